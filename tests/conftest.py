@@ -1,11 +1,16 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+import dorf
+from dorf import simulate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -43,3 +48,25 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def desk(tmp_path_factory):
+    """A folder with the files that the examples name."""
+    folder = tmp_path_factory.mktemp("desk")
+    for person, name in enumerate(("ana", "ben", "cho")):
+        for number, label in enumerate(("circle", "push-pull")):
+            place = folder / "recordings" / name / label
+            place.mkdir(parents=True)
+            for trial in range(1, 5):
+                capture = simulate.gesture(label, person=person, frames=300, seed=2 * trial + number).capture
+                np.savez(place / f"{trial}.npz", csi=capture.csi, times=capture.times, carrier_hz=2.437e9)
+    (folder / "wave.pcap").write_bytes(simulate.encode.nexmon_pcap(simulate.gesture("push-pull").capture))
+    dorf.Recognizer().fit(folder / "recordings").save(folder / "m.dorf")
+    return folder
+
+
+@pytest.fixture
+def at_desk(desk, tmp_path, monkeypatch):
+    """Works in a copy of the desk."""
+    monkeypatch.chdir(shutil.copytree(desk, tmp_path / "desk"))

@@ -1,0 +1,33 @@
+"""What users stored with a release opens, and means the same."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dorf import Recognizer
+
+STORED = Path(__file__).parent / "stored"
+PREDICTIONS = json.loads((STORED / "predictions.json").read_text())
+
+
+@pytest.mark.parametrize("name", PREDICTIONS)
+def test_a_model_predicts_as_it_did_and_again_once_saved_anew(name, tmp_path):
+    stored = Recognizer.load(STORED / name)
+    stored.save(tmp_path / name)
+    for model in (stored, Recognizer.load(tmp_path / name)):
+        for trial, expected in PREDICTIONS[name].items():
+            found = model.recognize(STORED / trial)
+            assert found.probabilities == pytest.approx(expected["probabilities"], abs=0.02)
+            assert found.familiarity == pytest.approx(expected["familiarity"], abs=0.05)
+
+
+def test_an_export_has_the_same_arrays(cli, tmp_path):
+    cli("extract", "one-antenna-circle.npz", "--grid", 2, "-o", tmp_path / "new.npz", cwd=STORED)
+    old, new = np.load(STORED / "export.npz"), np.load(tmp_path / "new.npz")
+    for name in old.files:
+        assert (new[name].shape, new[name].dtype.kind) == (old[name].shape, old[name].dtype.kind), name
+    for name in ("radial_velocity", "energy", "times"):
+        assert np.linalg.norm(new[name] - old[name]) < 0.02 * np.linalg.norm(old[name]), name
+    assert new["format_version"] == 1 and new["units"] == old["units"]
