@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 import dorf
-from dorf.features import extract_features
-from dorf.methods.dorf import Dorf
-from dorf.methods.dorf.kernels import FAMILIES
+from dorf.features.extraction import extract_features
+from dorf.methods.default import Dorf
+from dorf.methods.default.kernels import FAMILIES
 from harness import print_table
 
 PATTERNS = {"gestures": "{subject}_{label}_{trial}.dat", "wiar": "{subject}/csi_{label}_{trial}.dat"}

@@ -21,7 +21,8 @@ import numpy as np
 import psutil
 
 import dorf
-from dorf import _pcap, live, simulate
+from dorf import live, simulate
+from dorf._util import pcap
 from harness import machine, milliseconds, print_table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -183,7 +184,7 @@ def load(rounds=4):
     def row(transport):
         timed = [(at + turn * period_s, data) for turn in range(rounds) for at, data in datagrams]
         if transport == "pipe":
-            timed = [(0, _pcap.FILE_HEADER), *((at, _pcap.records([(at, data)])) for at, data in timed)]
+            timed = [(0, pcap.FILE_HEADER), *((at, pcap.records([(at, data)])) for at, data in timed)]
         with Running(transport, "live", model(), "--json") as running:
             process = psutil.Process(running.process.pid)
             for thread in process.threads() if hasattr(os, "sched_setaffinity") else ():
@@ -215,7 +216,7 @@ def memory():
             running.send([(0, joined(packets(capture, "pcap")[:1]))])
             for minutes in (5, 20, 40, 60):
                 while turn * period_s < 60 * minutes:
-                    running.send([(0, _pcap.records(datagrams, turn * period_s))])
+                    running.send([(0, pcap.records(datagrams, turn * period_s))])
                     turn += 1
                 yield (
                     minutes,

@@ -7,7 +7,7 @@ import numpy as np
 from aeon.transformations.collection.convolution_based import MiniRocket as AeonMiniRocket
 
 from dorf import fast
-from dorf.methods.minirocket import MiniRocket
+from dorf.methods.baselines.minirocket import MiniRocket
 from harness import best_times, machine, milliseconds, print_table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -4,10 +4,12 @@ use criterion::{Criterion, criterion_group, criterion_main};
 use dorf_core::clock::Clock;
 use dorf_core::delay::DelayTransform;
 use dorf_core::extract::{self, Kind};
+use dorf_core::features::rocket;
 use dorf_core::resample::{EvenClock, resample};
 use dorf_core::sanitize::{Channel, Coupling, Sanitizer};
 use dorf_core::smooth::Gaussian;
-use dorf_core::{Complex32, Preset, doppler, dtw, kernels, motion, pool, sphere};
+use dorf_core::support::pool;
+use dorf_core::{Complex32, Preset, doppler, dtw, motion, sphere};
 use ndarray::Array3;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -85,11 +87,11 @@ fn motion_stages(criterion: &mut Criterion) {
     let mut field = vec![0.0; velocity.len() * 128];
     time(criterion, "sphere", || sphere::project(&velocity, 8, &mut field));
 
-    let (kernels, mut features) = (kernels::draw(1000, FRAMES, 0), vec![[0.0; 2]; 1000]);
+    let (kernels, mut features) = (rocket::draw(1000, FRAMES, 0), vec![[0.0; 2]; 1000]);
     time(criterion, "kernels/field", || {
-        kernels::field_features(&velocity, FRAMES, &kernels, 8, &mut features)
+        rocket::field_features(&velocity, FRAMES, &kernels, 8, &mut features)
     });
-    time(criterion, "kernels/series", || kernels::series_features(bins[0], FRAMES, &kernels, &mut features));
+    time(criterion, "kernels/series", || rocket::series_features(bins[0], FRAMES, &kernels, &mut features));
 }
 
 criterion_group!(benches, channel_stages, motion_stages);

@@ -2,14 +2,9 @@
 
 import re
 import runpy
-import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-
-import dorf
-from dorf import simulate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

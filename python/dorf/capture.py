@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import positive, real_array
+from dorf._util.checks import check_positive, real_array
 from dorf.errors import DorfError
 from dorf.tones import SPACING_HZ, bandwidth_hz, resolve_tones
 
@@ -101,7 +101,7 @@ class Capture:
         values, tones = resolve_tones(csi, subcarriers)
         if values.ndim != 3:
             raise DorfError(f"csi must be shaped (link, subcarrier, time), got shape {values.shape}")
-        spacing_hz = positive(spacing_hz, "spacing_hz")
+        spacing_hz = check_positive(spacing_hz, "spacing_hz")
         if not 1e3 <= spacing_hz <= 1e7:
             raise DorfError(f"spacing_hz must be in Hz, such as 312500 or 78125, got {spacing_hz:g}")
         info = array_info(
@@ -121,7 +121,7 @@ def checked_carrier(carrier_hz: float | None) -> float | None:
     """``carrier_hz`` if it is a radio frequency in Hz, or ``None``."""
     if carrier_hz is None:
         return None
-    carrier_hz = positive(carrier_hz, "the carrier")
+    carrier_hz = check_positive(carrier_hz, "the carrier")
     if _CARRIERS_HZ[0] <= carrier_hz <= _CARRIERS_HZ[1]:
         return carrier_hz
     units = {"GHz": 1e9, "MHz": 1e6, "kHz": 1e3}
@@ -154,7 +154,7 @@ def array_times(
     times: ArrayLike | None, rate_hz: float | None, shape: tuple[int, ...]
 ) -> NDArray[np.float64] | None:
     if times is None:
-        return None if rate_hz is None else np.arange(shape[-1]) / positive(rate_hz, "rate_hz")
+        return None if rate_hz is None else np.arange(shape[-1]) / check_positive(rate_hz, "rate_hz")
     if rate_hz is not None:
         raise DorfError("give times or rate_hz, not both")
     seconds = real_array(times, "times", ("time",), np.float64)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import complex_array
+from dorf._util.checks import complex_array
 from dorf.errors import DorfError
 
 LIGHT_M_S = 299_792_458.0

@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import suppress
 
-from dorf import _pcap
+from dorf._util import pcap
 from dorf.simulate import encode
 
 
@@ -18,8 +18,8 @@ def packets(capture, format):
     if format == "udp":
         return list(encode.nexmon_datagrams(capture))
     if format == "pcap":
-        records = [(at, _pcap.records([(at, payload)])) for at, payload in encode.nexmon_datagrams(capture)]
-        return [(0, _pcap.FILE_HEADER), *records]
+        records = [(at, pcap.records([(at, payload)])) for at, payload in encode.nexmon_datagrams(capture)]
+        return [(0, pcap.FILE_HEADER), *records]
     records = {"esp32": encode.esp32_lines, "intel5300": encode.intel5300_records}[format](capture)
     return list(zip(capture.times.tolist(), records, strict=True))
 

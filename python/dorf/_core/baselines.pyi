@@ -3,7 +3,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf.methods.minirocket import Filters
+from dorf.methods.baselines.minirocket import Filters
 
 __all__ = ["MoricTrainer", "hampel", "minirocket_features", "minirocket_fit_biases", "music"]
 

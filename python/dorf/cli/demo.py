@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import dorf
-from dorf._files import atomic_write
-from dorf._progress import progress_bar
+from dorf._util.files import atomic_write
+from dorf._util.progress import progress_bar
 from dorf.cli.evaluate import print_report
 from dorf.cli.options import Json, Seed
 from dorf.errors import DorfError

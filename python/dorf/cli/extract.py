@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from dorf._progress import progress_bar
+from dorf._util.progress import progress_bar
 from dorf.cli.options import Carrier, Files, Output, Seed, Transmitter, refuse_to_replace
 from dorf.errors import DorfError
 from dorf.fast import Motion, extract_dorf

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import dorf
-from dorf._files import atomic_write
+from dorf._util.files import atomic_write
 from dorf.capture import Capture
 from dorf.cli.options import Carrier, Output, Transmitter, refuse_to_replace
 from dorf.errors import DorfError

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dorf.capture import Capture, Recording
-from dorf.datasets.names import respellings, some
+from dorf.datasets.names import abbreviate, respellings
 from dorf.datasets.trial import Files, InMemory, Skipped, Trial
 from dorf.errors import DorfError
 
@@ -187,7 +187,7 @@ def unify_spellings(trials: list[Trial]) -> tuple[list[Trial], list[str]]:
         changes = respellings(name, (trial.fields[name] for trial in trials if name in trial.fields))
         if changes:
             notes.append(
-                f"Read as one {name}: {some(f'{old!r} as {new!r}' for old, new in changes.items())}."
+                f"Read as one {name}: {abbreviate(f'{old!r} as {new!r}' for old, new in changes.items())}."
             )
             trials = [
                 replace(trial, fields={**trial.fields, name: changes[trial.fields[name]]})

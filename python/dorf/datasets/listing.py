@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dorf.datasets.dataset import Dataset, unify_spellings
-from dorf.datasets.names import natural, some
+from dorf.datasets.names import abbreviate, natural
 from dorf.datasets.order import in_recording_order
 from dorf.datasets.trial import Files, Skipped, Trial
 from dorf.errors import DorfError
@@ -66,4 +66,4 @@ def _joined(group: list[Listed], options: Mapping[str, Any]) -> Trial:
 def _incomplete(groups: list[list[Listed]]) -> list[str]:
     usual = Counter(map(len, groups)).most_common(1)[0][0]
     short = sorted(group[0].name for group in groups if len(group) < usual)
-    return [f"Trials with fewer than the usual {usual} receivers: {some(short)}."] if short else []
+    return [f"Trials with fewer than the usual {usual} receivers: {abbreviate(short)}."] if short else []

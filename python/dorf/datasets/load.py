@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dorf._files import StrPath
+from dorf._util.files import StrPath
 from dorf.capture import Capture, checked_carrier
 from dorf.datasets import uthamo
 from dorf.datasets.dataset import Dataset

@@ -29,13 +29,13 @@ def respellings(field: str, values: Iterable[str]) -> dict[str, str]:
     chosen: dict[str, str] = {}
     changes = {}
     for value, _ in sorted(Counter(values).items(), key=lambda item: (-item[1], item[0])):
-        spelling = chosen.setdefault(essence(field, value), " ".join(value.split()))
+        spelling = chosen.setdefault(canonical_name(field, value), " ".join(value.split()))
         if spelling != value:
             changes[value] = spelling
     return changes
 
 
-def essence(field: str, value: str) -> str:
+def canonical_name(field: str, value: str) -> str:
     """What all spellings of one name share."""
     text = "".join(unicodedata.normalize("NFKC", value).split())
     if field != "label":
@@ -44,7 +44,7 @@ def essence(field: str, value: str) -> str:
     return text if len(text) == 1 else text.casefold()
 
 
-def some(names: Iterable[str], most: int = 5) -> str:
+def abbreviate(names: Iterable[str], most: int = 5) -> str:
     """The first few names, for a message."""
     listed = list(names)
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""

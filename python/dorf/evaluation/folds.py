@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._parallel import run_jobs
-from dorf._progress import progress_bar
-from dorf.cache import Store, code_digest, decode, encode, fingerprint, key_of
+from dorf._jobs.local import run_jobs
+from dorf._util.progress import progress_bar
 from dorf.errors import DorfError
 from dorf.evaluation.splits import Fold, Positions, Split
-from dorf.features import Features
+from dorf.features import Features, Store, code_digest, decode, encode, fingerprint, key_of
 from dorf.methods import Method
 
 ANSWER = np.dtype([("label", np.intp), ("confidence", float)])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._files import StrPath, atomic_write
+from dorf._util.files import StrPath, atomic_write
 from dorf.datasets import Skipped
 from dorf.evaluation.statistics import Comparison, calibration_error, compare, macro_f1
 

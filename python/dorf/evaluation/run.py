@@ -11,22 +11,21 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dorf import __version__
-from dorf._checks import whole
-from dorf._files import StrPath
-from dorf.cache import Store, fingerprint, open_store
+from dorf._util.checks import check_int
+from dorf._util.files import StrPath
 from dorf.datasets import Dataset, Skipped, load_dataset
-from dorf.datasets.names import in_order, some
+from dorf.datasets.names import abbreviate, in_order
 from dorf.datasets.order import check_order_is_known, in_recording_order
 from dorf.errors import DorfError
-from dorf.evaluation.choice import Choice, choose
 from dorf.evaluation.controls import static_only, static_swapped
 from dorf.evaluation.folds import UNTESTED, Predictions, calibrates, cross_validate
 from dorf.evaluation.report import CONTROLS, Prediction, Report, Result, Score
 from dorf.evaluation.screening import screen, too_choosy
 from dorf.evaluation.splits import Positions, Split
 from dorf.evaluation.statistics import confusion_matrix
-from dorf.features import Features, extract_features
+from dorf.features import Features, Store, extract_features, fingerprint, open_store
 from dorf.methods import DEFAULT, Method
+from dorf.methods.choice import Choice, choose
 
 T = TypeVar("T")
 
@@ -47,8 +46,8 @@ def evaluate(
     ``calibrate``, that many of the held-out person's earliest trials per label adapt the model, and the later
     ones are tested. ``scheduler`` is the address of a Dask scheduler.
     """
-    seed = whole(seed, "seed", 0, 2**32 - 1)
-    calibrate = None if calibrate is None else whole(calibrate, "calibrate", 1, 1_000_000)
+    seed = check_int(seed, "seed", 0, 2**32 - 1)
+    calibrate = None if calibrate is None else check_int(calibrate, "calibrate", 1, 1_000_000)
     by = by.strip().lower()
     given = data if isinstance(data, Dataset) else load_dataset(data)
     named = given.field(by) != ""
@@ -186,7 +185,7 @@ class _Run:
 def _workers(scheduler: str | None) -> AbstractContextManager[None]:
     if scheduler is None:
         return nullcontext()
-    from dorf._cluster import on_cluster
+    from dorf._jobs.cluster import on_cluster
 
     return on_cluster(scheduler)
 
@@ -232,7 +231,9 @@ def _plain(setting: Any) -> Any:
 
 def _vanished(given: Dataset, kept: Dataset, by: str) -> list[str]:
     lost = {name: in_order(set(given.field(name)) - set(kept.field(name))) for name in (by, "label")}
-    return [f"No usable trial is left of {name} {some(values)}." for name, values in lost.items() if values]
+    return [
+        f"No usable trial is left of {name} {abbreviate(values)}." for name, values in lost.items() if values
+    ]
 
 
 def _versions() -> dict[str, str]:

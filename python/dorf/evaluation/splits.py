@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dorf.datasets import Dataset
 from dorf.datasets.dataset import MAX_CLASSES
-from dorf.datasets.names import in_order, some
+from dorf.datasets.names import abbreviate, in_order
 from dorf.errors import DorfError
 
 MAX_FOLDS = 500
@@ -80,11 +80,11 @@ class Split:
         if private and not self.calibrate:
             notes.append(
                 f"Labels that only one {self.by} has cannot be learned from the others, and count as errors: "
-                f"{some(private)}."
+                f"{abbreviate(private)}."
             )
         few = np.argwhere((self._counts > 0) & (self._counts <= self.calibrate))
         if len(few):
-            pairs = some(f"{self.classes[label]} of {self._names[group]}" for group, label in few)
+            pairs = abbreviate(f"{self.classes[label]} of {self._names[group]}" for group, label in few)
             notes.append(f"Not tested, since all their trials went to calibration: {pairs}.")
         if self.majority > 1.2 / len(self.classes):
             notes.append(f"The labels are unbalanced: one constant answer scores {self.majority:.1%}.")
@@ -95,20 +95,22 @@ class Split:
             what = "people" if self.by == "subject" else f"values of {self.by}"
             raise DorfError(
                 f"a split by {self.by} needs at least two {what}, but the usable trials have only "
-                f"{some(map(repr, self._names)) or 'none'}. One person's data can be split by another field, "
-                f"as with --by day"
+                f"{abbreviate(map(repr, self._names)) or 'none'}. One person's data can be split by "
+                f"another field, as with --by day"
             )
         if len(self.classes) < 2:
             raise DorfError(f"at least two labels are needed, but every usable trial is {self.classes[0]!r}")
         for field, names, most in ((self.by, self._names, MAX_FOLDS), ("label", self.classes, MAX_CLASSES)):
             if len(names) > most:
-                raise DorfError(f"{field} has {len(names):,} values ({some(names)}); the limit is {most:,}")
+                raise DorfError(
+                    f"{field} has {len(names):,} values ({abbreviate(names)}); the limit is {most:,}"
+                )
 
     def _check_folds(self) -> None:
         if not self.calibrate and np.count_nonzero(self._counts, axis=0).max() < 2:
             raise DorfError(
                 f"no label is shared by two values of {self.by}, so no held-out trial could be recognised. "
-                f"The labels are {some(self.classes)}; check the pattern and --by"
+                f"The labels are {abbreviate(self.classes)}; check the pattern and --by"
             )
         for name, counts, others in zip(
             self._names, self._counts, self._counts.sum(0) - self._counts, strict=True

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dorf.datasets.names import some
+from dorf.datasets.names import abbreviate
 from dorf.evaluation.controls import NOISE_DB
 from dorf.evaluation.report import CONTROLS, Report
 
@@ -43,7 +43,7 @@ def tables(report: Report) -> list[Table]:
 
 def as_text(report: Report) -> str:
     """For a terminal. Names stay text: no control character of theirs gets through."""
-    lines = [headline(report), f"Labels: {some(report.classes, _MOST_LABELS)}."]
+    lines = [headline(report), f"Labels: {abbreviate(report.classes, _MOST_LABELS)}."]
     for table in tables(report):
         lines += ["", table.title, *_aligned([table.header, *table.rows]), *table.legend]
     if report.skipped:

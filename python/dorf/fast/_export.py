@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from dorf._core import __version__
-from dorf._files import atomic_write
+from dorf._util.files import atomic_write
 from dorf.errors import DorfError
 from dorf.fast._input import check_size, flat
 from dorf.fast.extract import Motion

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import complex_array, one_of, positive, real_array
 from dorf._core import stages
+from dorf._util.checks import check_positive, complex_array, one_of, real_array
 from dorf.capture import Capture, CaptureInfo
 from dorf.errors import DorfError
 from dorf.tones import USED_TONES, carrying_tones
@@ -82,7 +82,7 @@ def checked_times(times: ArrayLike, frames: int) -> NDArray[np.float64]:
 
 
 def checked_rate(rate_hz: float) -> float:
-    if positive(rate_hz, "rate_hz") > MAX_RATE_HZ:
+    if check_positive(rate_hz, "rate_hz") > MAX_RATE_HZ:
         raise DorfError(f"rate_hz is frames per second, at most {MAX_RATE_HZ:,}; got {rate_hz:g}")
     return float(rate_hz)
 

@@ -1,7 +1,7 @@
 """The size of the Rust core's thread pool."""
 
-from dorf._checks import whole
 from dorf._core import stages
+from dorf._util.checks import check_int
 
 
 def threads() -> int:
@@ -11,4 +11,4 @@ def threads() -> int:
 
 def set_threads(count: int) -> None:
     """Use ``count`` threads in this process from now on."""
-    stages.set_threads(whole(count, "the thread count", 1, 1024))
+    stages.set_threads(check_int(count, "the thread count", 1, 1024))

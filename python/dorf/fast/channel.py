@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import complex_array, one_of
 from dorf._core import stages
+from dorf._util.checks import complex_array, one_of
 from dorf.capture import Capture, array_info
 from dorf.errors import DorfError
 from dorf.fast._input import Preset, Radio, Trial, checked, checked_rate, flat, is_paper

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import complex_array, positive, whole
 from dorf._core import stages
+from dorf._util.checks import check_int, check_positive, complex_array
 from dorf.fast._input import NOMINAL_RATE_HZ, WINDOW_S, check_size, checked_rate, flat
 
 MAX_POINTS = 65_536
@@ -34,7 +34,9 @@ def doppler_spectrum(
     """
     series, window, scale = _windowed(profile, rate_hz, window_s)
     points = (
-        1 << (2 * window - 1).bit_length() if points is None else whole(points, "points", window, MAX_POINTS)
+        1 << (2 * window - 1).bit_length()
+        if points is None
+        else check_int(points, "points", window, MAX_POINTS)
     )
     check_size((*series.shape, points), "the spectrum")
     psd = stages.doppler_spectrum(flat(series, 1), window, points, taper).reshape(*series.shape, points)
@@ -55,5 +57,5 @@ def _windowed(
     """The profile, the window in frames, and the unit of one cycle per frame."""
     series = complex_array(profile, "profile", ("bin", "time"))
     frames_per_s = NOMINAL_RATE_HZ if rate_hz is None else checked_rate(rate_hz)
-    window = stages.window_frames(positive(window_s, "window_s"), frames_per_s, series.shape[-1])
+    window = stages.window_frames(check_positive(window_s, "window_s"), frames_per_s, series.shape[-1])
     return series, window, 1.0 if rate_hz is None else frames_per_s

@@ -8,8 +8,8 @@ from typing import Any, Literal, TypedDict, Unpack, cast, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import one_of, positive
 from dorf._core import stages
+from dorf._util.checks import check_positive, one_of
 from dorf.capture import Capture, array_info, array_times, checked_carrier
 from dorf.errors import DorfError
 from dorf.fast._input import WINDOW_S, Preset, Trial, checked, checked_rate, flat
@@ -101,10 +101,10 @@ def extract_dorf(
     ``epsilon`` and ``seed`` are those of ``fit_motion``.
     """
     is_change = one_of(projections, "projections", ("doppler", "change")) == "change"
-    if positive(smoothing_s, "smoothing_s") > MAX_SMOOTHING_S:
+    if check_positive(smoothing_s, "smoothing_s") > MAX_SMOOTHING_S:
         raise DorfError(f"smoothing_s is in seconds, at most {MAX_SMOOTHING_S:g}; got {smoothing_s:g}")
     job = _Job(
-        window_s=positive(window_s, "window_s"),
+        window_s=check_positive(window_s, "window_s"),
         smoothing_s=smoothing_s if is_change else None,
         rate_hz=None if rate_hz is None else checked_rate(rate_hz),
         carrier_hz=checked_carrier(carrier_hz),

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import real_array, whole
 from dorf._core import stages
+from dorf._util.checks import check_int, real_array
 from dorf.errors import DorfError
 from dorf.fast._input import Preset, flat, is_paper
 
@@ -43,8 +43,8 @@ class FitSettings:
             raise DorfError(f"epsilon must be 0 or more, got {epsilon!r}")
         if epsilon is not None and not is_paper(preset):
             raise DorfError('epsilon is the stop of preset="paper"; the default preset stops on convergence')
-        rounds = None if rounds is None else whole(rounds, "rounds", 1, MAX_ROUNDS)
-        return cls(is_paper(preset), rounds, epsilon, whole(seed, "seed", 0, 2**64 - 1))
+        rounds = None if rounds is None else check_int(rounds, "rounds", 1, MAX_ROUNDS)
+        return cls(is_paper(preset), rounds, epsilon, check_int(seed, "seed", 0, 2**64 - 1))
 
 
 def fit_motion(
@@ -85,7 +85,7 @@ def dtw(a: ArrayLike, b: ArrayLike, *, band: int = 8) -> NDArray[np.float64] | n
             f"a and b must have the same leading axes, got shapes {first.shape} and {second.shape}"
         )
     shorter, longer = sorted((first.shape[-1], second.shape[-1]))
-    band = min(whole(band, "band", 0, 2**63), longer)
+    band = min(check_int(band, "band", 0, 2**63), longer)
     if first.shape[-1] * (2 * band + longer - shorter) > MAX_DTW_CELLS:
         raise DorfError(f"a band of {band:,} on these series is past the limit of {MAX_DTW_CELLS:,} cells")
     return stages.dtw(flat(first, 1), flat(second, 1), band).reshape(first.shape[:-1])[()]

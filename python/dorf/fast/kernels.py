@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import real_array, whole
 from dorf._core import stages
+from dorf._util.checks import check_int, real_array
 from dorf.errors import DorfError
 from dorf.fast._input import check_size, flat
 from dorf.fast.sphere import checked_grid, checked_velocity
@@ -34,9 +34,9 @@ class Kernels:
     def draw(cls, count: int, length: int = PAPER_FRAMES, *, seed: int = 0) -> "Kernels":
         """ROCKET's random kernels for series of about ``length`` frames."""
         numbers, sizes = stages.draw_kernels(
-            whole(count, "kernels", 1, MAX_KERNELS),
-            whole(length, "length", 1, MAX_REACH),
-            whole(seed, "seed", 0, 2**64 - 1),
+            check_int(count, "kernels", 1, MAX_KERNELS),
+            check_int(length, "length", 1, MAX_REACH),
+            check_int(seed, "seed", 0, 2**64 - 1),
         )
         return cls(numbers[:, :TAPS], sizes[:, 0], sizes[:, 1], sizes[:, 2], numbers[:, TAPS])
 
@@ -45,7 +45,7 @@ class Kernels:
 
     @cached_property
     def _packed(self) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
-        count = whole(len(self), "kernels", 1, MAX_KERNELS)
+        count = check_int(len(self), "kernels", 1, MAX_KERNELS)
         columns = (self.lengths, self.dilations, self.paddings, self.biases)
         if np.shape(self.weights) != (count, TAPS) or any(np.shape(column) != (count,) for column in columns):
             raise DorfError(f"{count} kernels need weights shaped ({count}, {TAPS}), and {count} of all else")

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import real_array, whole
 from dorf._core import stages
+from dorf._util.checks import check_int, real_array
 from dorf.errors import DorfError
 from dorf.fast._input import check_size, flat
 
@@ -25,7 +25,7 @@ def project_sphere(velocity: ArrayLike, *, grid: int = 8) -> NDArray[np.float32]
 
 
 def checked_grid(grid: int) -> int:
-    return whole(grid, "grid", 1, MAX_GRID)
+    return check_int(grid, "grid", 1, MAX_GRID)
 
 
 def checked_velocity(velocity: ArrayLike, axes: tuple[str, ...]) -> NDArray[np.float32]:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import complex_array, positive, real_array, whole
 from dorf._core import stages
+from dorf._util.checks import check_int, check_positive, complex_array, real_array
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.fast._input import WINDOW_S, check_size, checked_rate, checked_times, clock_of, flat
@@ -21,7 +21,7 @@ def frame_rate(capture: Capture) -> float | None:
 
 def check_clock(capture: Capture, *, window_s: float = WINDOW_S) -> None:
     """Raise the ``DorfError`` that ``extract_dorf`` would for a capture too short or sparse for Doppler."""
-    stages.check_clock(clock_of(capture), positive(window_s, "window_s"))
+    stages.check_clock(clock_of(capture), check_positive(window_s, "window_s"))
 
 
 def resample(csi: ArrayLike, times: ArrayLike, *, rate_hz: float | None = None) -> NDArray[Any]:
@@ -42,8 +42,8 @@ def smooth(series: ArrayLike, sigma: float, *, order: int = 0) -> NDArray[Any]:
 
     A series is reflected at its ends.
     """
-    values, order = _series(series, "series"), whole(order, "order", 0, 2)
-    if not 0.1 <= positive(sigma, "sigma") <= MAX_SIGMA:
+    values, order = _series(series, "series"), check_int(order, "order", 0, 2)
+    if not 0.1 <= check_positive(sigma, "sigma") <= MAX_SIGMA:
         raise DorfError(f"sigma must be 0.1 to {MAX_SIGMA:,} samples, got {sigma:g}")
     if values.dtype.kind == "f":
         return stages.smooth(flat(values, 1), sigma, order).reshape(values.shape)

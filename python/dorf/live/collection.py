@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from dorf._files import atomic_write
+from dorf._util.files import atomic_write
 from dorf.datasets.names import respellings
 from dorf.errors import DorfError
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from dorf import _blas
+from dorf._util import blas
 from dorf.errors import DorfError, NotApplicableError
 from dorf.live.framing import framed
 from dorf.live.segmenter import Segment, Segmenter
@@ -83,7 +83,7 @@ class Labeller:
         if held and not (_is_brief(held) and 0 <= held.start - self._gesture_end_s < _HESITATION_S):
             yield held
 
-    @_blas.at_most(1)
+    @blas.at_most(1)
     def _event(self, segment: Segment) -> Event:
         start, end, capture = segment
         if capture is None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._checks import positive
+from dorf._util.checks import check_positive
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.fast._input import MAX_RATE_HZ
@@ -48,7 +48,7 @@ class Feed:
         self.stream = Stream(carrier_hz, transmitter)
         self.time_s = 0.0
         """Of the latest frame."""
-        self._speed = None if speed is None else positive(speed, "speed")
+        self._speed = None if speed is None else check_positive(speed, "speed")
         self._counts: deque[tuple[float, int]] = deque()
         self._frames = self._bytes = 0
         self._started = self._heard = time.monotonic()

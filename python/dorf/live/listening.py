@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
 
 import dorf
-from dorf._files import StrPath
+from dorf._util.files import StrPath
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.live.events import Event, Labeller

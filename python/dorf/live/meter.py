@@ -10,8 +10,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf import _blas, fast
+from dorf import fast
 from dorf._steps import without_steps
+from dorf._util import blas
 from dorf.capture import Capture
 
 CUES = 6
@@ -31,7 +32,7 @@ _POWER_LAG_S = 0.03
 _STEP_VARIANCES = 32
 
 
-@_blas.at_most(1)
+@blas.at_most(1)
 def motion_levels(window: Capture, instants: NDArray[np.float64]) -> NDArray[np.float64]:
     """The level of each cue at ``instants``, shaped (instant, cue); NaN where frames are missing.
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dorf._checks import positive
+from dorf._util.checks import check_positive
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.live.activity import TICK_S, activities, excess
@@ -51,7 +51,7 @@ class Segmenter:
     _next_look: int
 
     def __init__(self, *, pause_s: float = PAUSE_S, longest_s: float = LONGEST_S) -> None:
-        if max(positive(pause_s, "pause_s"), positive(longest_s, "longest_s")) > MOST_SECONDS:
+        if max(check_positive(pause_s, "pause_s"), check_positive(longest_s, "longest_s")) > MOST_SECONDS:
             raise DorfError(f"pause_s and longest_s are in seconds, at most {MOST_SECONDS}")
         self._pause, self._longest_s = max(1, _ticks(pause_s)), longest_s
         self._kept_s = longest_s + pause_s + _MARGIN_S + _STALE_S

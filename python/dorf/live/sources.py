@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import BinaryIO, Self
 from urllib.parse import urlsplit
 
-from dorf import _pcap
-from dorf._checks import whole
 from dorf._core.udp import Receiver
-from dorf._files import StrPath
+from dorf._util import pcap
+from dorf._util.checks import check_int
+from dorf._util.files import StrPath
 from dorf.errors import DorfError
 
 BAUD = 921_600
@@ -88,7 +88,7 @@ class Udp(Source):
     """Nexmon's packets, as a pcap file timed on arrival. The socket binds to the given address alone."""
 
     patience_s = 1.0
-    preamble = len(_pcap.FILE_HEADER)
+    preamble = len(pcap.FILE_HEADER)
     hint = "Only Nexmon's packets are read from UDP."
 
     def __init__(self, address: str) -> None:
@@ -108,10 +108,10 @@ class Udp(Source):
         self.name = f"udp://{parts.netloc.rpartition(':')[0]}:{self.port}"
 
     def __iter__(self) -> Iterator[bytes]:
-        yield _pcap.FILE_HEADER
+        yield pcap.FILE_HEADER
         while True:
             datagrams = self._receiver.take(_PACKETS_AT_ONCE)
-            yield _pcap.records(datagrams, self._start_s)
+            yield pcap.records(datagrams, self._start_s)
             if len(datagrams) < _PACKETS_AT_ONCE:
                 time.sleep(_POLL_S)
 
@@ -180,7 +180,9 @@ class Serial(Pipe):
     def __init__(self, device: str, baud: int) -> None:
         import serial
 
-        self._port = serial.Serial(baudrate=whole(baud, "baud", 1, 10**8), timeout=_POLL_S, exclusive=True)
+        self._port = serial.Serial(
+            baudrate=check_int(baud, "baud", 1, 10**8), timeout=_POLL_S, exclusive=True
+        )
         self._port.port = device
         try:
             self._port.open()

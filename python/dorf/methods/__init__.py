@@ -1,33 +1,7 @@
-"""Recognition methods by name."""
+"""Recognition methods: the interface, and dorf's own by name."""
 
-from importlib import import_module
-from typing import Any
-
-from dorf.errors import DorfError
-from dorf.methods.base import Arrays, Method
+from dorf._util.types import Arrays
+from dorf.methods.base import Method
+from dorf.methods.registry import DEFAULT, NAMES, create
 
 __all__ = ["DEFAULT", "NAMES", "Arrays", "Method", "create"]
-
-DEFAULT = "dorf"
-
-# A method's module loads only when it is asked for, since some need PyTorch.
-_HOMES = {
-    "dorf": ("dorf", "Dorf"),
-    "dorf-paper": ("paper", "DorfPaper"),
-    "moric": ("paper", "MoricMethod"),
-    "amap": ("amplitude", "Amap"),
-    "cmap": ("amplitude", "Cmap"),
-    "capshar": ("capshar", "CapsHar"),
-    "csi-ratio": ("csi_ratio", "CsiRatio"),
-    "apnss-apsc": ("apnss", "ApnssApsc"),
-}
-NAMES = tuple(_HOMES)
-
-
-def create(name: str, **settings: Any) -> Method:
-    """A new, unfitted method."""
-    if name not in _HOMES:
-        raise DorfError(f"there is no method {name!r}; choose from {', '.join(NAMES)}")
-    module, kind = _HOMES[name]
-    method: Method = getattr(import_module(f"dorf.methods.{module}"), kind)(**settings)
-    return method

@@ -1,18 +1,16 @@
 """The interface that every recognition method implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dorf._util.types import Arrays, Floats
 from dorf.capture import Recording
 from dorf.errors import DorfError
-
-Arrays = Mapping[str, NDArray[Any]]
-"""Named numeric arrays: what a method extracts from a recording, and what it learns."""
 
 
 @dataclass
@@ -28,6 +26,8 @@ class Method(ABC):
     """Whether the method was rebuilt from a partial description."""
     parallel_folds: ClassVar[bool] = False
     """Whether folds may be fitted side by side in threads: no global random state, and modest memory."""
+    cache_version: ClassVar[str | int | None] = None
+    """Set it, and change it with the code, to have a method of your own cached between runs."""
 
     seed: int = 0
 
@@ -47,12 +47,40 @@ class Method(ABC):
     def predict_proba(self, features: Sequence[Arrays]) -> NDArray[np.floating]:
         """Probabilities shaped (trial, class). Each row depends on its own trial alone."""
 
+    def predict_familiar(self, features: Sequence[Arrays]) -> tuple[Floats, Floats | None]:
+        """``predict_proba``, and about what share of known gestures looks stranger than each trial.
+
+        The second is ``None`` if the method cannot tell.
+        """
+        return self.predict_proba(features), None
+
+    def without_augmentation(self) -> Self:
+        """The method whose ``extract`` leaves out the copies that only ``fit`` needs."""
+        return self
+
+    def feature_vector(self, features: Arrays) -> Floats:
+        """One trial's features as a row, for scikit-learn."""
+        return np.concatenate([features[name].ravel() for name in sorted(features)], dtype=np.float32)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that the user should read about the fitted model, such as a part that was left out."""
+        return []
+
+    def adapt(self, features: Sequence[Arrays]) -> None:
+        """Adapt to one user's unlabelled trials, these and those of earlier calls."""
+        raise DorfError(f"the method {self.name} cannot adapt without labels")
+
+    def unadapt(self) -> None:
+        """Forget what ``adapt`` learned. Calibration stays."""
+        raise DorfError(f"the method {self.name} cannot adapt without labels")
+
     def calibrate(self, features: Sequence[Arrays], labels: NDArray[np.intp]) -> None:
         """Adapt to one user's trials. Labels past the known classes, with no gaps, add classes."""
         raise DorfError(f"the method {self.name} cannot be calibrated")
 
     def state(self) -> Arrays:
-        """Everything that ``fit`` and ``calibrate`` learned, for a model file."""
+        """Everything that ``fit``, ``calibrate`` and ``adapt`` learned, for a model file."""
         raise DorfError(f"the method {self.name} cannot be saved")
 
     def restore(self, state: Arrays) -> None:

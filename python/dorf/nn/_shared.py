@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from dorf._util.types import Arrays
 from dorf.errors import DorfError
-from dorf.methods.base import Arrays
 
 
 def best_device() -> torch.device:

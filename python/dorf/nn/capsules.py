@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dorf.methods.base import Arrays
-from dorf.methods.ridge import Floats, softmax
+from dorf._util.types import Arrays, Floats
+from dorf.methods.linear import softmax
 from dorf.nn._shared import FusedAdamW, best_device, load_weights, weights_of
 
 Images = Sequence[NDArray[np.float32]]

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dorf._checks import whole
 from dorf._core import baselines
-from dorf.methods.base import Arrays
-from dorf.methods.ridge import Floats, Rows, softmax, standardisation
+from dorf._util.checks import check_int
+from dorf._util.types import Arrays, Floats
+from dorf.methods.linear import Rows, softmax, standardisation
 from dorf.nn._shared import FusedAdamW, best_device, load_weights, weights_of
 from dorf.nn.moric import Moric
 
@@ -52,8 +52,8 @@ class MoricClassifier:
 
         Training ends after ``patience`` epochs without a new least. It runs on the GPU if there is one.
         """
-        whole(epochs, "epochs", 1, 10**6)
-        whole(patience, "patience", 1, 10**6)
+        check_int(epochs, "epochs", 1, 10**6)
+        check_int(patience, "patience", 1, 10**6)
         generator = torch.Generator().manual_seed(seed)
         width, classes = np.shape(rows[0])[-1], int(labels.max()) + 1
         network = Moric(width, classes, heads_first=heads_first, generator=generator).to(best_device())

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from numpy.typing import NDArray
 
-from dorf._checks import whole
+from dorf._util.checks import check_int
 from dorf.errors import DorfError
 from dorf.fast import Motion
 
@@ -28,7 +28,7 @@ def link_of(motion: Motion, link: int) -> int:
         raise DorfError(f"this plot takes the result of extract_dorf, got {type(motion).__name__}")
     if motion.velocity.ndim != 3:
         raise DorfError(f"a plot shows one trial, but the velocity is shaped {motion.velocity.shape}")
-    return whole(link, "link", 0, len(motion.velocity) - 1)
+    return check_int(link, "link", 0, len(motion.velocity) - 1)
 
 
 def time_label(is_timed: bool) -> str:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from dorf import fast
-from dorf._checks import whole
+from dorf._util.checks import check_int
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.fast._input import NOMINAL_RATE_HZ, WINDOW_S
@@ -87,7 +87,7 @@ def _even(capture: Capture, link: int) -> tuple[Capture, float]:
         raise DorfError(
             f"this plot takes a Capture, from dorf.read or Capture.from_array; got {type(capture).__name__}"
         )
-    whole(link, "link", 0, len(capture.info.links) - 1)
+    check_int(link, "link", 0, len(capture.info.links) - 1)
     rate_hz = min(fast.frame_rate(capture) or NOMINAL_RATE_HZ, _FASTEST_HZ)
     return fast.clean(capture, rate_hz=rate_hz), rate_hz
 

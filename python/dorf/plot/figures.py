@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from dorf import fast
-from dorf._files import StrPath, atomic_write
+from dorf._util.files import StrPath, atomic_write
 from dorf.capture import Capture
 from dorf.fast._input import NOMINAL_RATE_HZ
 from dorf.plot._axes import link_of

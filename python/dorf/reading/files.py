@@ -8,9 +8,9 @@ from io import BufferedReader
 
 import numpy as np
 
-from dorf._checks import positive, whole
 from dorf._core.captures import Parser
-from dorf._files import StrPath
+from dorf._util.checks import check_int, check_positive
+from dorf._util.files import StrPath
 from dorf.capture import Capture, CaptureInfo, Group, checked_carrier
 from dorf.errors import DorfError
 from dorf.reading import npz, options
@@ -48,8 +48,8 @@ def read(
         DorfError: The file holds nothing usable, or not what was asked for. The message says what it holds.
     """
     carrier_hz = checked_carrier(carrier_hz)
-    rate_hz = None if rate_hz is None else positive(rate_hz, "rate_hz")
-    group = None if group is None else whole(group, "group", 0, 2**31)
+    rate_hz = None if rate_hz is None else check_positive(rate_hz, "rate_hz")
+    group = None if group is None else check_int(group, "group", 0, 2**31)
     choice = options.mac_address(transmitter), options.antennas(shape), group
     with _opened(path) as file:
         if npz.is_archive(file):

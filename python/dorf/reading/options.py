@@ -2,8 +2,8 @@
 
 import re
 
-from dorf._checks import whole
 from dorf._core.captures import NEXMON_CHIPS
+from dorf._util.checks import check_int
 from dorf.errors import DorfError
 
 _IMAGINARY_FIRST = {"real-first": False, "imaginary-first": True}
@@ -40,4 +40,4 @@ def antennas(shape: tuple[int, int] | None) -> tuple[int, int] | None:
         return None
     if not isinstance(shape, tuple | list) or len(shape) != 2:
         raise DorfError(f"shape must be (receive antennas, streams), such as (3, 1), got {shape!r}")
-    return whole(shape[0], "shape's antennas", 1, 8), whole(shape[1], "shape's streams", 1, 8)
+    return check_int(shape[0], "shape's antennas", 1, 8), check_int(shape[1], "shape's streams", 1, 8)

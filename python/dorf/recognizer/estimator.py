@@ -36,7 +36,7 @@ class Estimator:
         return f"{type(self).__name__}(method={self.method!r}, seed={self.seed!r})"
 
     def _new_method(self) -> Method:
-        from dorf.evaluation.choice import create_method
+        from dorf.methods.choice import create_method
 
         return deepcopy(create_method(self.method, self.seed))
 

@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 from dorf.datasets.load import as_dataset
 from dorf.errors import DorfError
-from dorf.methods import Arrays, Method
-from dorf.methods.dorf import Dorf
 from dorf.recognizer.estimator import Estimator, features_of
 
 
@@ -23,9 +21,9 @@ class FeatureExtractor(Estimator):
         """A row for each trial of a data set, or for each capture, path or array."""
         method = self._new_method()
         features = features_of(method, as_dataset(X), strict=True)
-        matrix = np.empty((len(features), len(_row(method, features[0]))), np.float32)
+        matrix = np.empty((len(features), len(method.feature_vector(features[0]))), np.float32)
         for row, arrays in zip(matrix, features, strict=True):
-            values = _row(method, arrays)
+            values = method.feature_vector(arrays)
             if len(values) != len(row):
                 raise DorfError(f"the features of {method.name} differ in size between these trials")
             row[:] = values
@@ -45,9 +43,3 @@ class FeatureExtractor(Estimator):
             requires_fit=False,
             input_tags=InputTags(two_d_array=False),
         )
-
-
-def _row(method: Method, arrays: Arrays) -> NDArray[Any]:
-    if isinstance(method, Dorf):
-        return arrays["views"][0].ravel() / 255
-    return np.concatenate([arrays[name].ravel() for name in sorted(arrays)])

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from dorf import __version__, methods
-from dorf._files import StrPath, atomic_write
+from dorf._util.files import StrPath, atomic_write
 from dorf.errors import DorfError
 from dorf.methods import Arrays, Method
 

@@ -8,15 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._files import StrPath
+from dorf._util.files import StrPath
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Skipped, Trial
 from dorf.datasets.dataset import MAX_CLASSES
 from dorf.datasets.load import as_dataset
-from dorf.datasets.names import essence, some
+from dorf.datasets.names import abbreviate, canonical_name
 from dorf.errors import DorfError
 from dorf.methods import Arrays, Method
-from dorf.methods.dorf import Dorf
 from dorf.recognizer.estimator import Estimator, features_of
 from dorf.recognizer.model_file import read_model, write_model
 
@@ -104,15 +103,12 @@ class Recognizer(Estimator):
         """One recording, at once and with nothing written to disk. A tuple has a capture per receiver."""
         method = self._fitted()
         captures, labels = Dataset.from_captures([recording])[0].load(), self.classes_.tolist()
-        if isinstance(method, Dorf):
-            row, familiarity = method.recognize(captures)
-        else:
-            row, familiarity = method.predict_proba([method.extract(captures)])[0], None
+        (row,), familiarity = method.predict_familiar([method.without_augmentation().extract(captures)])
         return Prediction(
             label=labels[row.argmax()],
             confidence=float(row.max()),
             probabilities=dict(zip(labels, row.tolist(), strict=True)),
-            familiarity=familiarity,
+            familiarity=None if familiarity is None else float(familiarity[0]),
         )
 
     def save(self, path: StrPath) -> None:
@@ -161,12 +157,12 @@ def _typical_seconds(dataset: Dataset) -> float | None:
 
 
 def _spelling(label: object) -> str:
-    return essence("label", str(label))
+    return canonical_name("label", str(label))
 
 
 def _check_classes(classes: NDArray[Any]) -> None:
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise DorfError(
             f"a model tells 2 to {MAX_CLASSES:,} labels apart, but the usable trials have {len(classes):,}: "
-            f"{some(map(str, classes))}"
+            f"{abbreviate(map(str, classes))}"
         )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dorf._checks import whole
+from dorf._util.checks import check_int
 from dorf.capture import Recording
 from dorf.datasets.dataset import MAX_TRIALS, Dataset
 from dorf.datasets.trial import Source, Trial
@@ -40,12 +40,12 @@ def dataset(
     smaller ``variety`` makes them more alike. Further keywords are those of ``gesture``.
     """
     if not isinstance(people, Sequence):
-        people = [f"person{number + 1}" for number in range(whole(people, "people", 1, MAX_TRIALS))]
+        people = [f"person{number + 1}" for number in range(check_int(people, "people", 1, MAX_TRIALS))]
     if not isinstance(gestures, Sequence):
-        gestures = GESTURES[: whole(gestures, "gestures", 1, len(GESTURES))]
+        gestures = GESTURES[: check_int(gestures, "gestures", 1, len(GESTURES))]
     if not people or not gestures:
         raise DorfError("a data set needs at least one person and one gesture")
-    whole(trials, "trials", 1, MAX_TRIALS // (len(people) * len(gestures)))
+    check_int(trials, "trials", 1, MAX_TRIALS // (len(people) * len(gestures)))
     for label in gestures:
         strokes(label)
     gesture(gestures[0], seed=seed, **settings)  # Bad settings fail here, not in every trial.

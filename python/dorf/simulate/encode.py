@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf import _pcap
+from dorf._util import pcap
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.tones import SPACING_HZ, USED_TONES
@@ -45,7 +45,7 @@ def nexmon_datagrams(capture: Capture, *, transmitter: str = TRANSMITTER) -> Ite
 
 def nexmon_pcap(capture: Capture, *, transmitter: str = TRANSMITTER) -> bytes:
     """What ``tcpdump -w`` saves of ``nexmon_datagrams``."""
-    return _pcap.FILE_HEADER + _pcap.records(nexmon_datagrams(capture, transmitter=transmitter))
+    return pcap.FILE_HEADER + pcap.records(nexmon_datagrams(capture, transmitter=transmitter))
 
 
 def esp32_lines(capture: Capture, *, transmitter: str = TRANSMITTER) -> list[bytes]:

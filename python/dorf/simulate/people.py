@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._checks import positive, whole
+from dorf._util.checks import check_int, check_positive
 from dorf.simulate.gestures import Stroke, strokes
 
 
@@ -29,13 +29,13 @@ class Person:
     """How much one trial differs from the next; 0 makes them all the same."""
 
     def __post_init__(self) -> None:
-        positive(self.size, "size")
-        positive(self.speed, "speed")
+        check_positive(self.size, "size")
+        check_positive(self.speed, "speed")
 
     @classmethod
     def draw(cls, number: int, *, variety: float = 1.0) -> Self:
         """Person ``number``, always the same one. ``variety`` scales how far they are from the average."""
-        rng = np.random.default_rng([whole(number, "person", 0, 2**63), 1])
+        rng = np.random.default_rng([check_int(number, "person", 0, 2**63), 1])
         return cls(hold_s=0.05 * math.exp(0.5 * variety * rng.normal()))._vary(variety, rng)
 
     def perform(self, name: str, rng: np.random.Generator, within_s: float = math.inf) -> "Movement":

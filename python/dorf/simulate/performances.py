@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._checks import positive, whole
+from dorf._util.checks import check_int, check_positive
 from dorf.simulate.people import Movement, Person
 from dorf.simulate.radio import MAX_VALUES, Radio
 from dorf.simulate.recording import Simulation, Span, observe
@@ -35,7 +35,7 @@ def gesture(
     ``rate_hz``, ``carrier_hz`` and ``faults``.
     """
     receiver, who, rng = Radio(**radio), _person(person), np.random.default_rng(seed)
-    duration_s = whole(frames, "frames", 1, MAX_VALUES) / receiver.rate_hz
+    duration_s = check_int(frames, "frames", 1, MAX_VALUES) / receiver.rate_hz
     movement = who.perform(name, rng, within_s=0.8 * duration_s)
     start = rng.uniform(0.3, 0.7) * (duration_s - movement.duration_s)
     return _record([(name, start, movement)], duration_s, who, scene or Scene.office(links), receiver, rng)
@@ -70,7 +70,7 @@ def stream(
     The other keywords are those of ``gesture``.
     """
     who, rng = _person(person), np.random.default_rng(seed)
-    rests = positive(rest_s, "rest_s") * rng.uniform(0.75, 1.25, len(names) + 1)
+    rests = check_positive(rest_s, "rest_s") * rng.uniform(0.75, 1.25, len(names) + 1)
     script, clock = [], rests[0]
     for name, rest in zip(names, rests[1:], strict=True):
         movement = who.perform(name, rng)

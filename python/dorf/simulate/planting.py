@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import real_array, whole
+from dorf._util.checks import check_int, real_array
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.simulate.radio import Radio, phasor
@@ -56,7 +56,7 @@ def planted(
     if sent.shape[1:] != (3,):
         raise DorfError(f"velocity must be shaped (time, 3), got shape {sent.shape}")
 
-    times = receiver.clock(len(sent), whole(links, "links", 1, MAX_ANTENNAS), rng)
+    times = receiver.clock(len(sent), check_int(links, "links", 1, MAX_ANTENNAS), rng)
     ticks = np.arange(len(sent)) / receiver.rate_hz
     travelled = (np.cumsum(sent, axis=0) - (sent + sent[0]) / 2) / receiver.rate_hz
     seen, moved = (np.stack([np.interp(times, ticks, axis) for axis in rows.T]) for rows in (sent, travelled))

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import positive, whole
+from dorf._util.checks import check_int, check_positive
 from dorf.capture import Capture, CaptureInfo
 from dorf.errors import DorfError
 from dorf.tones import MAX_TONE, SPACING_HZ, USED_TONES, bandwidth_hz
@@ -66,8 +66,8 @@ class Radio:
     faults: Faults = Faults()
 
     def __post_init__(self) -> None:
-        positive(self.rate_hz, "rate_hz")
-        positive(self.carrier_hz, "carrier_hz")
+        check_positive(self.rate_hz, "rate_hz")
+        check_positive(self.carrier_hz, "carrier_hz")
 
     @cached_property
     def tones(self) -> NDArray[np.int32]:
@@ -76,7 +76,7 @@ class Radio:
             if tones.ndim != 1 or len(tones) < 2 or np.any(np.diff(tones) <= 0):
                 raise DorfError("subcarriers= must be a count, or at least two ascending tone numbers")
             return tones
-        count = whole(self.subcarriers, "subcarriers", 2, 2 * MAX_TONE)  # type: ignore[arg-type]
+        count = check_int(self.subcarriers, "subcarriers", 2, 2 * MAX_TONE)  # type: ignore[arg-type]
         return USED_TONES.get(count, np.arange(count, dtype=np.int32) - count // 2)
 
     @property
@@ -86,7 +86,7 @@ class Radio:
 
     def clock(self, frames: int, links: int, rng: np.random.Generator) -> NDArray[np.float64]:
         """When the packets arrive, of ``frames`` that are sent. The first comes at 0."""
-        whole(frames, "frames", 1, MAX_VALUES // (links * len(self.tones)))
+        check_int(frames, "frames", 1, MAX_VALUES // (links * len(self.tones)))
         ticks = np.arange(frames) + self.faults.jitter * rng.random(frames)
         arrived = rng.random(frames) >= self.faults.loss
         ticks[0], arrived[0] = 0, True

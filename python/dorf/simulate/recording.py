@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import positive, real_array
+from dorf._util.checks import check_positive, real_array
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.simulate.radio import Radio, phasor
@@ -75,7 +75,7 @@ def observe(
     radio, rng = radio or Radio(), np.random.default_rng(seed)
     static = scene.static_paths(radio)
     level = float(np.sqrt(np.mean(np.abs(static.sum(-1)) ** 2)))
-    frames = round(positive(duration_s, "duration_s") * radio.rate_hz)
+    frames = round(check_positive(duration_s, "duration_s") * radio.rate_hz)
     times = radio.clock(frames, len(scene.rx) * len(scene.tx), rng)
     drift_hz = 1 / rng.uniform(*_DRIFT_PERIODS_S, (static.shape[-1], 1))
     drift_start = rng.random(drift_hz.shape)

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._checks import real_array, whole
+from dorf._util.checks import check_int, real_array
 from dorf.errors import DorfError
 from dorf.simulate.radio import Radio, phasor
 from dorf.tones import LIGHT_M_S
@@ -50,7 +50,7 @@ class Scene:
         room = (6.0, 5.6, 2.8)
 
         def row(centre: tuple[float, float, float], count: int) -> NDArray[np.float64]:
-            steps = np.arange(whole(count, "links", 1, MAX_ANTENNAS)) - (count - 1) / 2
+            steps = np.arange(check_int(count, "links", 1, MAX_ANTENNAS)) - (count - 1) / 2
             return centre + np.outer(steps, (0.06, 0.01, 0.0)) * min(1, 8 / count)
 
         furniture = np.random.default_rng(seed).uniform((0.2, 0.2, 0.4), (1.2, 5.4, 1.8), (4, 3))

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::simd::{Lanes, MAX_LANES, kernel};
-use crate::{Result, pool};
+use crate::Result;
+use crate::support::pool;
+use crate::support::simd::{Lanes, MAX_LANES, kernel};
 
 /// How many steps are warped between looks at the budget.
 const CHUNK: usize = 32;

@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, Axis};
 
 use crate::Complex32;
-use crate::simd::padded;
+use crate::support::simd::padded;
 
 /// How many packets to gather at once, so that they stay in the cache.
 pub const TILE: usize = 32;

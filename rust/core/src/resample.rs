@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use crate::clock::Clock;
 use crate::packets::{Frames, ROWS, rows_of};
-use crate::simd::kernel;
-use crate::{Error, Result, pool};
+use crate::support::pool;
+use crate::support::simd::kernel;
+use crate::{Error, Result};
 
 /// The longest even clock: more than a day at 1 kHz.
 pub const MAX_FRAMES: usize = 100_000_000;

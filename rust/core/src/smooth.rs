@@ -1,6 +1,6 @@
 //! Gaussian smoothing and its derivatives along time. A series is reflected at its ends.
 
-use crate::simd::{Lanes, MAX_LANES, dot, kernel};
+use crate::support::simd::{Lanes, MAX_LANES, dot, kernel};
 
 /// The filter reaches this many standard deviations each way.
 const REACH: f64 = 4.0;

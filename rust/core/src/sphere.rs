@@ -4,8 +4,9 @@ use std::f64::consts::PI;
 
 use rayon::prelude::*;
 
-use crate::simd::kernel;
-use crate::{Result, pool};
+use crate::Result;
+use crate::support::pool;
+use crate::support::simd::kernel;
 
 /// The sine and cosine of `(index + 1/2) pi / grid`: the polar angle of row `index`, and the azimuth of column
 /// `index`.

@@ -5,9 +5,10 @@ use std::f32::consts::TAU;
 use dorf_core::clock::Clock;
 use dorf_core::delay::DelayTransform;
 use dorf_core::extract::{self, Kind};
+use dorf_core::features::rocket;
 use dorf_core::sanitize::{Channel, Coupling, Sanitizer};
 use dorf_core::smooth::Gaussian;
-use dorf_core::{Complex32, Preset, doppler, dtw, kernels, motion, sphere};
+use dorf_core::{Complex32, Preset, doppler, dtw, motion, sphere};
 use ndarray::Array3;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -151,7 +152,7 @@ fn smoothing_keeps_a_ramp_and_its_derivative_is_the_slope() {
     }
 }
 
-fn plain_features(series: &[f32], kernel: &kernels::Kernel) -> [f32; 2] {
+fn plain_features(series: &[f32], kernel: &rocket::Kernel) -> [f32; 2] {
     let count = series.len() + 2 * kernel.padding - (kernel.length - 1) * kernel.dilation;
     let sample = |at: usize| series.get(at.wrapping_sub(kernel.padding)).copied().unwrap_or(0.0);
     let output = |at: usize| {
@@ -166,14 +167,14 @@ fn plain_features(series: &[f32], kernel: &kernels::Kernel) -> [f32; 2] {
 
 #[test]
 fn kernel_features_equal_plain_convolutions_of_the_field() {
-    let (values, kernels) = (noise(3 * 101, 5), kernels::draw(25, 101, 0));
+    let (values, kernels) = (noise(3 * 101, 5), rocket::draw(25, 101, 0));
     let (velocity, mut field) = (values.as_chunks().0, vec![0.0; 101 * 50]);
     sphere::project(velocity, 5, &mut field).unwrap();
     let series: Vec<f32> =
         (0..50).flat_map(|direction| field[direction..].iter().copied().step_by(50)).collect();
     let (mut pooled, mut each) = ([[0.0; 2]; 25], [[0.0; 2]; 50 * 25]);
-    kernels::field_features(velocity, 101, &kernels, 5, &mut pooled).unwrap();
-    kernels::series_features(&series, 101, &kernels, &mut each).unwrap();
+    rocket::field_features(velocity, 101, &kernels, 5, &mut pooled).unwrap();
+    rocket::series_features(&series, 101, &kernels, &mut each).unwrap();
     for (index, kernel) in kernels.iter().enumerate() {
         let plain: Vec<[f32; 2]> = series.chunks(101).map(|series| plain_features(series, kernel)).collect();
         for part in 0..2 {

@@ -2,7 +2,8 @@
 
 use std::convert::Infallible;
 
-use dorf_core::baselines::{self, minirocket::Filters, moric};
+use dorf_core::baselines::{self, moric};
+use dorf_core::features::minirocket::Filters;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 

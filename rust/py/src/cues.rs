@@ -1,6 +1,6 @@
 //! `dorf._core.cues`.
 
-use dorf_core::cues::{bands, shares::Kernels};
+use dorf_core::features::{bands, ppv::Kernels};
 use numpy::{Complex32, IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 

@@ -21,7 +21,7 @@ pub fn sized<T: Send, E: Display + Send>(
     work: impl FnOnce() -> Result<T, E> + Send,
 ) -> PyResult<T> {
     if values <= BRIEF {
-        py.detach(|| dorf_core::pool::alone(work)).map_err(to_python)
+        py.detach(|| dorf_core::support::pool::alone(work)).map_err(to_python)
     } else {
         detached(py, work)
     }
@@ -32,5 +32,6 @@ pub fn detached<T: Send, E: Display + Send>(
     py: Python<'_>,
     work: impl FnOnce() -> Result<T, E> + Send,
 ) -> PyResult<T> {
-    py.detach(|| dorf_core::pool::watch(work, || Python::attach(|py| py.check_signals())))?.map_err(to_python)
+    py.detach(|| dorf_core::support::pool::watch(work, || Python::attach(|py| py.check_signals())))?
+        .map_err(to_python)
 }

@@ -4,10 +4,11 @@ use std::convert::Infallible;
 
 use dorf_core::clock::Clock;
 use dorf_core::delay::DelayTransform;
-use dorf_core::kernels::{self, Kernel, MAX_TAPS};
+use dorf_core::features::rocket::{self, Kernel, MAX_TAPS};
 use dorf_core::resample::EvenClock;
 use dorf_core::smooth::Gaussian;
-use dorf_core::{Complex32, doppler, dtw, pool, resample, sphere, statistics};
+use dorf_core::support::{pool, statistics};
+use dorf_core::{Complex32, doppler, dtw, resample, sphere};
 use ndarray::{Array2, ArrayView2};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3,
@@ -155,7 +156,7 @@ type KernelArrays<'py> = (Bound<'py, PyArray2<f32>>, Bound<'py, PyArray2<u32>>);
 
 #[pyfunction]
 fn draw_kernels(py: Python<'_>, count: usize, frames: usize, seed: u64) -> KernelArrays<'_> {
-    let kernels = kernels::draw(count, frames, seed);
+    let kernels = rocket::draw(count, frames, seed);
     let number =
         |(row, column): (usize, usize)| *kernels[row].weights.get(column).unwrap_or(&kernels[row].bias);
     let sizes: Vec<[u32; 3]> =
@@ -187,7 +188,7 @@ fn series_features<'py>(
     let ((rows, frames), series) = (series.as_array().dim(), values(&series)?);
     let kernels = kernels_from(numbers.as_array(), sizes.as_array());
     filled(py, (rows, 2 * kernels.len()), frames, |out| {
-        kernels::series_features(series, frames, &kernels, flat(out).as_chunks_mut().0)
+        rocket::series_features(series, frames, &kernels, flat(out).as_chunks_mut().0)
     })
 }
 
@@ -202,7 +203,7 @@ fn field_features<'py>(
     let ((trials, _, frames, _), velocity) = (velocity.as_array().dim(), values(&velocity)?.as_chunks().0);
     let kernels = kernels_from(numbers.as_array(), sizes.as_array());
     filled(py, (trials, 2 * kernels.len()), velocity.len() / trials * grid, |out| {
-        kernels::field_features(velocity, frames, &kernels, grid, flat(out).as_chunks_mut().0)
+        rocket::field_features(velocity, frames, &kernels, grid, flat(out).as_chunks_mut().0)
     })
 }
 

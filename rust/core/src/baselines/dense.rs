@@ -9,7 +9,7 @@ use std::slice::from_ref;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
-use crate::simd::{Lanes, Simd, kernel};
+use crate::support::simd::{Lanes, Simd, kernel};
 
 const SIDE: usize = 64;
 /// A batch fills one side of a tile.

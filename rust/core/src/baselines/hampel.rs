@@ -4,7 +4,7 @@
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-use crate::simd::{Lanes, Simd, kernel, padded};
+use crate::support::simd::{Lanes, Simd, kernel, padded};
 
 const WINDOW: usize = 9;
 const REACH: usize = WINDOW / 2;

@@ -2,6 +2,5 @@
 
 mod dense;
 pub mod hampel;
-pub mod minirocket;
 pub mod moric;
 pub mod music;

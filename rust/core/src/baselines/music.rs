@@ -9,7 +9,7 @@ use std::f32::consts::TAU;
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::simd::{Lanes, MAX_LANES, Simd, kernel};
+use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel};
 
 const WINDOW: usize = 32;
 const SNAPSHOTS: usize = 8;

@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use std::thread::LocalKey;
 
 use super::Error;
-use crate::pages::ask_for_huge_pages;
+use crate::support::pages::ask_for_huge_pages;
 
 /// A larger buffer is not kept for reuse.
 const MOST_KEPT_BYTES: usize = 8 << 20;

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use super::frame::{Frame, Link};
 use super::log::Log;
 use super::tones::Order;
-use crate::pool;
-use crate::simd::kernel;
+use crate::support::pool;
+use crate::support::simd::kernel;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {

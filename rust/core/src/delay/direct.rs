@@ -10,7 +10,7 @@ use std::f64::consts::TAU;
 use ndarray::{ArrayView2, ArrayViewMut2};
 
 use crate::Complex32;
-use crate::simd::{Lanes, MAX_LANES, Simd, kernel};
+use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel};
 
 /// The sum is the faster while it has at most this many terms per point of the FFT.
 const TERMS_PER_POINT: usize = 24;

@@ -12,8 +12,9 @@ use rayon::prelude::*;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
 use crate::packets::{Frames, TILE};
-use crate::statistics::{argmax, vertex};
-use crate::{Complex32, Result, pool};
+use crate::support::pool;
+use crate::support::statistics::{argmax, vertex};
+use crate::{Complex32, Result};
 use direct::DirectSum;
 
 /// A peak between two bins shows 0.4 of its power, so an alias that falls on a bin must count for less than that.

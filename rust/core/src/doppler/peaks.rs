@@ -8,9 +8,10 @@ use rayon::prelude::*;
 use super::refine::{BLOCK, Maxima, OVERSAMPLING, REACH};
 use super::sliding::{FRAMES, Grid, SlidingDft};
 use super::{check_window, mirrored};
-use crate::simd::{ComplexLanes, Lanes, MAX_LANES, Simd, dot, kernel, lanes};
-use crate::statistics::{peak, reciprocal};
-use crate::{Complex32, Result, pool};
+use crate::support::pool;
+use crate::support::simd::{ComplexLanes, Lanes, MAX_LANES, Simd, dot, kernel, lanes};
+use crate::support::statistics::{peak, reciprocal};
+use crate::{Complex32, Result};
 
 /// A sliding DFT gathers rounding errors, so it starts afresh after this many frames, or four windows.
 const STRETCH: usize = 256;
@@ -154,7 +155,7 @@ fn slide<S: Simd>(simd: S, stretches: &mut [Stretch], grid: &Grid, scale: f32) -
             let is_heard =
                 Lanes::load(simd, heights, at).above(zero.like(SILENCE * (window * window) as f32));
             let turns = steps.if_else(is_heard, zero) * (1.0 / (OVERSAMPLING * window) as f32);
-            (crate::trig::wrap(turns) * scale).store(places, at);
+            (crate::support::trig::wrap(turns) * scale).store(places, at);
         }
         for (lane, stretch) in stretches.iter_mut().enumerate() {
             let outs = stretch.out.get_mut(start..).unwrap_or_default();

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::simd::{Lanes, MAX_LANES, Mask, Simd};
+use crate::support::simd::{Lanes, MAX_LANES, Mask, Simd};
 
 pub(super) const OVERSAMPLING: usize = 3;
 /// How many grid values are used on each side.

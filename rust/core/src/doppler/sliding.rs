@@ -7,7 +7,7 @@ use num_complex::Complex64;
 
 use super::refine::{OVERSAMPLING, REACH};
 use crate::Complex32;
-use crate::simd::{ComplexLanes, Lanes, Simd};
+use crate::support::simd::{ComplexLanes, Lanes, Simd};
 
 /// Frames per pass over the grid.
 pub(super) const FRAMES: usize = 2;

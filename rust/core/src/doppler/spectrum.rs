@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use rustfft::{Fft, FftDirection};
 
 use super::{check_window, mirrored};
-use crate::simd::kernel;
-use crate::{Complex32, Result, delay, pool};
+use crate::support::pool;
+use crate::support::simd::kernel;
+use crate::{Complex32, Result, delay};
 
 /// A planned periodogram, scaled so that white noise of variance 1 has a PSD of 1.
 pub struct Periodogram {

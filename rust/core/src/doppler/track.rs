@@ -6,8 +6,8 @@ use super::Periodogram;
 use super::ridge::{larger, ridges};
 use crate::Complex32;
 use crate::dtw::Step;
-use crate::simd::{MAX_LANES, kernel};
-use crate::statistics::{peak, quantile, vertex};
+use crate::support::simd::{MAX_LANES, kernel};
+use crate::support::statistics::{peak, quantile, vertex};
 
 /// Spectra per window length. Peaks are interpolated between them.
 const HOPS_PER_WINDOW: usize = 8;

@@ -2,8 +2,8 @@
 
 use crate::Complex32;
 use crate::packets::Frames;
-use crate::simd::{dot, kernel};
-use crate::statistics::{peak, quantile, reciprocal};
+use crate::support::simd::{dot, kernel};
+use crate::support::statistics::{peak, quantile, reciprocal};
 
 /// A bin is used if its motion has this share of the strongest bin's, above the floor of all bins.
 const LEAST_SHARE: f32 = 0.01;

@@ -18,7 +18,8 @@ use crate::doppler::{MIN_DEFAULT_WINDOW, check_window, window_frames};
 use crate::packets::{Frames, tones_of};
 use crate::resample::{EvenClock, Resampler};
 use crate::sanitize::{Channel, Sanitizer, write_blocks};
-use crate::{Complex32, Error, Preset, Result, motion, pages, pool};
+use crate::support::{pages, pool};
+use crate::{Complex32, Error, Preset, Result, motion};
 
 /// The default preset leaves a longer break between packets empty, unless it is only a few steps long.
 const GAP_S: f64 = 0.16;

@@ -46,7 +46,7 @@ impl FrontEnd for PlainPeaks {
         };
         let (searched, spread) = rayon::join(search, || bins::Spread::of(&frames, self.window));
         searched?;
-        let strongest = crate::statistics::argmax(&spread.bins);
+        let strongest = crate::support::statistics::argmax(&spread.bins);
         sink.radial
             .iter_mut()
             .zip(sink.projections.row(strongest))

@@ -5,10 +5,11 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{Matrix, Vector};
+use crate::Result;
 use crate::dtw::{Band, Step, interleave};
-use crate::simd::{Lanes, MAX_LANES, Simd, dot, kernel};
-use crate::statistics::{peak, reciprocal};
-use crate::{Result, pool};
+use crate::support::pool;
+use crate::support::simd::{Lanes, MAX_LANES, Simd, dot, kernel};
+use crate::support::statistics::{peak, reciprocal};
 
 /// Frames per block: the velocity of a block is correlated with the bins while they are still in the cache.
 const BLOCK: usize = 1024;

@@ -13,7 +13,7 @@ use super::tie::{self, Group};
 use super::{Channel, Correction, Tones, correct, per_packet};
 use crate::delay::DelayTransform;
 use crate::packets::{Packets, tones_of};
-use crate::statistics::{argmax, reciprocal};
+use crate::support::statistics::{argmax, reciprocal};
 use crate::{Complex32, Result};
 
 /// The most packets that share a static channel. Each block starts from the one before, to follow a drift.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::matching::Match;
 use super::{Channel, Coupling};
-use crate::statistics::{quantile, reciprocal};
+use crate::support::statistics::{quantile, reciprocal};
 
 /// A step between two packets is the gain control's if it is this many times the noise in a chain's level, and
 /// [`SUDDEN`] times the steps around it.

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::{Channel, Correction, Tones, per_packet};
+use crate::Result;
 use crate::packets::Packets;
-use crate::simd::{ComplexLanes, Lanes, MAX_LANES, kernel};
-use crate::{Result, trig};
+use crate::support::simd::{ComplexLanes, Lanes, MAX_LANES, kernel};
+use crate::support::trig;
 
 /// An unwrapped phase is the first phase plus the wrapped steps before it. So the line's slope and intercept
 /// are weighted sums of those steps, and nothing needs to be unwrapped.

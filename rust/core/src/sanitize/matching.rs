@@ -3,11 +3,12 @@
 use std::f32::consts::TAU;
 
 use super::{Correction, Tones, untwisted};
+use crate::Complex32;
 use crate::delay::DelayTransform;
 use crate::packets::{Packets, tones_of};
-use crate::simd::{ComplexLanes, Lanes, Simd, dot, kernel};
-use crate::statistics::{peak, reciprocal};
-use crate::{Complex32, trig};
+use crate::support::simd::{ComplexLanes, Lanes, Simd, dot, kernel};
+use crate::support::statistics::{peak, reciprocal};
+use crate::support::trig;
 
 const UNDO_QUARTERS: [Complex32; 4] =
     [Complex32::ONE, Complex32::new(0.0, -1.0), Complex32::new(-1.0, 0.0), Complex32::I];

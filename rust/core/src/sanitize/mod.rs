@@ -15,8 +15,9 @@ use rayon::prelude::*;
 
 use crate::clock::Clock;
 use crate::packets::{Frames, Packets, TILE, tones_of};
-use crate::simd::{ComplexLanes, Lanes, Simd, kernel, padded};
-use crate::{Complex32, Error, Preset, Result, delay, pool, trig};
+use crate::support::simd::{ComplexLanes, Lanes, Simd, kernel, padded};
+use crate::support::{pool, trig};
+use crate::{Complex32, Error, Preset, Result, delay};
 
 const MIN_TONES: usize = 3;
 

@@ -13,9 +13,10 @@ use rayon::prelude::*;
 use super::matching::{normalise, overlap};
 use super::{Channel, Coupling};
 use crate::packets::{Packets, TILE};
-use crate::simd::{ComplexLanes, Lanes, kernel, padded};
-use crate::statistics::{quantile, reciprocal};
-use crate::{Complex32, Result, pool};
+use crate::support::pool;
+use crate::support::simd::{ComplexLanes, Lanes, kernel, padded};
+use crate::support::statistics::{quantile, reciprocal};
+use crate::{Complex32, Result};
 
 /// A step is clean if it keeps this share of the power, and is within [`AGREEMENT`] turns of whole quarters.
 const COHERENCE: f32 = 0.8;
@@ -156,7 +157,7 @@ kernel! {
         let (anchors, links) = tiles.split_first_mut().expect("there is an anchor");
         for (index, anchor) in anchors.rows_mut().enumerate() {
             // With one factor at most 1, the product cannot overflow.
-            let scale = reciprocal(crate::statistics::peak(anchor));
+            let scale = reciprocal(crate::support::statistics::peak(anchor));
             anchor.iter_mut().for_each(|value| *value *= scale);
             let width = anchor.len() / 2;
             for (link, packets) in links.iter().enumerate() {

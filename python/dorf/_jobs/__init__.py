@@ -1,0 +1,1 @@
+"""Running jobs: in this machine's threads, or on a Dask cluster."""

@@ -1,0 +1,17 @@
+"""A method's features for a data set, and the disk cache of them and of finished folds."""
+
+from dorf.features.extraction import Features, extract_features
+from dorf.features.fingerprint import code_digest, fingerprint, key_of
+from dorf.features.store import Store, decode, encode, open_store
+
+__all__ = [
+    "Features",
+    "Store",
+    "code_digest",
+    "decode",
+    "encode",
+    "extract_features",
+    "fingerprint",
+    "key_of",
+    "open_store",
+]

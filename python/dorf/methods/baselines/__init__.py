@@ -1,0 +1,1 @@
+"""The published methods that dorf is compared with."""

@@ -1,0 +1,145 @@
+"""APNSS + APSC (Hasanzadeh and Valaee, MLSP 2024): one Doppler velocity, from the best pair of antennas."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import butter, sosfiltfilt
+
+from dorf import fast
+from dorf._core import baselines
+from dorf._util.mapped import Mapped
+from dorf._util.types import Arrays, Floats
+from dorf.capture import Capture, Recording
+from dorf.errors import NotApplicableError
+from dorf.methods.base import Method
+from dorf.methods.baselines.clustering import Points, inliers, spectral_halves, two_means
+from dorf.methods.baselines.csi_ratio import Pair, antenna_pairs, ratio_phase
+from dorf.methods.baselines.series import (
+    MOST_TONES,
+    PAPER_RATE_HZ,
+    Series,
+    commonest_links,
+    nearest_links,
+    paper_kernels,
+    rate_of,
+    retime,
+    standard_scores,
+)
+from dorf.methods.linear import Ridge
+
+_SCORED_TONES, _SCORED_FRAMES = 3, 100
+_LOW_PASS = butter(2, 2.5, fs=PAPER_RATE_HZ, output="sos")
+_MUSIC_WINDOW, _MUSIC_TONES = 32, 8
+_KERNELS = 10_000
+
+
+@dataclass
+class ApnssApsc(Method):
+    """ROCKET and ridge on one velocity for each receiver and transmit antenna."""
+
+    name = "apnss-apsc"
+    reconstruction = True
+    parallel_folds = True
+
+    def extract(self, recording: Recording) -> Arrays:
+        kernels, features = paper_kernels(_KERNELS, self.seed), {}
+        for receiver, pairs in antenna_pairs(recording).items():
+            for transmitter, velocity in _velocities(recording[receiver], pairs).items():
+                features[receiver, transmitter] = fast.series_features(standard_scores(velocity), kernels)
+        return {"features": np.array(list(features.values())), "links": np.array(list(features))}
+
+    def fit(self, features: Sequence[Arrays], labels: NDArray[np.intp], groups: NDArray[np.intp]) -> None:
+        self._links = commonest_links([trial["links"] for trial in features])
+        self._ridge = Ridge.fit(Mapped(self._row, features), labels)
+
+    def predict_proba(self, features: Sequence[Arrays]) -> Floats:
+        return self._ridge.predict_proba(Mapped(self._row, features))
+
+    def state(self) -> Arrays:
+        return {"links": self._links, **self._ridge.state()}
+
+    def restore(self, state: Arrays) -> None:
+        self._links, self._ridge = state["links"], Ridge.restore(state)
+
+    def _row(self, trial: Arrays) -> Floats:
+        return trial["features"][nearest_links(self._links, trial["links"])].ravel()
+
+
+def pair_score(csi: NDArray[np.complex64], pair: Pair) -> float:
+    """How closely the raw phases of two links follow each other, from 0 to 1.
+
+    Plotted against each other, the phases of a good pair form one line, which wrapping cuts in two.
+    """
+    tones = _spread(csi.shape[1], _SCORED_TONES + 2)[1:-1]
+    phases = np.angle(csi[np.ix_(np.array(pair), tones, _spread(csi.shape[2], _SCORED_FRAMES))])
+    scores = []
+    for points in phases.transpose(1, 2, 0):
+        sides = spectral_halves(points)
+        lines = [inliers(half) for half in (points[sides], points[~sides]) if len(half) > 2]
+        scores.append(np.mean([abs(_correlations(line.T)[0, 1]) for line in lines]))
+    return float(np.median(scores))
+
+
+def doppler_tracks(phase: Series) -> Series:
+    """From a (tone, time) phase at 100 Hz, the smoothed Doppler in Hz of each run of eight tones."""
+    slow = sosfiltfilt(_LOW_PASS, phase, padlen=min(9, phase.shape[-1] - 1)).astype(np.float32)
+    mirrored = np.pad(slow, [(0, 0), (_MUSIC_WINDOW // 2, _MUSIC_WINDOW // 2 - 1)], "reflect")
+    tracks: Series = uniform_filter1d(uniform_filter1d(PAPER_RATE_HZ * baselines.music(mirrored), 8), 50)
+    return tracks
+
+
+def combine(tracks: Points) -> Points:
+    """One velocity from many tracks, each of which may have either sign."""
+    first = _blend_clusters(tracks)
+    return _blend_clusters(np.array([_aligned(track, first) for track in tracks]))
+
+
+def _velocities(capture: Capture, pairs: list[Pair]) -> dict[int, Series]:
+    """The velocity of the best pair, for each transmit antenna."""
+    if capture.csi.shape[1] < _MUSIC_TONES:
+        raise NotApplicableError(f"MUSIC needs {_MUSIC_TONES} subcarriers, got {capture.csi.shape[1]}")
+    fast.check_clock(capture)
+    cleaned, links = fast.clean(capture), capture.info.links
+    csi = cleaned.csi[:, _spread(cleaned.csi.shape[1], MOST_TONES)]
+    velocities = {}
+    for transmitter in sorted({links[a][1] for a, _ in pairs}):
+        heard = [pair for pair in pairs if links[pair[0]][1] == transmitter]
+        best = max(heard, key=lambda pair: pair_score(capture.csi, pair))
+        phase = retime(np.unwrap(ratio_phase(csi, best)).astype(np.float32), rate_of(cleaned), PAPER_RATE_HZ)
+        velocities[transmitter] = combine(doppler_tracks(phase))
+    return velocities
+
+
+def _blend_clusters(tracks: Points) -> Points:
+    """The medians of two clusters of tracks, each weighted by how well its tracks agree."""
+    tracks = inliers(tracks)
+    sides = two_means(tracks)
+    clusters = [inliers(half) for half in (tracks[sides], tracks[~sides]) if len(half)]
+    weights = np.array([_agreement(cluster) for cluster in clusters])
+    medians = [np.median(cluster, axis=0) for cluster in clusters]
+    leader = medians[weights.argmax()]
+    blend: Points = np.average([_aligned(median, leader) for median in medians], axis=0, weights=weights)
+    return blend
+
+
+def _agreement(tracks: Points) -> float:
+    """The median correlation between tracks, kept above zero. A lone track has none."""
+    between = _correlations(tracks)[np.triu_indices(len(tracks), 1)]
+    return max(float(np.median(between)) if len(between) else 0.0, 1e-6)
+
+
+def _aligned(track: Points, leader: Points) -> Points:
+    return track if (track - track.mean()) @ leader >= 0 else -track
+
+
+def _correlations(rows: Points) -> Points:
+    scores = standard_scores(rows)
+    return scores @ scores.T / scores.shape[1]
+
+
+def _spread(count: int, most: int) -> NDArray[np.intp]:
+    """At most ``most`` evenly spaced positions out of ``count``."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

@@ -1,0 +1,61 @@
+"""CapsHAR: a capsule network on the CSI magnitudes of all links, as one image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dorf._util.checks import check_int
+from dorf._util.mapped import Mapped
+from dorf._util.types import Arrays, Floats
+from dorf.capture import Recording
+from dorf.methods.base import Method
+from dorf.methods.baselines.amplitude import magnitudes
+from dorf.methods.baselines.series import Layout, Series, resize, standard_scores
+
+# The image stays between what three unpadded convolutions need and about the largest that was published.
+_FRAMES = (160, 500)
+_COLUMNS = (72, 1024)
+
+
+@dataclass
+class CapsHar(Method):
+    """The published network and schedule. It is by far the slowest method without a GPU."""
+
+    name = "capshar"
+    reconstruction = True
+
+    epochs: int = 100
+
+    def __post_init__(self) -> None:
+        check_int(self.epochs, "epochs", 1, 10**6)
+
+    def extract(self, recording: Recording) -> Arrays:
+        return magnitudes(recording)
+
+    def fit(self, features: Sequence[Arrays], labels: NDArray[np.intp], groups: NDArray[np.intp]) -> None:
+        from dorf.nn.capsules import CapsuleClassifier
+
+        typical = Layout.typical(features)
+        links = len(typical.links)
+        tones = np.clip(typical.tones, -(-_COLUMNS[0] // links), max(2, _COLUMNS[1] // links))
+        self._layout = replace(typical, tones=int(tones), frames=int(np.clip(typical.frames, *_FRAMES)))
+        images = Mapped(self._image, features)
+        self._classifier = CapsuleClassifier.fit(images, labels, seed=self.seed, epochs=self.epochs)
+
+    def predict_proba(self, features: Sequence[Arrays]) -> Floats:
+        return self._classifier.predict_proba(Mapped(self._image, features))
+
+    def state(self) -> Arrays:
+        return {**self._layout.state(), **self._classifier.state()}
+
+    def restore(self, state: Arrays) -> None:
+        from dorf.nn.capsules import CapsuleClassifier
+
+        self._layout, self._classifier = Layout.restore(state), CapsuleClassifier.restore(state)
+
+    def _image(self, trial: Arrays) -> Series:
+        """Shaped (time, link and tone). The network takes one size, so time is stretched to fit."""
+        series = standard_scores(resize(self._layout.conform(trial), self._layout.frames))
+        return np.ascontiguousarray(series.reshape(-1, self._layout.frames).T)

@@ -1,0 +1,7 @@
+//! What every stage builds on: vector instructions, threads, and small numerics.
+
+pub(crate) mod pages;
+pub mod pool;
+pub mod simd;
+pub mod statistics;
+pub(crate) mod trig;

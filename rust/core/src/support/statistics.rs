@@ -1,0 +1,43 @@
+//! Small summaries that several stages use.
+
+/// The value that `share` of `values` lie below; 0 if there are none. Reorders `values`.
+pub fn quantile(values: &mut [f32], share: f32) -> f32 {
+    if values.is_empty() {
+        return 0.0;
+    }
+    let rank = ((values.len() as f32 * share) as usize).min(values.len() - 1);
+    *values.select_nth_unstable_by(rank, f32::total_cmp).1
+}
+
+/// The position of the first largest of non-negative `values`.
+#[inline(always)]
+pub fn argmax(values: &[f32]) -> usize {
+    // Non-negative floats order as their bits do, and integer maxima vectorise.
+    let top = values.iter().map(|value| value.to_bits()).fold(0, u32::max);
+    values.iter().position(|value| value.to_bits() == top).unwrap_or(0)
+}
+
+/// The largest magnitude in `values`.
+#[inline(always)]
+pub fn peak(values: &[f32]) -> f32 {
+    f32::from_bits(values.iter().map(|value| value.abs().to_bits()).fold(0, u32::max))
+}
+
+crate::support::simd::kernel! {
+    pub fn is_finite<'a>(_simd: S, values: &'a [f32]) -> bool {
+        peak(values).is_finite()
+    }
+}
+
+/// `1 / value`, or 0 where that is not finite.
+#[inline(always)]
+pub fn reciprocal(value: f32) -> f32 {
+    if value.abs() >= f32::MIN_POSITIVE { 1.0 / value } else { 0.0 }
+}
+
+/// Where a parabola through three evenly spaced values peaks, in steps from the middle one.
+#[inline(always)]
+pub fn vertex(before: f32, at: f32, after: f32) -> f32 {
+    let bend = 2.0 * at - before - after;
+    if bend > 0.0 { (0.5 * (after - before) / bend).clamp(-0.5, 0.5) } else { 0.0 }
+}

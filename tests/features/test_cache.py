@@ -1,0 +1,288 @@
+import errno
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import dorf
+from dorf import DorfError, load_dataset
+from dorf.features import decode, encode, fingerprint
+from dorf.features.extraction import extract_features
+from support.evaluation import Nearest, arrays, csi_for, write_capture, write_folder
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("DORF_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The names of the trials that were loaded."""
+    names = []
+    load = dorf.datasets.Trial.load
+    monkeypatch.setattr(dorf.datasets.Trial, "load", lambda trial: names.append(trial.name) or load(trial))
+    return names
+
+
+def entries(cache):
+    return sorted(cache.rglob("*.entry"))
+
+
+def levels(data, method=None):
+    return np.stack([trial["level"] for trial in extract_features(method or Nearest(), data)])
+
+
+def expected(data):
+    return np.stack([Nearest().extract(trial.source.load())["level"] for trial in data])
+
+
+@given(
+    st.dictionaries(
+        st.text(),
+        hnp.arrays(
+            hnp.scalar_dtypes().filter(lambda d: d.kind in "biufc"), hnp.array_shapes(min_dims=0, min_side=0)
+        ),
+    )
+)
+def test_entries_hold_any_numeric_arrays(values):
+    restored = decode(encode({name: value.T for name, value in values.items()}))
+    assert list(restored) == list(values)
+    for name, value in values.items():
+        np.testing.assert_array_equal(restored[name], value.T, strict=True)
+
+
+def test_only_what_changed_is_computed_again(tmp_path, reads):
+    data = load_dataset(write_folder(tmp_path / "data"))
+    levels(data)
+    path = tmp_path / "data/ben/push/2.npz"
+    before = path.stat()
+    write_capture(path, csi_for(5, np.random.default_rng(1)))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+    reads.clear()
+    np.testing.assert_array_equal(levels(data), expected(data))
+    assert reads == ["ben/push/2.npz"]
+
+
+def test_read_options_and_settings_are_in_the_key(tmp_path, reads):
+    folder = write_folder(tmp_path / "data")
+    reads.clear()
+    levels(load_dataset(folder))
+    levels(load_dataset(folder, carrier_hz=5e9))
+    levels(load_dataset(folder), Nearest(power=2))
+    assert len(reads) == 3 * 18
+    levels(load_dataset(shutil.copytree(folder, tmp_path / "moved")))
+    assert len(reads) == 3 * 18
+
+
+def test_an_array_changed_in_place_is_noticed():
+    data = arrays()
+    levels(data)
+    data[0].load()[0].csi[:] *= 2
+    np.testing.assert_array_equal(levels(data), expected(data))
+
+
+def test_the_rate_of_an_array_is_in_the_key():
+    csi = np.ones((1, 1, 30, 40), np.complex64)
+    assert len({dorf.Dataset.from_arrays(csi, rate_hz=rate)[0].digest for rate in (100, 50, 50)}) == 2
+
+
+def test_damaged_and_lost_entries_are_computed_again(cache):
+    data = arrays()
+    features = extract_features(Nearest(), data)
+    flipped, cut, empty, lost, misplaced, other = entries(cache)[:6]
+    flipped.write_bytes(flipped.read_bytes()[:60] + b"\x55\x55" + flipped.read_bytes()[62:])
+    cut.write_bytes(cut.read_bytes()[:-9])
+    empty.write_bytes(b"")
+    lost.unlink()
+    misplaced.write_bytes(other.read_bytes())
+    np.testing.assert_array_equal([trial["level"] for trial in features], expected(data))
+    assert lost.exists()
+
+
+def test_a_cache_that_cannot_be_made_does_not_stop_a_run(cache, reads):
+    cache.write_text("a file")
+    data = arrays()
+    np.testing.assert_array_equal(levels(data), expected(data))
+    assert len(reads) == len(data)
+
+
+def test_a_full_disk_does_not_stop_a_run(cache, reads, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "replace", full)
+    data = arrays()
+    np.testing.assert_array_equal(levels(data), expected(data))
+    assert len(reads) == len(data)
+    assert not [path for path in cache.rglob("*") if path.is_file()]
+
+
+def test_the_longest_unused_entries_go_first_and_nothing_else_does(cache, monkeypatch):
+    levels(arrays())
+    old = entries(cache)
+    foreign = old[0].with_name("thesis.tex")
+    foreign.write_text("x" * 10_000)
+    for age, path in enumerate([*old, foreign]):
+        os.utime(path, (1e9 - age, 1e9 - age))
+    monkeypatch.setenv("DORF_CACHE_GB", str(20.5 * old[0].stat().st_size / 1e9))
+    levels(arrays(seed=1))
+    assert len(entries(cache)) == 20
+    assert [path for path in old if path.exists()] == old[:2]
+    assert foreign.exists()
+
+
+def test_a_fold_cannot_change_the_features_that_another_sees():
+    features = extract_features(Nearest(), arrays())
+    features[0]["level"][:] = -1
+    assert features[0]["level"].min() > 0
+
+
+def test_unusable_trials_are_named(tmp_path):
+    data = load_dataset(write_folder(tmp_path / "data"))
+    (tmp_path / "data/ana/circle/2.npz").write_text("shopping list")
+    (tmp_path / "data/ana/circle/3.npz").unlink()
+    features = extract_features(Nearest(), data)
+    assert [entry.path for entry in features.skipped] == ["ana/circle/2.npz", "ana/circle/3.npz"]
+    np.testing.assert_array_equal(features[1]["level"], expected(data[features.usable])[1])
+    with pytest.raises(DorfError, match=r"2\.npz"):
+        extract_features(Nearest(), data, strict=True)
+    with pytest.raises(DorfError, match="none of the 2 trials is usable"):
+        extract_features(Nearest(), data[1:3])
+
+
+OWN = """
+import functools
+from dataclasses import dataclass, field
+import numpy as np
+from dorf.methods import Method
+import own_helper
+
+SCALE = 1001
+TABLE = np.arange(1002)
+
+@functools.cache
+def window(size=1003):
+    return [n + 1004 for n in range(size) if "a" in {"a", "b", "c", "d"}]
+
+class Base(Method):
+    limit = 1005
+    def fit(self, features, labels, groups): return 1006
+    def predict_proba(self, features): return self.odds * self.still()
+    @property
+    def odds(self): return 1007
+    @staticmethod
+    def still(): return 1008
+
+@dataclass
+class Own(Base):
+    name = "own"
+    setting: int = 1009
+    more: list = field(default_factory=lambda: [1010])
+    def extract(self, recording):
+        super().__init__()
+        return {"x": SCALE * TABLE * window() * own_helper.gain()}
+"""
+HELPER = "def gain(): return 1011"
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def load(old="", new=""):
+        (tmp_path / "own.py").write_text(OWN.replace(old, new))
+        (tmp_path / "own_helper.py").write_text(HELPER.replace(old, new))
+        sys.modules.pop("own_helper", None)
+        return runpy.run_path(str(tmp_path / "own.py"))["Own"]()
+
+    return load
+
+
+def test_every_part_of_a_users_method_is_in_the_key(own):
+    keys = [fingerprint(own(str(number), "7")) for number in range(1000, 1012)]
+    assert len(set(keys)) == len(keys)
+    assert fingerprint(own("SCALE = ", "# A comment.\nSCALE = ")) == keys[0]
+
+
+def test_the_key_is_that_of_the_code_that_runs_not_of_the_file(own):
+    method = own()
+    before = fingerprint(method)
+    own("1006", "7")
+    assert fingerprint(method) == before
+
+
+def test_a_users_method_has_the_same_key_in_every_process(own, tmp_path):
+    own()
+    script = "import own, dorf.features; print(dorf.features.fingerprint(own.Own()))"
+    keys = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    }
+    assert len(keys) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return np.load('weights.npy')",
+        "import own_helper",
+        "import os; os.environ['GAIN']",
+        "open('a')",
+        "eval('a')",
+    ],
+)
+def test_a_method_that_reaches_outside_its_code_never_has_the_same_key(own, body):
+    method = own("return 1006", body)
+    assert fingerprint(method) != fingerprint(method)
+
+
+def test_the_usual_calls_of_a_network_do_not_cost_a_method_its_key(own):
+    method = own("return 1006", "self.net.load_state_dict(self.best); self.net.eval(); self.loader.modules()")
+    assert fingerprint(method) == fingerprint(method)
+
+
+def test_a_method_that_reads_a_file_sees_its_new_content(tmp_path):
+    @dataclass
+    class Reader(Nearest):
+        def extract(self, recording):
+            return {"level": np.load(gain) * super().extract(recording)["level"]}
+
+    data, gain = arrays(), str(tmp_path / "gain.npy")
+    for value in (1, 2):
+        np.save(gain, value)
+        np.testing.assert_array_equal(levels(data, Reader()), value * expected(data))
+
+
+def test_the_content_of_dorfs_own_code_is_in_the_key(tmp_path):
+    copy = shutil.copytree(Path(dorf.__file__).parent, tmp_path / "dorf")
+    extension = copy / Path(dorf._core.__file__).name
+
+    def digest(first=""):
+        script = (
+            f"import time; time.sleep(.05); import dorf.features; {first}print(dorf.features.code_digest())"
+        )
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip()
+
+    digests = [digest()]
+    assert digests[0] == dorf.features.code_digest()
+    for path in (copy / "tones.py", extension):
+        with path.open("ab") as file:
+            file.write(b"\n")
+        digests.append(digest())
+    assert len(set(digests)) == 3
+    assert digest("open('dorf/tones.py', 'a').write('#'); ") == "None"

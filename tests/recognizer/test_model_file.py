@@ -1,0 +1,111 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from dorf import DorfError, Recognizer, simulate
+from dorf.methods.default import Dorf
+from dorf.recognizer import model_file
+
+KEPT = Path(__file__).parents[1] / "release" / "stored"
+MODEL, TRIAL = KEPT / "version1.dorf", KEPT / "version1.npz"
+
+
+def test_a_saved_model_predicts_exactly_as_before(tmp_path):
+    model = Recognizer.load(MODEL).calibrate([TRIAL], ["wäve"])
+    model.save(tmp_path / "m")
+    loaded = Recognizer.load(tmp_path / "m")
+    assert loaded.recognize(TRIAL) == model.recognize(TRIAL) and loaded.recognize(TRIAL).label == "wäve"
+    assert loaded.get_params()["method"].kernels == 20
+
+
+@given(st.floats(0, 1, exclude_max=True), st.booleans())
+def test_damage_is_an_error(tmp_path_factory, place, cut):
+    content, path = bytearray(MODEL.read_bytes()), tmp_path_factory.getbasetemp() / "damaged.dorf"
+    at = int(place**4 * len(content))
+    content[at] ^= 0x55
+    path.write_bytes(content[:at] if cut else content)
+    with pytest.raises(DorfError, match=r"damaged\.dorf"):
+        Recognizer.load(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"version": "2"}, "version 2.*upgrade"), ({"format": "pt"}, "no dorf model")]
+)
+def test_other_files_are_named_for_what_they_are(tmp_path, change, message):
+    with safe_open(MODEL, "numpy") as file:
+        save_file(load_file(MODEL), tmp_path / "m.dorf", file.metadata() | change)
+    with pytest.raises(DorfError, match=message):
+        Recognizer.load(tmp_path / "m.dorf")
+
+
+def test_a_file_past_the_limit_is_not_read(monkeypatch):
+    monkeypatch.setattr(model_file, "MAX_BYTES", 1000)
+    with pytest.raises(DorfError, match="limit"):
+        Recognizer.load(MODEL)
+
+
+def test_saving_replaces_a_model_but_never_a_recording(tmp_path):
+    model, recording = Recognizer.load(MODEL), Path(shutil.copy(TRIAL, tmp_path))
+    for _ in range(2):
+        model.save(tmp_path / "m.bin")
+    with pytest.raises(DorfError, match="is no model"):
+        model.save(recording)
+    assert recording.read_bytes() == TRIAL.read_bytes()
+
+
+def test_a_method_of_ones_own_is_not_saved(tmp_path):
+    @dataclass
+    class Mine(Dorf):
+        kernels: int = 5
+
+    with pytest.raises(DorfError, match="would run its code"):
+        Recognizer(Mine()).fit(simulate.dataset(1, 2, 1)).save(tmp_path / "m.dorf")
+
+
+def test_predicting_imports_nothing_heavy():
+    code = "import dorf, sys; dorf.Recognizer.load(sys.argv[1]).recognize(sys.argv[2]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, MODEL, TRIAL], text=True)
+    assert not {"torch", "sklearn", "scipy", "matplotlib", "joblib"} & set(modules.split())
+
+
+def record(folder, data):
+    for trial in data:
+        capture, path = trial.load()[0], folder / f"{trial.name}.npz"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, csi=capture.csi, times=capture.times)
+    return folder
+
+
+def test_train_predict_and_calibrate_from_the_command_line(cli, tmp_path):
+    data = record(tmp_path / "data", simulate.dataset(3, ["circle", "push-pull"], 3, frames=350))
+    broken, model = data / "person1" / "circle" / "9.npz", tmp_path / "m.dorf"
+    broken.write_text("no capture")
+    done = cli("train", data, "--method", "dorf:kernels=100", "-o", model)
+    assert "18 trials (1 skipped)" in done.stdout and "9.npz" in done.stderr
+
+    wave = data / "person2" / "circle" / "1.npz"
+    done = cli("predict", model, broken, tmp_path / "absent", wave, "--json", status=1)
+    (line,) = map(json.loads, done.stdout.splitlines())
+    assert (line["file"], line["label"], list(line["probabilities"])) == (
+        str(wave),
+        "circle",
+        ["circle", "push-pull"],
+    )
+    assert "9.npz" in done.stderr and "absent" in done.stderr
+
+    mine = record(tmp_path / "mine", simulate.dataset(1, ["shake"], 2, frames=350)) / "person1"
+    assert "circle, push-pull, shake" in cli("calibrate", model, mine, "-o", model).stdout
+    stream = simulate.stream(["push-pull", "shake"], person=0).capture
+    np.savez(tmp_path / "long.npz", csi=stream.csi, times=stream.times)
+    lines = cli("predict", model, tmp_path / "long.npz", "--segment", "--json").stdout.splitlines()
+    assert [json.loads(line)["label"] for line in lines] == ["push-pull", "shake"]
