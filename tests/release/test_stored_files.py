@@ -24,7 +24,7 @@ def test_a_model_predicts_as_it_did_and_again_once_saved_anew(name, tmp_path):
 
 
 def test_an_export_has_the_same_arrays(cli, tmp_path):
-    cli("extract", "one-antenna-circle.npz", "--grid", 2, "-o", tmp_path / "new.npz", cwd=STORED)
+    cli("extract", "three-antennas-circle.npz", "--grid", 2, "-o", tmp_path / "new.npz", cwd=STORED)
     old, new = np.load(STORED / "export.npz"), np.load(tmp_path / "new.npz")
     for name in old.files:
         assert (new[name].shape, new[name].dtype.kind) == (old[name].shape, old[name].dtype.kind), name
