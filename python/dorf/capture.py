@@ -1,11 +1,11 @@
 """The one recording type, whatever the capture format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dorf._util.checks import check_positive, real_array
+from dorf._util.checks import check_positive, complex_array, real_array
 from dorf.errors import DorfError
 from dorf.tones import SPACING_HZ, bandwidth_hz, resolve_tones
 
@@ -39,6 +39,8 @@ class CaptureInfo:
     links: tuple[Link, ...]
     """The ``(rx, tx)`` of each link."""
     spacing_hz: float = SPACING_HZ
+    has_phase: bool = True
+    """False for amplitudes. ``csi`` is complex all the same, with no imaginary part."""
     chip: str | None = None
     container: str | None = None
     dialect: str | None = None
@@ -55,6 +57,10 @@ class CaptureInfo:
     """Records without usable CSI, by reason."""
     trailing_bytes: int = 0
     """The bytes of an incomplete last record."""
+    layout: tuple[str, ...] = ()
+    """How a table or an array was read: where its clock and values are, and the order of its tones."""
+    corrected: str | None = None
+    """What dorf 0.1.0 misread in this file. A model of that release learned from other values than these."""
 
     @property
     def occupied_hz(self) -> float:
@@ -64,7 +70,11 @@ class CaptureInfo:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Capture:
-    """CSI of one transmitter and one frame shape, as one receiver saw it."""
+    """CSI of one transmitter and one frame shape, as one receiver saw it.
+
+    It checks that its arrays are finite and agree with each other and with ``info``, also in
+    ``dataclasses.replace``.
+    """
 
     csi: NDArray[np.complex64]
     """Shaped (link, subcarrier, time). The receiver's gain control makes its level no measure of power."""
@@ -73,6 +83,49 @@ class Capture:
     info: CaptureInfo
     rssi_dbm: NDArray[np.float32] | None = None
     """Each frame's received power, where the format records it."""
+
+    def __post_init__(self) -> None:
+        csi, described = np.asarray(self.csi), (len(self.info.links), len(self.info.subcarriers))
+        if csi.shape[:-1] != described:
+            raise DorfError(
+                f"csi has shape {csi.shape}, but its info lists {described} links and subcarriers"
+            )
+        frames = csi.shape[-1]
+        if not frames:
+            return
+        if csi.dtype.kind in "iuf" and not self.info.has_phase:
+            csi = _amplitudes(csi)
+        vars(self)["csi"] = complex_array(csi, "csi", ("link", "subcarrier", "time"))
+        if self.times is not None:
+            vars(self)["times"] = real_array(self.times, "times", ("time",), np.float64)
+        for name in ("times", "rssi_dbm"):
+            if (values := getattr(self, name)) is not None and np.shape(values) != (frames,):
+                raise DorfError(
+                    f"{name} has shape {np.shape(values)}, but the last axis, time, has {frames} frames"
+                )
+
+    @classmethod
+    def unchecked(
+        cls,
+        csi: NDArray[np.complex64],
+        times: NDArray[np.float64] | None,
+        info: CaptureInfo,
+        rssi_dbm: NDArray[np.float32] | None = None,
+    ) -> "Capture":
+        """A capture of arrays that are known to be sound, such as a parser's, without a pass over them."""
+        capture = object.__new__(cls)
+        vars(capture).update(csi=csi, times=times, info=info, rssi_dbm=rssi_dbm)
+        return capture
+
+    def take(self, frames: slice | ArrayLike) -> "Capture":
+        """The frames that a slice, indices or a mask picks. Their times count from the first of them.
+
+        >>> first_second = capture.take(capture.times < 1)
+        """
+        kept = np.arange(self.csi.shape[-1])[frames if isinstance(frames, slice) else np.asarray(frames)]
+        times = None if self.times is None else self.times[kept] - self.times[kept[:1]]
+        rssi_dbm = None if self.rssi_dbm is None else self.rssi_dbm[kept]
+        return Capture.unchecked(self.csi.take(kept, axis=-1), times, self.info, rssi_dbm)
 
     def __repr__(self) -> str:
         links, tones, frames = self.csi.shape
@@ -93,12 +146,17 @@ class Capture:
         links: ArrayLike | None = None,
         spacing_hz: float = SPACING_HZ,
     ) -> "Capture":
-        """Wrap a complex (link, subcarrier, time) array, timed by ``times`` or an even ``rate_hz``.
+        """Wrap a (link, subcarrier, time) array, timed by ``times`` or an even ``rate_hz``.
 
-        Without ``subcarriers`` the tone numbers follow from their count, and a full FFT keeps all its tones.
-        ``links`` is the ``(rx, tx)`` of each link; by default each has an antenna of its own.
+        Real values are amplitudes. Without ``subcarriers`` the tone numbers follow from their count,
+        and a full FFT keeps all its tones. ``links`` is the ``(rx, tx)`` of each link; by default each has an
+        antenna of its own.
+
+        >>> Capture.from_array(np.ones((1, 52, 300)), rate_hz=100).info.has_phase
+        False
         """
-        values, tones = resolve_tones(csi, subcarriers)
+        is_real = _is_real(csi)
+        values, tones = resolve_tones(_amplitudes(csi) if is_real else csi, subcarriers)
         if values.ndim != 3:
             raise DorfError(f"csi must be shaped (link, subcarrier, time), got shape {values.shape}")
         spacing_hz = check_positive(spacing_hz, "spacing_hz")
@@ -110,7 +168,8 @@ class Capture:
             checked_carrier(carrier_hz),
             spacing_hz,
         )
-        return cls(values, array_times(times, rate_hz, values.shape), info)
+        info = replace(info, has_phase=not (is_real or _are_cast_amplitudes(values)))
+        return cls.unchecked(values, array_times(times, rate_hz, values.shape), info)
 
 
 Recording = tuple[Capture, ...]
@@ -164,6 +223,30 @@ def array_times(
             f"the axis order (link, subcarrier, time)"
         )
     return seconds - seconds[0]
+
+
+def _is_real(values: ArrayLike) -> bool:
+    try:
+        return np.asarray(values).dtype.kind in "iuf"
+    except ValueError:
+        return False
+
+
+def _amplitudes(values: ArrayLike) -> NDArray[np.complex64]:
+    amplitudes = real_array(values, "csi", ("subcarrier", "time"))
+    if (lowest := amplitudes.min()) < 0:
+        raise DorfError(
+            f"real csi is taken as amplitudes, but it goes down to {lowest:g}. For decibels give "
+            f"10 ** (csi / 20), and for real and imaginary parts give complex values"
+        )
+    return amplitudes.astype(np.complex64)
+
+
+def _are_cast_amplitudes(csi: NDArray[np.complex64]) -> bool:
+    """Whether a channel that changes has only positive real values, as no measured one has."""
+    if csi[..., 0].imag.any() or csi.imag.any():
+        return False
+    return bool(csi.real.min() >= 0 and (csi != csi[..., :1]).any())
 
 
 def _links(links: ArrayLike, count: int) -> tuple[Link, ...]:

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,7 +45,7 @@ def claiming(shape):
 REFUSALS = {
     "needs the arrays csi and times, but this zip archive holds 'data'": npz(data=CSI),
     "pickled Python objects": npz(csi=np.array([{}])),
-    "complex": npz(csi=CSI.real),
+    "taken as amplitudes, but it goes down to": npz(csi=CSI.real),
     "NaN": npz(csi=CSI * np.nan),
     "axis order": npz(csi=CSI.transpose(0, 2, 1)),
     r"times has shape \(9,\)": npz(csi=CSI, times=TIMES[1:]),
@@ -90,3 +91,35 @@ def test_a_full_fft_must_be_centred(width, null):
     with pytest.raises(dorf.DorfError, match="FFT order"):
         dorf.Capture.from_array(csi)
     assert dorf.Capture.from_array(np.fft.fftshift(csi, 1)).info.subcarriers[0] == -size // 2
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64, np.complex64])
+def test_real_values_are_amplitudes(dtype):
+    amplitudes = np.abs(CSI).round()
+    capture = dorf.Capture.from_array(amplitudes.astype(dtype), rate_hz=100)
+    assert not capture.info.has_phase and capture.csi.dtype == np.complex64
+    np.testing.assert_array_equal(capture.csi, amplitudes)
+    assert dorf.Capture.from_array(CSI).info.has_phase
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"csi": CSI[:1]}, "its info lists"),
+        ({"csi": CSI * np.nan}, "NaN"),
+        ({"csi": CSI[..., :5]}, r"times has shape \(10,\)"),
+        ({"times": TIMES * np.inf}, "times must be finite"),
+        ({"rssi_dbm": np.zeros(3)}, "rssi_dbm has shape"),
+    ],
+)
+def test_a_capture_refuses_edits_that_put_its_parts_out_of_step(change, message):
+    with pytest.raises(dorf.DorfError, match=message):
+        replace(dorf.Capture.from_array(CSI, times=TIMES), **change)
+
+
+def test_take_keeps_values_times_and_rssi_in_step():
+    capture = replace(dorf.Capture.from_array(CSI, times=TIMES), rssi_dbm=-np.arange(10, dtype="f4"))
+    for frames in (slice(4, 7), [4, 5, 6], np.isin(np.arange(10), [4, 5, 6])):
+        part = capture.take(frames)
+        np.testing.assert_array_equal(part.csi, CSI[..., 4:7])
+        assert part.times == pytest.approx([0, 0.02, 0.04]) and part.rssi_dbm.tolist() == [-4, -5, -6]

@@ -80,7 +80,7 @@ def noise_frames(capture, rng):
 
 def repeated_frames(capture, rng):
     frames = np.repeat(np.arange(len(capture.times)), rng.choice([1, 1, 2], len(capture.times)))
-    return replace(capture, csi=capture.csi[..., frames], times=capture.times[frames])
+    return capture.take(frames)
 
 
 def bursts(capture, rng):

@@ -245,7 +245,7 @@ def feitcsi(count, width=20, rx=2, tx=1, *, high_efficiency=False, filler=0, sta
     stored = np.insert(csi, [len(tones) // 2] * filler, 999, axis=1)
     frames = []
     for index, time in enumerate(microseconds(count, start)):
-        values = pairs(stored[..., index]).astype("<i2").tobytes()
+        values = pairs(stored[..., index], True).astype("<i2").tobytes()
         frames.append(ax_header(time, len(values), rx, tx, stored.shape[1], high_efficiency, mac) + values)
     return Written(b"", frames, csi, tones, links)
 
@@ -260,7 +260,7 @@ def picoscenes(count, device=0x9300, version=4, *, start=0, mac=MAC):
     csi, frames = channel(links, tones, count), []
     for index, time in enumerate(microseconds(count, start)):
         values = csi[..., index].reshape(2, 2, -1)
-        packed, selection = pairs(values).astype("<i2").tobytes(), 0
+        packed, selection = pairs(values, True).astype("<i2").tobytes(), 0
         if device == 0x5300:
             packed, selection = intel_values(values, [1, 0])
         elif device == 0x9300:

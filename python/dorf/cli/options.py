@@ -19,6 +19,10 @@ Carrier = Annotated[
     float | None,
     typer.Option("--carrier", help="Carrier frequency in Hz, such as 5.32e9, for files that record none."),
 ]
+Rate = Annotated[
+    float | None,
+    typer.Option("--rate", help="Frames per second, for files with no clock. It replaces a file's own."),
+]
 Transmitter = Annotated[
     str | None,
     typer.Option(help="MAC address of the transmitter to use.", show_default="the commonest"),

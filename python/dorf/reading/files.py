@@ -61,7 +61,7 @@ def read(
             radio["carrier_hz"] = carrier_hz or radio["carrier_hz"]
             listed = tuple(Group(**fields) for fields in groups)
             info = CaptureInfo(**parser.summary(), **radio, groups=listed, left_out=left_out)
-            capture = Capture(**arrays, info=info)
+            capture = Capture.unchecked(**arrays, info=info)
     return replace(capture, times=np.arange(capture.csi.shape[-1]) / rate_hz) if rate_hz else capture
 
 

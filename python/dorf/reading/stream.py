@@ -89,4 +89,4 @@ class Stream:
         if radio is not None:
             radio["carrier_hz"] = self._carrier_hz or radio["carrier_hz"]
             self._info = CaptureInfo(**self._stream.source(), **radio)
-        return Capture(**arrays, info=self._info)
+        return Capture.unchecked(**arrays, info=self._info)

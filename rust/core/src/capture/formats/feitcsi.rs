@@ -56,8 +56,9 @@ impl Tones {
 
     pub fn frame(&self, chip: Chip, rx: u8, tx: u8) -> Frame {
         let (order, tones) = (Order::USED, (self.stored - self.filler) as u16);
+        // FeitCSI's own reader takes the real part first, which makes echoes arrive before the direct path.
         let storage =
-            Storage { encoding: Encoding::Int16, order, tones, imaginary_first: false, junk: Junk::Pilots };
+            Storage { encoding: Encoding::Int16, order, tones, imaginary_first: true, junk: Junk::Pilots };
         Frame::new(Shape::new(Some(chip), Links::grid(rx, tx), self.plan, None), storage)
     }
 
