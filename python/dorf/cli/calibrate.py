@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from dorf._util.file_kinds import MODEL
+from dorf._util.files import check_destination
 from dorf.cli.options import Carrier, Data, Model, Output, Transmitter
 from dorf.cli.train import summarise
 
@@ -24,9 +26,8 @@ def command(
     """Adapt a model to one user from a few recordings of each gesture. A new label adds a gesture."""
     from dorf.datasets import load_dataset
     from dorf.recognizer import Recognizer
-    from dorf.recognizer.model_file import check_destination
 
-    check_destination(output)
+    check_destination(output, MODEL)
     recognizer = Recognizer.load(model)
     if pattern is None and data.is_dir() and not any(data.glob("[!.]*/*/*")):
         pattern = "{label}/*"

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import dorf
-from dorf._util.files import atomic_write
+from dorf._util.file_kinds import RECORDING
+from dorf._util.files import guarded_write
 from dorf._util.progress import progress_bar
 from dorf.cli.evaluate import print_report
 from dorf.cli.options import Json, Seed
@@ -57,7 +58,7 @@ def _save(dataset: "Dataset", folder: Path, *, stranger: int, seed: int) -> None
 
 def _write(path: Path, capture: dorf.Capture) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as file:
+    with guarded_write(path, RECORDING) as file:
         file.write(dorf.simulate.encode.nexmon_pcap(capture))
 
 

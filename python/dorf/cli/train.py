@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dorf._util.file_kinds import MODEL
+from dorf._util.files import check_destination
 from dorf.cli.options import Carrier, Data, Output, Pattern, Seed, Transmitter
 from dorf.methods import DEFAULT, NAMES
 
@@ -27,9 +29,8 @@ def command(
     """Train on all of a data set, and save the model."""
     from dorf.datasets import load_dataset
     from dorf.recognizer import Recognizer
-    from dorf.recognizer.model_file import check_destination
 
-    check_destination(output)
+    check_destination(output, MODEL)
     dataset = load_dataset(data, pattern, carrier_hz=carrier, transmitter=transmitter)
     model = Recognizer(method, seed=seed).fit(dataset, progress=True)
     model.save(output)

@@ -12,7 +12,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from dorf import __version__, methods
-from dorf._util.files import StrPath, atomic_write
+from dorf._util.file_kinds import MODEL
+from dorf._util.files import StrPath, guarded_write
 from dorf.errors import DorfError
 from dorf.methods import Arrays, Method
 
@@ -25,7 +26,6 @@ def write_model(path: StrPath, method: Method, labels: NDArray[Any], trial_s: fl
     """Save a fitted method, the label of each of its classes, and how long its trials last."""
     if method.name not in methods.NAMES or type(method) is not type(methods.create(method.name)):
         raise DorfError(f"only dorf's own methods can be saved: loading {method.name} would run its code")
-    check_destination(path)
     arrays = {name: np.require(array, requirements="C") for name, array in method.state().items()}
     description = json.dumps(
         {
@@ -40,7 +40,7 @@ def write_model(path: StrPath, method: Method, labels: NDArray[Any], trial_s: fl
     content = save(arrays, header | {"sha256": _checksum(description, arrays)})
     if len(content) > MAX_BYTES:
         raise DorfError(f"the model would take {len(content):,} bytes; the limit is {MAX_BYTES:,}")
-    with atomic_write(path) as file:
+    with guarded_write(path, MODEL) as file:
         file.write(content)
 
 
@@ -68,19 +68,6 @@ def read_model(path: StrPath) -> tuple[Method, NDArray[Any], float | None]:
         raise type(error)(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError) as error:
         raise DorfError(f"{path} holds no model that dorf {__version__} knows: {error!r}") from None
-
-
-def check_destination(path: StrPath) -> None:
-    """Refuse a path where a model cannot go, or where it would destroy something other than a model."""
-    target = Path(path)
-    if not target.absolute().parent.is_dir():
-        raise DorfError(f"there is no folder {target.parent} for the model")
-    if target.is_dir():
-        raise DorfError(f"{target} is a folder; name a file for the model, such as m.dorf")
-    if target.exists() and target.stat().st_size and target.suffix.lower() != ".dorf":
-        with target.open("rb") as file:
-            if b'"__metadata__"' not in file.read(64):
-                raise DorfError(f"{target} exists and is no model, so it will not be replaced")
 
 
 def _check_format(path: StrPath, header: dict[str, str]) -> None:
