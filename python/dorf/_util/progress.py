@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from dorf._util.terminal import as_text
+
 
 @contextmanager
 def progress_bar(
@@ -38,6 +40,6 @@ def progress_bar(
         speed_estimate_period=math.inf,  # A fold can take longer than the default period.
     )
     with bar:
-        task = bar.add_task(description, total=total, completed=done)
+        task = bar.add_task(as_text(description), total=total, completed=done)
         bar.advance(task, 0)  # The speed is measured from the first advance.
         yield lambda steps: bar.advance(task, steps)

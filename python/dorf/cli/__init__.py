@@ -1,16 +1,35 @@
 """The ``dorf`` command. Each subcommand is the function ``command`` in the module of its name."""
 
 import os
+import signal
 import sys
+from collections import Counter
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from dorf import __version__
+from dorf._util.files import remove_drafts
+from dorf._util.terminal import plain_output
 from dorf.errors import DorfError
 
 COMMANDS = ("demo", "info", "extract", "evaluate", "train", "predict", "calibrate", "show", "record", "live")
-_INTERRUPTED = 130
+_SIGNALLED = 128
+"""A shell reports the end by a signal as this plus the signal's number."""
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse an option that is repeated, unless it takes a list or the repetition changes nothing."""
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option, count in Counter(given).items():
+            if not isinstance(option, TyperOption) or option.multiple:
+                continue
+            if count > 1 and (option.secondary_opts or not option.is_flag):
+                ctx.fail(f"{option.opts[0]} is given {count} times, but {self.name} takes it once.")
+        return super().parse_args(ctx, args)
 
 
 def _print_version(wanted: bool) -> None:
@@ -30,30 +49,54 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_options)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        app.command(name)(import_module(f"dorf.cli.{name}").command)
+        app.command(name, cls=_Command)(import_module(f"dorf.cli.{name}").command)
     return app
 
 
 def main() -> None:
     """Run the command line. A failure is one line on standard error and exit status 1."""
+    signals: list[int] = []
+
+    def unwind(number: int, frame: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, unwind)
+    try:
+        with plain_output():
+            _run()
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if isinstance(stop, SystemExit) and stop.code != _SIGNALLED + signal.SIGINT:
+            raise
+        # Files are whole by now, and unloading PyTorch would take a second.
+        remove_drafts()
+        if signals:  # A service manager takes this, and no exit status, for a clean stop.
+            signal.signal(signals[0], signal.SIG_DFL)
+            signal.raise_signal(signals[0])
+        os._exit(_SIGNALLED + signal.SIGINT)
+
+
+def _run() -> None:
     try:
         try:
             build_app(sys.argv[1:])(prog_name="dorf")
         finally:
             sys.stdout.flush()
+            sys.stderr.flush()
     except BrokenPipeError:
         # Python would flush the closed pipe again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except (KeyboardInterrupt, SystemExit) as stop:
-        if getattr(stop, "code", _INTERRUPTED) == _INTERRUPTED:
-            # Files are whole by now, and unloading PyTorch would take a second.
-            sys.stderr.flush()
-            os._exit(_INTERRUPTED)
-        raise
     except DorfError as error:
-        sys.exit(f"error: {error}")
+        _fail(str(error))
     except OSError as error:
-        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
-        sys.exit("error: there is not enough memory for this input")
+        _fail("there is not enough memory for this input")
+
+
+def _fail(reason: str) -> None:
+    print(f"error: {reason}", file=sys.stderr)
+    sys.exit(1)
