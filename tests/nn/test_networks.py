@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from torch.nn import functional
 
-from dorf import DorfError, fast
-from dorf._core import baselines
+from dorf import DorfError
 from dorf.nn import Moric, MoricClassifier, training
 from dorf.nn.capsules import CapsNet
 from support.training import plain_training
@@ -50,48 +47,6 @@ def test_training_gives_what_a_plain_loop_gives(shape, heads_first):
     np.testing.assert_allclose(ours.losses, losses, rtol=1e-4)
     expected = network(torch.from_numpy(rows)).softmax(dim=1).detach()
     np.testing.assert_allclose(ours.predict_proba(rows), expected, atol=1e-4)
-
-
-@settings(max_examples=10)
-@given(st.integers(1, 3), *[st.integers(2, 140)] * 4, st.integers(2, 100))
-def test_rust_and_pytorch_train_alike_at_any_size(heads, hidden, reduced, features, classes, trials):
-    rows, labels = noisy_task(trials, features)[0], torch.arange(trials) % classes
-    sizes, batch = {"heads": heads, "hidden": hidden, "reduced": reduced}, torch.arange(min(trials, 64))
-    trainers = [
-        kind(Moric(features, classes, **sizes, generator=torch.Generator().manual_seed(0)), rows, labels)
-        for kind in (training._RustTrainer, training._TorchTrainer)
-    ]
-    for trainer in trainers * 3:
-        trainer.step(batch)
-    ours, theirs = trainers
-    assert ours.summed_loss(batch) == pytest.approx(theirs.summed_loss(batch), rel=1e-5)
-    weights = ours.weights()
-    for name, expected in theirs.weights().items():
-        # Adam turns the rounding error of a vanishing gradient into a whole step.
-        assert np.mean(np.abs(weights[name] - expected) > 1e-6) < 0.01
-
-
-def test_the_rust_trainer_refuses_what_does_not_fit():
-    layers = [
-        (np.ones(shape, np.float32), np.ones(shape[0], np.float32)) for shape in [(2, 3), *[(2, 2)] * 3]
-    ]
-    with pytest.raises(DorfError, match="do not form"):
-        baselines.MoricTrainer(layers[::-1], 1e-4, 0, 0)
-    trainer = baselines.MoricTrainer(layers, 1e-4, 0, 0)
-    for shape, labels in [((65, 3), [0] * 65), ((1, 4), [0]), ((1, 3), [2]), ((2, 3), [0])]:
-        with pytest.raises(DorfError, match="a batch is"):
-            trainer.step(np.ones(shape, np.float32), labels)
-
-
-def test_training_does_not_depend_on_the_threads():
-    before, losses = fast.threads(), []
-    try:
-        for threads in (1, 3):
-            fast.set_threads(threads)
-            losses.append(MoricClassifier.fit(*noisy_task(100, 200), epochs=3).losses)
-    finally:
-        fast.set_threads(before)
-    assert losses[0] == losses[1]
 
 
 def test_training_stops_when_patience_runs_out_and_keeps_the_best_weights():

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from dorf._util.types import Arrays, Floats
 from dorf.methods.linear import softmax
-from dorf.nn._shared import FusedAdamW, best_device, load_weights, weights_of
+from dorf.nn._shared import best_device, load_weights, weights_of
 
 Images = Sequence[NDArray[np.float32]]
 """One (time, column) image per trial, all of one shape."""
@@ -125,16 +125,16 @@ class CapsuleClassifier:
         device, generator = best_device(), torch.Generator().manual_seed(seed)
         frames, columns = images[0].shape
         network = CapsNet(frames, columns, int(labels.max()) + 1, generator).to(device)
-        parameters = list(network.parameters())
-        optimiser = FusedAdamW(parameters, weight_decay=0.0, eps=1e-7)
+        optimiser = torch.optim.Adam(network.parameters(), eps=1e-7)
         targets = torch.tensor(labels, dtype=torch.long, device=device)
         for epoch in range(epochs):
-            rate = max(5e-4 * 0.95**epoch, network.variant.least_rate)
+            optimiser.param_groups[0]["lr"] = max(5e-4 * 0.95**epoch, network.variant.least_rate)
             for batch in torch.randperm(len(images), generator=generator).split(BATCH):
                 stack = torch.from_numpy(np.array([images[trial] for trial in batch.tolist()]))
                 loss = network.loss(stack.to(device), targets[batch], generator)
-                gradients = torch.autograd.grad(loss, parameters)
-                optimiser.step([gradient.contiguous() for gradient in gradients], rate)
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
         return cls(network.eval())
 
     @torch.no_grad()

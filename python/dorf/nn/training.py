@@ -3,19 +3,17 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from dorf._core import baselines
 from dorf._util.checks import check_int
 from dorf._util.types import Arrays, Floats
 from dorf.methods.linear import Rows, softmax, standardisation
-from dorf.nn._shared import FusedAdamW, best_device, load_weights, weights_of
+from dorf.nn._shared import best_device, load_weights, weights_of
 from dorf.nn.moric import Moric
 
 LEARNING_RATE = 1e-4
@@ -59,8 +57,7 @@ class MoricClassifier:
         network = Moric(width, classes, heads_first=heads_first, generator=generator).to(best_device())
         targets = torch.tensor(labels, dtype=torch.long)
         training, validation = split_trials(targets, generator)
-        in_rust = network.mean.device.type == "cpu" and not heads_first
-        trainer = (_RustTrainer if in_rust else _TorchTrainer)(network, rows, targets)
+        trainer = _TorchTrainer(network, rows, targets)
         losses: list[float] = []
         best_epoch = 0
         for epoch in range(epochs):
@@ -147,14 +144,13 @@ class _TorchTrainer:
     def __init__(self, network: Moric, rows: Rows, labels: Tensor) -> None:
         self._network, self._labels = network, labels.to(network.mean.device)
         self._trials = (_ProjectionSets if network.heads_first else _Pooled)(rows, network)
-        self._parameters = list(network.parameters())
-        self._optimiser = FusedAdamW(self._parameters, weight_decay=WEIGHT_DECAY)
+        self._optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
 
     def step(self, batch: Tensor) -> None:
         self._network.zero_grad()
         for loss in self._summed_losses(batch):
             (loss / len(batch)).backward()
-        self._optimiser.step(cast(list[Tensor], [p.grad for p in self._parameters]), LEARNING_RATE)
+        self._optimiser.step()
 
     @torch.no_grad()
     def summed_loss(self, batch: Tensor) -> float:
@@ -167,29 +163,6 @@ class _TorchTrainer:
         for inputs, trials in self._trials.pieces(batch):
             logits, labels = self._network.classify(inputs), self._labels[trials]
             yield functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING, reduction="sum")
-
-
-class _RustTrainer:
-    """The same steps for pooled features on a CPU, in less than half the time."""
-
-    def __init__(self, network: Moric, rows: Rows, labels: Tensor) -> None:
-        self._inputs, self._labels = _Pooled(rows, network).inputs.numpy(), labels
-        self._start = start = weights_of(network)
-        self._names = [name for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
-        layers = [(start[f"{name}.weight"], start[f"{name}.bias"]) for name in self._names]
-        self._core = baselines.MoricTrainer(layers, LEARNING_RATE, WEIGHT_DECAY, LABEL_SMOOTHING)
-
-    def step(self, batch: Tensor) -> None:
-        self._core.step(self._inputs[batch.numpy()], self._labels[batch].tolist())
-
-    def summed_loss(self, batch: Tensor) -> float:
-        return self._core.loss(self._inputs[batch.numpy()], self._labels[batch].tolist())
-
-    def weights(self) -> Arrays:
-        weights = dict(self._start)
-        for name, layer in zip(self._names, self._core.layers(), strict=True):
-            weights[f"{name}.weight"], weights[f"{name}.bias"] = layer
-        return weights
 
 
 def _set_standardisation(network: Moric, mean: Floats, scale: Floats) -> None:

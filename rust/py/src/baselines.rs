@@ -2,14 +2,14 @@
 
 use std::convert::Infallible;
 
-use dorf_core::baselines::{self, moric};
+use dorf_core::baselines;
 use dorf_core::features::minirocket::Filters;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use crate::run::{detached, to_python};
 
-/// A `dorf.methods.minirocket.Filters`.
+/// A `dorf.methods.baselines.minirocket.Filters`.
 #[derive(FromPyObject)]
 struct FilterArrays<'py> {
     dilations: PyReadonlyArray1<'py, i32>,
@@ -64,44 +64,7 @@ fn music<'py>(phase: PyReadonlyArray2<'py, f32>) -> PyResult<Bound<'py, PyArray2
     Ok(detached(py, || baselines::music::music(phase))?.into_pyarray(py))
 }
 
-type Parameters<'py> = (Bound<'py, PyArray2<f32>>, Bound<'py, PyArray1<f32>>);
-
-#[pyclass(module = "dorf._core.baselines")]
-struct MoricTrainer(moric::Trainer);
-
-#[pymethods]
-impl MoricTrainer {
-    #[new]
-    fn new(
-        layers: Vec<(PyReadonlyArray2<f32>, PyReadonlyArray1<f32>)>,
-        rate: f64,
-        weight_decay: f64,
-        label_smoothing: f32,
-    ) -> PyResult<Self> {
-        let layers =
-            layers.iter().map(|(weights, biases)| moric::Dense::new(weights.as_array(), biases.as_array()));
-        let optimiser = moric::AdamW { rate, weight_decay };
-        moric::Trainer::new(layers.collect(), optimiser, label_smoothing).map(Self).map_err(to_python)
-    }
-
-    fn step(&mut self, inputs: PyReadonlyArray2<f32>, labels: Vec<usize>) -> PyResult<()> {
-        let (py, inputs) = (inputs.py(), inputs.as_array());
-        detached(py, || self.0.step(inputs, &labels))
-    }
-
-    fn loss(&self, inputs: PyReadonlyArray2<f32>, labels: Vec<usize>) -> PyResult<f32> {
-        let (py, inputs) = (inputs.py(), inputs.as_array());
-        detached(py, || self.0.loss(inputs, &labels))
-    }
-
-    fn layers<'py>(&self, py: Python<'py>) -> Vec<Parameters<'py>> {
-        let layers = self.0.layers().iter().map(moric::Dense::parameters);
-        layers.map(|(weights, biases)| (weights.into_pyarray(py), biases.into_pyarray(py))).collect()
-    }
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<MoricTrainer>()?;
     module.add_function(wrap_pyfunction!(hampel, module)?)?;
     module.add_function(wrap_pyfunction!(minirocket_features, module)?)?;
     module.add_function(wrap_pyfunction!(minirocket_fit_biases, module)?)?;
