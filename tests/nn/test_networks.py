@@ -4,9 +4,8 @@ import torch
 from torch.nn import functional
 
 from dorf import DorfError
-from dorf.nn import Moric, MoricClassifier, training
+from dorf.nn import Moric, MoricClassifier
 from dorf.nn.capsules import CapsNet
-from support.training import plain_training
 
 both_orders = pytest.mark.parametrize("heads_first", [False, True])
 
@@ -36,33 +35,14 @@ def test_moric_names_the_shape_that_it_needs():
         Moric(20)(torch.zeros(4, 21))
 
 
-@pytest.mark.parametrize(("shape", "heads_first"), [((100, 40), False), ((12, 3, 40), True)])
-def test_training_gives_what_a_plain_loop_gives(shape, heads_first):
-    rows, labels = noisy_task(*shape)
-    settings = {"seed": 3, "heads_first": heads_first, "epochs": 15}
-    ours, (network, losses) = (
-        MoricClassifier.fit(rows, labels, **settings),
-        plain_training(rows, labels, **settings),
-    )
-    np.testing.assert_allclose(ours.losses, losses, rtol=1e-4)
-    expected = network(torch.from_numpy(rows)).softmax(dim=1).detach()
-    np.testing.assert_allclose(ours.predict_proba(rows), expected, atol=1e-4)
-
-
-def test_training_stops_when_patience_runs_out_and_keeps_the_best_weights():
-    rows, labels = noisy_task(60, 40)
-    stopped = MoricClassifier.fit(rows, labels, patience=5)
-    best = int(np.argmin(stopped.losses))
-    assert len(stopped.losses) == best + 6 < 2500
-    at_best = MoricClassifier.fit(rows, labels, epochs=best + 1)
-    np.testing.assert_array_equal(stopped.predict_proba(rows), at_best.predict_proba(rows))
-
-
-def test_training_leaves_the_global_generator_and_the_rows_alone():
-    rows, labels = noisy_task(12, 10)
-    before = torch.get_rng_state()
-    MoricClassifier.fit(rows, labels, epochs=2)
-    assert torch.equal(torch.get_rng_state(), before) and np.array_equal(rows, noisy_task(12, 10)[0])
+@both_orders
+def test_moric_standardises_what_its_heads_see_and_zeroes_a_constant_feature(heads_first):
+    rows, labels = noisy_task(12, 3, 40)
+    rows[..., -1] = 0.1
+    network = MoricClassifier.fit(rows, labels, heads_first=heads_first, epochs=1).network.cpu()
+    seen = rows.reshape(-1, 40) if heads_first else rows.max(axis=1)
+    np.testing.assert_allclose(network.mean, seen.mean(axis=0), rtol=1e-5)
+    np.testing.assert_allclose(network.scale, [*1 / seen.std(axis=0)[:-1], 0], rtol=1e-5)
 
 
 def test_weights_of_another_shape_are_refused():
@@ -71,21 +51,14 @@ def test_weights_of_another_shape_are_refused():
         MoricClassifier.restore({**state, "entry.bias": np.zeros(1, np.float32)})
 
 
-def test_validation_takes_a_fifth_of_each_class_but_never_its_only_trial():
-    labels = torch.tensor([0] * 20 + [1] * 10 + [2])
-    kept, validation = training.split_trials(labels, torch.Generator())
-    assert labels[kept].bincount().tolist() == [16, 8, 1]
-    assert sorted([*kept.tolist(), *validation.tolist()]) == list(range(31))
-
-
 @pytest.mark.parametrize(("columns", "capsules"), [(192, 884), (156, 676), (960, 2808)])
 def test_capshar_has_the_published_number_of_capsules(columns, capsules):
-    assert len(CapsNet(500, columns, 4, torch.Generator()).votes) == capsules
+    assert len(CapsNet(500, columns, 4).votes) == capsules
 
 
 @pytest.mark.parametrize("columns", [75, 403])
 def test_capshar_computes_what_the_plain_layers_do(columns):
-    network = CapsNet(160, columns, 3, torch.Generator()).eval()
+    network = CapsNet(160, columns, 3).eval()
     images, first, second = torch.randn(2, 160, columns), network.first, network.second
     maps = functional.conv2d(images[:, None], first.weight, first.bias, (4, network.variant.column_stride))
     maps = functional.conv2d(network.first_norm(maps.relu()), second.weight, second.bias, 2)

@@ -1,14 +1,26 @@
-"""The PyTorch parts: the MORIC network, its training, and fields as a data set."""
+"""The PyTorch parts: one trainer, the networks, and recordings as data sets."""
 
-from importlib.util import find_spec
+# ruff: noqa: E402
 
-from dorf.errors import NotApplicableError
+from dorf._util.extras import require_torch
 
-if find_spec("torch") is None:
-    raise NotApplicableError("this method needs PyTorch, which is not installed: pip install torch")
+require_torch("dorf.nn")
 
+from dorf.nn.classifier import Classifier, restore
 from dorf.nn.fields import FieldBatch, FieldDataset, collate_fields
-from dorf.nn.moric import Moric
-from dorf.nn.training import MoricClassifier
+from dorf.nn.moric import Moric, MoricClassifier
+from dorf.nn.training import Recipe, train
+from dorf.nn.validation import validation_trials
 
-__all__ = ["FieldBatch", "FieldDataset", "Moric", "MoricClassifier", "collate_fields"]
+__all__ = [
+    "Classifier",
+    "FieldBatch",
+    "FieldDataset",
+    "Moric",
+    "MoricClassifier",
+    "Recipe",
+    "collate_fields",
+    "restore",
+    "train",
+    "validation_trials",
+]

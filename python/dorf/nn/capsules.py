@@ -1,27 +1,19 @@
 """CapsHAR's capsule network (Djogo, Salehinejad, Hasanzadeh and Valaee), and its training."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dorf._util.types import Arrays, Floats
-from dorf.methods.linear import softmax
-from dorf.nn._shared import best_device, load_weights, weights_of
+from dorf.nn.training import Recipe
 
-Images = Sequence[NDArray[np.float32]]
-"""One (time, column) image per trial, all of one shape."""
-
-BATCH = 16
+_RATE, _RATE_DECAY = 5e-4, 0.95
 _PRIMARY_SIZE, _CLASS_SIZE = 8, 16
 _PATCH = 20
-_DECAY = 0.01
-_SHARPNESS = 5.0
+_WEIGHT_DECAY = 0.01
+_INVERSE_TEMPERATURE = 5.0
 """From capsule lengths to log-probabilities: the margins, 0.9 against 0.1, become odds of 55 to 1."""
 
 
@@ -40,38 +32,42 @@ _WIDEST_RECEIVER = 400
 class CapsNet(nn.Module):
     """From (batch, time, column) images to one capsule per class, whose length is the class's score."""
 
-    def __init__(self, frames: int, columns: int, classes: int, generator: torch.Generator) -> None:
+    def __init__(self, frames: int, columns: int, classes: int) -> None:
         super().__init__()
-        self.variant = _ONE_RECEIVER if columns <= _WIDEST_RECEIVER else _MANY_RECEIVERS
+        self.variant = _variant(columns)
         self.shape = (frames, columns)
         self.grid = (math.ceil(frames / _PATCH), math.ceil(columns / _PATCH))
         height, width = (frames - 16) // 4 + 1, (columns - 16) // self.variant.column_stride + 1
         for _ in range(2):
             height, width = (height - 8) // 2 + 1, (width - 8) // 2 + 1
         primaries = height * width * 16 // _PRIMARY_SIZE
-        self.first, self.first_norm = _Weights(generator, 32, 1, 16, 16), nn.BatchNorm2d(32, eps=1e-3)
-        self.second, self.second_norm = _Weights(generator, 64, 32, 8, 8), nn.BatchNorm2d(64, eps=1e-3)
-        self.primary = _Weights(generator, 16, 4, 8, 8)
-        votes = torch.randn(primaries, _PRIMARY_SIZE, classes, _CLASS_SIZE, generator=generator)
+        self.first, self.first_norm = _Weights(32, 1, 16, 16), nn.BatchNorm2d(32, eps=1e-3)
+        self.second, self.second_norm = _Weights(64, 32, 8, 8), nn.BatchNorm2d(64, eps=1e-3)
+        self.primary = _Weights(16, 4, 8, 8)
+        votes = torch.randn(primaries, _PRIMARY_SIZE, classes, _CLASS_SIZE)
         self.votes = nn.Parameter(votes * math.sqrt(2 / (classes * primaries * _PRIMARY_SIZE)))
         self.priors = nn.Parameter(torch.zeros(primaries, classes))
-        self.sketch = _Weights(generator, math.prod(self.grid), classes * _CLASS_SIZE)
-        self.patches = _Weights(generator, _PATCH**2, 1, 5, 5)
+        self.sketch = _Weights(math.prod(self.grid), classes * _CLASS_SIZE)
+        self.patches = _Weights(_PATCH**2, 1, 5, 5)
 
-    def forward(self, images: Tensor, dropout: torch.Generator | None = None) -> Tensor:
-        """Capsules shaped (batch, class, 16). ``dropout`` draws the capsules to leave out in training."""
+    def forward(self, images: Tensor) -> Tensor:
+        """The logits, shaped (batch, class)."""
+        logits: Tensor = _INVERSE_TEMPERATURE * self.capsules(images).norm(dim=-1)
+        return logits
+
+    def capsules(self, images: Tensor) -> Tensor:
+        """Shaped (batch, class, 16)."""
         maps = self.encode(images)
         capsules = _squash(maps.permute(0, 2, 3, 1).reshape(len(images), -1, _PRIMARY_SIZE))
-        if dropout is not None:
-            capsules = capsules * (2 * (torch.rand(capsules.shape, generator=dropout) < 0.5)).to(maps.device)
+        capsules = functional.dropout(capsules, 0.5, self.training)
         votes = torch.einsum("bjd,jdke->jbke", capsules, self.votes)
         agreement = (votes * votes.sum(dim=0)).sum(dim=-1) / math.sqrt(_CLASS_SIZE)
         coupling = agreement.softmax(dim=-1) + self.priors[:, None]
         return _squash((coupling[..., None] * votes).sum(dim=0))
 
-    def loss(self, images: Tensor, labels: Tensor, dropout: torch.Generator) -> Tensor:
+    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
         """The margin loss, the error of the image decoded from the true class's capsule, and weight decay."""
-        capsules = self(images, dropout)
+        capsules = self.capsules(images)
         lengths, true = capsules.norm(dim=-1), functional.one_hot(labels, capsules.shape[1])
         margins = true * (0.9 - lengths).relu() ** 2 + 0.5 * (1 - true) * (lengths - 0.1).relu() ** 2
         error = functional.mse_loss(self.decode(capsules * true[..., None]), images)
@@ -79,7 +75,7 @@ class CapsNet(nn.Module):
         return (
             self.variant.margin_weight * margins.sum(dim=1).mean()
             + self.variant.image_weight * error
-            + _DECAY * sum(parameter.square().sum() for parameter in decayed)
+            + _WEIGHT_DECAY * sum(parameter.square().sum() for parameter in decayed)
         )
 
     def encode(self, images: Tensor) -> Tensor:
@@ -113,56 +109,29 @@ class CapsNet(nn.Module):
         return image[:, top : top + self.shape[0], left : left + self.shape[1]]
 
 
-@dataclass(frozen=True, eq=False)
-class CapsuleClassifier:
-    """A trained capsule network that takes and gives NumPy arrays."""
+def published_recipe(columns: int, epochs: int) -> Recipe:
+    """Adam at a falling rate, for images of this width. The weight decay is part of the loss."""
+    floor = _variant(columns).least_rate / _RATE
+    return Recipe(
+        epochs=epochs,
+        batch=16,
+        rate=_RATE,
+        schedule=lambda epoch: max(_RATE_DECAY**epoch, floor),
+        weight_decay=0.0,
+        loss=CapsNet.loss,
+    )
 
-    network: CapsNet
 
-    @classmethod
-    def fit(cls, images: Images, labels: NDArray[np.intp], *, seed: int, epochs: int) -> "CapsuleClassifier":
-        """Train with Adam and keep the last weights. Images are read batch by batch."""
-        device, generator = best_device(), torch.Generator().manual_seed(seed)
-        frames, columns = images[0].shape
-        network = CapsNet(frames, columns, int(labels.max()) + 1, generator).to(device)
-        optimiser = torch.optim.Adam(network.parameters(), eps=1e-7)
-        targets = torch.tensor(labels, dtype=torch.long, device=device)
-        for epoch in range(epochs):
-            optimiser.param_groups[0]["lr"] = max(5e-4 * 0.95**epoch, network.variant.least_rate)
-            for batch in torch.randperm(len(images), generator=generator).split(BATCH):
-                stack = torch.from_numpy(np.array([images[trial] for trial in batch.tolist()]))
-                loss = network.loss(stack.to(device), targets[batch], generator)
-                optimiser.zero_grad()
-                loss.backward()
-                optimiser.step()
-        return cls(network.eval())
-
-    @torch.no_grad()
-    def predict_proba(self, images: Images) -> Floats:
-        """Shaped (trial, class)."""
-        device = self.network.priors.device
-        capsules = torch.cat([self.network(torch.from_numpy(image[None]).to(device)) for image in images])
-        return softmax(_SHARPNESS * capsules.norm(dim=-1).cpu().double().numpy())
-
-    def state(self) -> Arrays:
-        """The arrays for a model file."""
-        return {**weights_of(self.network), "image_shape": np.array(self.network.shape)}
-
-    @classmethod
-    def restore(cls, state: Arrays) -> "CapsuleClassifier":
-        """The classifier that gave ``state``."""
-        frames, columns = state["image_shape"].tolist()
-        network = CapsNet(frames, columns, state["priors"].shape[1], torch.Generator())
-        load_weights(network, state)
-        return cls(network.to(best_device()).eval())
+def _variant(columns: int) -> _Variant:
+    return _ONE_RECEIVER if columns <= _WIDEST_RECEIVER else _MANY_RECEIVERS
 
 
 class _Weights(nn.Module):
     """A layer's weight and bias, started as Keras starts them."""
 
-    def __init__(self, generator: torch.Generator, *shape: int) -> None:
+    def __init__(self, *shape: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(shape), generator=generator))
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(shape)))
         self.bias = nn.Parameter(torch.zeros(shape[0]))
 
 

@@ -1,9 +1,16 @@
-"""The MORIC network (arXiv 2506.12997), with the sizes of section 4.2 of the DoRF paper."""
+"""The MORIC network (arXiv 2506.12997), with the sizes and the training of section 4.2 of the DoRF paper."""
 
+from dataclasses import dataclass
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dorf._util.types import Arrays, Floats, Indices
 from dorf.errors import DorfError
+from dorf.nn.classifier import Classifier, Inputs, restore
+from dorf.nn.training import Recipe, train
+from dorf.nn.validation import validation_trials
 
 
 class Moric(nn.Module):
@@ -14,8 +21,7 @@ class Moric(nn.Module):
     them independent of the order and the repetition of projections. It comes first, as in the DoRF paper;
     with ``heads_first`` it comes after the heads, which then run once per projection.
 
-    The buffers ``mean`` and ``scale`` standardise the features, and start as the identity. The weights are
-    drawn from ``generator``, or else from PyTorch's global one.
+    The buffers ``mean`` and ``scale`` standardise the features, and start as the identity.
     """
 
     mean: Tensor
@@ -30,23 +36,18 @@ class Moric(nn.Module):
         hidden: int = 256,
         reduced: int = 128,
         heads_first: bool = False,
-        generator: torch.Generator | None = None,
     ) -> None:
         super().__init__()
         self.heads_first = heads_first
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
-        self.entry = _Dense(features, heads * hidden, generator)  # every head's first layer, side by side
-        self.heads = nn.ModuleList(_Dense(hidden, reduced, generator) for _ in range(heads))
+        self.entry = nn.Linear(features, heads * hidden)  # every head's first layer, side by side
+        self.heads = nn.ModuleList(nn.Linear(hidden, reduced) for _ in range(heads))
         self.classifier = nn.Sequential(
-            _Dense(heads * reduced, reduced, generator), nn.ReLU(), _Dense(reduced, classes, generator)
+            nn.Linear(heads * reduced, reduced), nn.ReLU(), nn.Linear(reduced, classes)
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.classify(self.prepare(features))
-
-    def prepare(self, features: Tensor) -> Tensor:
-        """What the heads take in: standardised features, pooled unless the heads come first."""
         width = len(self.mean)
         if features.ndim not in (2, 3) or features.shape[-1] != width:
             raise DorfError(
@@ -55,11 +56,8 @@ class Moric(nn.Module):
             )
         if features.ndim == 3 and not self.heads_first:
             features = features.amax(dim=1)
-        return (features - self.mean).mul_(self.scale)
-
-    def classify(self, prepared: Tensor) -> Tensor:
-        """The logits, from what ``prepare`` gave."""
-        parts = self.entry(prepared).relu().chunk(len(self.heads), dim=-1)
+        standard = (features - self.mean).mul_(self.scale)
+        parts = self.entry(standard).relu().chunk(len(self.heads), dim=-1)
         reduced = torch.cat([head(part) for head, part in zip(self.heads, parts, strict=True)], dim=-1)
         if reduced.ndim == 3:
             reduced = reduced.amax(dim=1)
@@ -67,13 +65,59 @@ class Moric(nn.Module):
         return logits
 
 
-class _Dense(nn.Linear):
-    """A linear layer with PyTorch's usual starting weights, drawn from a generator of choice."""
+@dataclass(frozen=True, eq=False)
+class MoricClassifier(Classifier):
+    """A trained MORIC network.
 
-    def __init__(self, inputs: int, outputs: int, generator: torch.Generator | None) -> None:
-        super().__init__(inputs, outputs)
-        for parameter in self.parameters():
-            nn.init.uniform_(parameter, -(inputs**-0.5), inputs**-0.5, generator=generator)
+    Each of the ``rows`` is one trial's features: shaped (feature,) if they are pooled, or else
+    (projection, feature) with any number of projections.
+    """
 
-    def reset_parameters(self) -> None:
-        """``nn.Linear`` would draw from the global generator here."""
+    network: Moric
+
+    @classmethod
+    def fit(
+        cls,
+        rows: Inputs,
+        labels: Indices,
+        *,
+        seed: int = 0,
+        heads_first: bool = False,
+        epochs: int = 2500,
+        patience: int = 200,
+    ) -> "MoricClassifier":
+        """Train on four fifths of each class, and keep the weights with the least loss on the rest."""
+        recipe = Recipe(
+            epochs=epochs, patience=patience, batch=64, rate=1e-4, at_once=1 if heads_first else None
+        )
+        # Unpooled features are megabytes per trial, so each is read whenever it is used.
+        inputs = rows if heads_first else np.array([np.atleast_2d(row).max(axis=0) for row in rows])
+        mean, scale = _standardisation(inputs)
+
+        def build() -> Moric:
+            network = Moric(len(mean), int(labels.max()) + 1, heads_first=heads_first)
+            network.mean.copy_(torch.from_numpy(mean))
+            network.scale.copy_(torch.from_numpy(scale))
+            return network
+
+        validation = validation_trials(labels, seed=seed)
+        return cls(**vars(train(build, inputs, labels, recipe, validation=validation, seed=seed)))
+
+    def state(self) -> Arrays:
+        """The arrays for a model file."""
+        return {**super().state(), "heads_first": np.asarray(self.network.heads_first)}
+
+    @classmethod
+    def restore(cls, state: Arrays) -> "MoricClassifier":
+        """The classifier that gave ``state``."""
+        sizes, heads_first = (len(state["mean"]), len(state["classifier.2.bias"])), bool(state["heads_first"])
+        return cls(**vars(restore(lambda: Moric(*sizes, heads_first=heads_first), state)))
+
+
+def _standardisation(rows: Inputs) -> tuple[Floats, Floats]:
+    """Each feature's mean over all projections, and the factor to unit variance: zero if it is constant."""
+    projections = (np.atleast_2d(row).astype(np.float64) for row in rows)
+    count, total, squares = np.asarray(sum(np.stack([p**0, p, p**2]).sum(axis=1) for p in projections))
+    mean = total / count
+    spread = np.sqrt(np.maximum(squares / count - mean**2, 0))
+    return mean, 1 / np.where(spread > 1e-6 * np.abs(mean) + 1e-20, spread, np.inf)

@@ -1,174 +1,163 @@
-"""MORIC's training procedure: section 4.2 of the DoRF paper."""
+"""The trainer that all networks share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim import AdamW, lr_scheduler
 
-from dorf._util.checks import check_int
-from dorf._util.types import Arrays, Floats
-from dorf.methods.linear import Rows, softmax, standardisation
-from dorf.nn._shared import best_device, load_weights, weights_of
-from dorf.nn.moric import Moric
+from dorf._util.checks import check_int, check_positive, one_of
+from dorf._util.types import Indices
+from dorf.errors import DorfError
+from dorf.nn.classifier import Classifier, Inputs, batch_of
+from dorf.nn.device import best_device, seeded
 
-LEARNING_RATE = 1e-4
-WEIGHT_DECAY = 0.01
-BATCH = 64
-LABEL_SMOOTHING = 0.1
-VALIDATION_SHARE = 0.2
+_MOST = 10**8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a network is trained with AdamW."""
+
+    epochs: int = 100
+    steps: int | None = None
+    """In place of ``epochs``: this many full batches, so the time does not depend on the number of trials."""
+    batch: int = 32
+    rate: float = 1e-3
+    schedule: Literal["constant", "one-cycle"] | Callable[[int], float] = "constant"
+    """``one-cycle`` rises to ``rate`` and falls to zero. A function gives each epoch's factor on it."""
+    weight_decay: float = 0.01
+    label_smoothing: float = 0.1
+    patience: int | None = None
+    """Training ends after this many epochs without a new least validation loss."""
+    augment: Callable[[Tensor], Tensor] | None = None
+    """Alters each training batch. Its random numbers from PyTorch follow the seed."""
+    loss: Callable[[Any, Tensor, Tensor], Tensor] | None = None
+    """In place of cross-entropy: a batch's mean loss from the network, the inputs and the labels."""
+    at_once: int | None = None
+    """The most trials in one pass through the network. With 1 they may differ in shape."""
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "steps", "batch", "patience", "at_once"):
+            if getattr(self, name) is not None:
+                check_int(getattr(self, name), name, 1, _MOST)
+        check_positive(self.rate, "rate")
+        if not callable(self.schedule):
+            one_of(self.schedule, "schedule", ("constant", "one-cycle"))
+
+
+def train(
+    build: Callable[[], nn.Module],
+    inputs: Inputs,
+    labels: Indices,
+    recipe: Recipe | None = None,
+    *,
+    validation: Indices | None = None,
+    seed: int = 0,
+) -> Classifier:
+    """Train the network that ``build`` makes, on the GPU if there is one. ``labels`` count from 0.
+
+    The trials at the positions ``validation`` do not train, and the weights with the least loss on them are
+    kept; without any, the last weights are. On a CPU the ``seed`` decides the result, also while other
+    threads train.
+
+    >>> inputs, labels = np.eye(2), np.arange(2)
+    >>> classifier = train(lambda: nn.Linear(2, 2), inputs, labels, Recipe(steps=50, rate=0.1))
+    >>> classifier.predict_proba(inputs).argmax(axis=1).tolist()
+    [0, 1]
+    """
+    recipe = recipe or Recipe()
+    if len(inputs) != len(labels):
+        raise DorfError(f"there are {len(inputs):,} inputs, but {len(labels):,} labels")
+    aside = np.zeros(0, np.intp) if validation is None else np.asarray(validation)
+    training = np.setdiff1d(np.arange(len(labels)), aside)
+    if not len(training):
+        raise DorfError("there is no trial to train on")
+    with seeded(seed):
+        network = build().to(best_device())
+    run = _Run(network, inputs, np.asarray(labels), recipe, np.random.default_rng(seed))
+    losses: list[float] = []
+    best_epoch, best = 0, None
+    for epoch in run.epochs(training):
+        if len(aside):
+            losses.append(run.validation_loss(aside))
+            if best is None or losses[epoch] < losses[best_epoch]:
+                best_epoch, best = epoch, deepcopy(network.state_dict())
+            elif epoch - best_epoch == recipe.patience:
+                break
+    if best is not None:
+        network.load_state_dict(best)
+    if not all(parameter.isfinite().all() for parameter in network.parameters()):
+        raise DorfError("training gave weights that are not finite: check the inputs, or lower the rate")
+    network.zero_grad()
+    return Classifier(network.eval(), tuple(losses))
 
 
 @dataclass(frozen=True, eq=False)
-class MoricClassifier:
-    """A trained MORIC network that takes and gives NumPy arrays.
+class _Run:
+    network: nn.Module
+    inputs: Inputs
+    labels: Indices
+    recipe: Recipe
+    random: np.random.Generator
 
-    Each of the ``rows`` is one trial's features: shaped (feature,) if they are pooled, or else
-    (projection, feature) with any number of projections.
-    """
-
-    network: Moric
-    losses: tuple[float, ...] = ()
-    """The validation loss after each epoch."""
-
-    @classmethod
-    def fit(
-        cls,
-        rows: Rows,
-        labels: NDArray[np.intp],
-        *,
-        seed: int = 0,
-        heads_first: bool = False,
-        epochs: int = 2500,
-        patience: int = 200,
-    ) -> "MoricClassifier":
-        """Train on four fifths of each class, and keep the weights with the least loss on the rest.
-
-        Training ends after ``patience`` epochs without a new least. It runs on the GPU if there is one.
-        """
-        check_int(epochs, "epochs", 1, 10**6)
-        check_int(patience, "patience", 1, 10**6)
-        generator = torch.Generator().manual_seed(seed)
-        width, classes = np.shape(rows[0])[-1], int(labels.max()) + 1
-        network = Moric(width, classes, heads_first=heads_first, generator=generator).to(best_device())
-        targets = torch.tensor(labels, dtype=torch.long)
-        training, validation = split_trials(targets, generator)
-        trainer = _TorchTrainer(network, rows, targets)
-        losses: list[float] = []
-        best_epoch = 0
-        for epoch in range(epochs):
-            for batch in training[torch.randperm(len(training), generator=generator)].split(BATCH):
-                trainer.step(batch)
-            losses.append(sum(map(trainer.summed_loss, validation.split(BATCH))) / len(validation))
-            if epoch == 0 or losses[epoch] < losses[best_epoch]:
-                best, best_epoch = trainer.weights(), epoch
-            elif epoch - best_epoch >= patience:
-                break
-        load_weights(network, best)
-        return cls(network.eval(), tuple(losses))
+    def epochs(self, trials: Indices) -> Iterator[int]:
+        """Train on ``trials``, and pause after each epoch with its number."""
+        recipe = self.recipe
+        per_epoch = math.ceil(len(trials) / recipe.batch)
+        steps = recipe.steps or recipe.epochs * per_epoch
+        optimiser = AdamW(
+            self.network.parameters(), recipe.rate, weight_decay=recipe.weight_decay, fused=True
+        )
+        schedule = self._schedule(optimiser, steps, per_epoch)
+        for epoch, done in enumerate(range(0, steps, per_epoch)):
+            self.network.train()
+            order = self.random.permutation(trials)
+            if recipe.steps:
+                order = np.resize(order, min(per_epoch, steps - done) * recipe.batch)
+            for batch in _parts(order, recipe.batch):
+                optimiser.zero_grad()
+                for part in _parts(batch, recipe.at_once or recipe.batch):
+                    (self._loss(part, recipe.augment) * len(part) / len(batch)).backward()
+                optimiser.step()
+                schedule.step()
+            yield epoch
 
     @torch.no_grad()
-    def predict_proba(self, rows: Rows) -> Floats:
-        """Shaped (trial, class)."""
-        logits = torch.cat([self.network(_tensor(row, self.network)[None]) for row in rows])
-        return softmax(logits.cpu().double().numpy())
+    def validation_loss(self, trials: Indices) -> float:
+        self.network.eval()
+        parts = _parts(trials, self.recipe.at_once or self.recipe.batch)
+        return sum(float(self._loss(part, None)) * len(part) for part in parts) / len(trials)
 
-    def state(self) -> Arrays:
-        """The arrays for a model file."""
-        return {**weights_of(self.network), "heads_first": np.asarray(self.network.heads_first)}
+    def _loss(self, trials: Indices, augment: Callable[[Tensor], Tensor] | None) -> Tensor:
+        inputs = batch_of(self.inputs, trials.tolist(), self.network)
+        labels = torch.from_numpy(self.labels[trials]).to(inputs.device, torch.long)
+        with seeded(int(self.random.integers(2**32))):
+            inputs = augment(inputs) if augment else inputs
+            if self.recipe.loss:
+                return self.recipe.loss(self.network, inputs, labels)
+            logits = self.network(inputs)
+        if logits.ndim != 2 or len(logits) != len(labels) or logits.shape[1] <= self.labels[trials].max():
+            raise DorfError(
+                f"the network must give logits shaped (batch, class) = "
+                f"({len(labels)}, {self.labels.max() + 1}), got {tuple(logits.shape)}"
+            )
+        return functional.cross_entropy(logits, labels, label_smoothing=self.recipe.label_smoothing)
 
-    @classmethod
-    def restore(cls, state: Arrays) -> "MoricClassifier":
-        """The classifier that gave ``state``."""
-        width, classes = len(state["mean"]), len(state["classifier.2.bias"])
-        network = Moric(width, classes, heads_first=bool(state["heads_first"]), generator=torch.Generator())
-        load_weights(network, state)
-        return cls(network.to(best_device()).eval())
-
-
-def split_trials(labels: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Training and validation trials. Every class trains; if none can spare a trial, all serve as both."""
-    shuffled = torch.randperm(len(labels), generator=generator)
-    held = torch.zeros(len(labels), dtype=torch.bool)
-    for label in labels.unique():
-        members = shuffled[labels[shuffled] == label]
-        held[members[: min(math.ceil(VALIDATION_SHARE * len(members)), len(members) - 1)]] = True
-    training, validation = torch.where(~held)[0], torch.where(held)[0]
-    return training, validation if len(validation) else training
-
-
-class _Pooled:
-    """One vector per trial: read once, standardised once, and kept on the device."""
-
-    def __init__(self, rows: Rows, network: Moric) -> None:
-        pooled = np.empty((len(rows), len(network.mean)), np.float32)
-        for trial, row in enumerate(rows):
-            pooled[trial] = np.atleast_2d(row).max(axis=0)
-        _set_standardisation(network, *standardisation(pooled))
-        self.inputs = torch.from_numpy(pooled).to(network.mean.device).sub_(network.mean).mul_(network.scale)
-
-    def pieces(self, batch: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """The heads' inputs for ``batch``, in parts that fit in memory, each with its trials."""
-        yield self.inputs[batch], batch
+    def _schedule(self, optimiser: AdamW, steps: int, per_epoch: int) -> lr_scheduler.LRScheduler:
+        factor = self.recipe.schedule
+        if factor == "one-cycle":
+            return lr_scheduler.OneCycleLR(optimiser, self.recipe.rate, total_steps=steps)
+        return lr_scheduler.LambdaLR(
+            optimiser, lambda step: factor(step // per_epoch) if callable(factor) else 1.0
+        )
 
 
-class _ProjectionSets:
-    """Every projection's features. They are megabytes per trial, so each is read whenever it is used."""
-
-    def __init__(self, rows: Rows, network: Moric) -> None:
-        self._rows, self._network = rows, network
-        total, squares, count = np.zeros(len(network.mean)), np.zeros(len(network.mean)), 0
-        for row in rows:
-            projections = np.atleast_2d(row).astype(np.float64)
-            total += projections.sum(axis=0)
-            squares += np.square(projections).sum(axis=0)
-            count += len(projections)
-        mean = total / count
-        spread = np.sqrt(np.maximum(squares / count - mean**2, 0))
-        # Two rows with that mean and spread leave the rule for constant features in one place.
-        _set_standardisation(network, *standardisation(np.stack([mean - spread, mean + spread])))
-
-    def pieces(self, batch: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """The heads' inputs for ``batch``, in parts that fit in memory, each with its trials."""
-        for trial in batch.split(1):
-            yield self._network.prepare(_tensor(self._rows[int(trial)], self._network)[None]), trial
-
-
-class _TorchTrainer:
-    """AdamW steps on the mean loss of a batch, on any device and in either order of heads and pooling."""
-
-    def __init__(self, network: Moric, rows: Rows, labels: Tensor) -> None:
-        self._network, self._labels = network, labels.to(network.mean.device)
-        self._trials = (_ProjectionSets if network.heads_first else _Pooled)(rows, network)
-        self._optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-
-    def step(self, batch: Tensor) -> None:
-        self._network.zero_grad()
-        for loss in self._summed_losses(batch):
-            (loss / len(batch)).backward()
-        self._optimiser.step()
-
-    @torch.no_grad()
-    def summed_loss(self, batch: Tensor) -> float:
-        return float(sum(self._summed_losses(batch)))
-
-    def weights(self) -> Arrays:
-        return weights_of(self._network)
-
-    def _summed_losses(self, batch: Tensor) -> Iterator[Tensor]:
-        for inputs, trials in self._trials.pieces(batch):
-            logits, labels = self._network.classify(inputs), self._labels[trials]
-            yield functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING, reduction="sum")
-
-
-def _set_standardisation(network: Moric, mean: Floats, scale: Floats) -> None:
-    network.mean.copy_(torch.from_numpy(mean))
-    network.scale.copy_(torch.from_numpy(scale))
-
-
-def _tensor(row: Floats, network: Moric) -> Tensor:
-    return torch.from_numpy(np.array(row, np.float32)).to(network.mean.device)
+def _parts(trials: Indices, size: int) -> list[Indices]:
+    return [trials[start : start + size] for start in range(0, len(trials), size)]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dorf._util.checks import check_int
+from dorf._util.extras import require_torch
 from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats
 from dorf.capture import Recording
@@ -30,19 +31,26 @@ class CapsHar(Method):
 
     def __post_init__(self) -> None:
         check_int(self.epochs, "epochs", 1, 10**6)
+        require_torch(self.name)
 
     def extract(self, recording: Recording) -> Arrays:
         return magnitudes(recording)
 
     def fit(self, features: Sequence[Arrays], labels: NDArray[np.intp], groups: NDArray[np.intp]) -> None:
-        from dorf.nn.capsules import CapsuleClassifier
+        from dorf.nn import capsules, train
 
         typical = Layout.typical(features)
         links = len(typical.links)
         tones = np.clip(typical.tones, -(-_COLUMNS[0] // links), max(2, _COLUMNS[1] // links))
         self._layout = replace(typical, tones=int(tones), frames=int(np.clip(typical.frames, *_FRAMES)))
-        images = Mapped(self._image, features)
-        self._classifier = CapsuleClassifier.fit(images, labels, seed=self.seed, epochs=self.epochs)
+        shape = self._layout.frames, links * self._layout.tones
+        self._classifier = train(
+            lambda: capsules.CapsNet(*shape, int(labels.max()) + 1),
+            Mapped(self._image, features),
+            labels,
+            capsules.published_recipe(shape[1], self.epochs),
+            seed=self.seed,
+        )
 
     def predict_proba(self, features: Sequence[Arrays]) -> Floats:
         return self._classifier.predict_proba(Mapped(self._image, features))
@@ -51,9 +59,11 @@ class CapsHar(Method):
         return {**self._layout.state(), **self._classifier.state()}
 
     def restore(self, state: Arrays) -> None:
-        from dorf.nn.capsules import CapsuleClassifier
+        from dorf.nn import capsules, restore
 
-        self._layout, self._classifier = Layout.restore(state), CapsuleClassifier.restore(state)
+        self._layout = layout = Layout.restore(state)
+        sizes = layout.frames, len(layout.links) * layout.tones, state["priors"].shape[1]
+        self._classifier = restore(lambda: capsules.CapsNet(*sizes), state)
 
     def _image(self, trial: Arrays) -> Series:
         """Shaped (time, link and tone). The network takes one size, so time is stretched to fit."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dorf import fast
 from dorf._util.checks import check_int
+from dorf._util.extras import require_torch
 from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats
 from dorf.capture import Capture, Recording
@@ -44,6 +45,7 @@ class _MoricClassified(Method):
     def __post_init__(self) -> None:
         for setting in ("kernels", "epochs", "patience"):
             check_int(getattr(self, setting), setting, 1, 100_000)
+        require_torch(self.name)
 
     @abstractmethod
     def projection_features(self, capture: Capture, kernels: fast.Kernels) -> Series:
