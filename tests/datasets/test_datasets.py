@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dorf
 from dorf import Dataset, DorfError, load_dataset
-from dorf.datasets import as_dataset
+from dorf.datasets import as_dataset, one_person_pattern
 from dorf.datasets.pattern import Pattern
 from support.evaluation import arrays, csi_for, touch, write_capture, write_folder
 
@@ -184,7 +184,7 @@ GOOD = np.ones((2, 1, 30, 40), np.complex64)
     ("csi", "labels", "message"),
     [
         (GOOD[0], ["a"], r"\(trial, link, subcarrier, time\)"),
-        (GOOD.real, ["a", "b"], "real-valued"),
+        (-GOOD.real, ["a", "b"], "taken as amplitudes"),
         (GOOD * np.array([1, np.nan])[:, None, None, None], ["a", "b"], "trial 1.*NaN"),
         (GOOD.swapaxes(2, 3), ["a", "b"], "axis order"),
         (GOOD[:0], [], "no trials"),
@@ -214,3 +214,19 @@ def test_real_folders(shared, name, pattern, counts):
     data = load_dataset(shared / "data" / name, pattern)
     assert (len(data), len(set(data.subjects)), len(set(data.labels))) == counts
     assert not data.skipped and not data.notes
+
+
+def test_one_persons_folder_is_known_by_its_captures_alone(tmp_path):
+    touch(tmp_path, "ana/push/1.dat", "ana/push/.redone/1.dat", "ana/push/plots/1.png")
+    assert one_person_pattern(tmp_path / "ana") == "{label}/*"
+    assert one_person_pattern(tmp_path) == "{subject}/{label}/*"
+
+
+def test_joined_data_sets_keep_their_origins_and_share_their_names(tmp_path):
+    lab, other_lab = (load_dataset(write_folder(tmp_path / name)) for name in ("a/lab", "b/Lab"))
+    more = arrays(simulated=True).with_fields(subject=["ANA"] * 18)
+    joined = lab + other_lab + more
+    assert joined.field("dataset")[::18].tolist() == ["lab", "Lab 2", "data"]
+    assert [trial.name for trial in joined[::18]] == [t.name for t in lab.join(other_lab, more)[::18]]
+    assert joined[18].name == "Lab 2/ana/circle/1.npz" and joined.simulated
+    assert len(set(joined.subjects)) == 3

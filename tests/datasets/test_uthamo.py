@@ -73,6 +73,16 @@ def test_other_array_layouts(tmp_path, convert, protocol):
     np.testing.assert_array_equal(trial.load()[0].csi[0], array[USEFUL_ROWS].astype(np.complex64))
 
 
+@pytest.mark.parametrize("guard", [0, 500])
+@pytest.mark.parametrize("order", [np.array, lambda rows: np.fft.ifftshift(rows, axes=0)])
+def test_the_guard_tones_show_whether_rows_are_centred_or_in_fft_order(tmp_path, order, guard):
+    array = np.full((64, 20), guard, np.complex64)
+    array[USEFUL_ROWS] = layout()[outer(1, "circle", 2)][inner()][USEFUL_ROWS]
+    (trial,) = load_dataset(save(tmp_path, {outer(): {inner(): order(array)}}), rate_hz=50)
+    np.testing.assert_array_equal(trial.load()[0].csi[0], array[USEFUL_ROWS])
+    assert trial.load()[0].times[1] == 0.02
+
+
 def test_a_trial_with_a_missing_antenna_is_skipped_and_named(tmp_path):
     data = layout()
     data[outer(2, "circle", 10)][inner(antenna=2)] = None

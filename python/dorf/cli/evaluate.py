@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dorf.cli.options import Carrier, Data, Json, Pattern, Seed, Transmitter
+from dorf.cli.options import Carrier, Data, Json, Pattern, Rate, Seed, Transmitter
 from dorf.errors import DorfError
 from dorf.methods import DEFAULT, NAMES
 
@@ -49,6 +49,7 @@ def command(
     as_json: Json = False,
     seed: Seed = 0,
     carrier: Carrier = None,
+    rate: Rate = None,
     transmitter: Transmitter = None,
     access_points: AccessPoints = None,
     orientation: Orientation = None,
@@ -64,6 +65,7 @@ def command(
         data,
         pattern,
         carrier_hz=carrier,
+        rate_hz=rate,
         transmitter=transmitter,
         access_points=access_points,
         orientation=orientation,

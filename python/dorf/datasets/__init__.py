@@ -1,8 +1,18 @@
 """Labelled recordings: from a folder, a manifest, UTHAMO's pickle or arrays."""
 
 from dorf.datasets.dataset import Dataset
-from dorf.datasets.folder import DEFAULT_PATTERN
-from dorf.datasets.load import as_dataset, load_dataset
+from dorf.datasets.folder import DEFAULT_PATTERN, one_person_pattern
+from dorf.datasets.load import as_dataset, load_dataset, load_datasets
 from dorf.datasets.trial import Skipped, Source, Trial
 
-__all__ = ["DEFAULT_PATTERN", "Dataset", "Skipped", "Source", "Trial", "as_dataset", "load_dataset"]
+__all__ = [
+    "DEFAULT_PATTERN",
+    "Dataset",
+    "Skipped",
+    "Source",
+    "Trial",
+    "as_dataset",
+    "load_dataset",
+    "load_datasets",
+    "one_person_pattern",
+]

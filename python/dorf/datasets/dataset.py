@@ -3,14 +3,17 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from numbers import Integral
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dorf.capture import Capture, Recording
-from dorf.datasets.names import abbreviate, respellings
+from dorf.datasets.agreement import read_alike
+from dorf.datasets.names import abbreviate, canonical_name, respellings
 from dorf.datasets.trial import Files, InMemory, Skipped, Trial
 from dorf.errors import DorfError
 
@@ -60,7 +63,7 @@ class Dataset(Sequence[Trial]):
         fields: Mapping[str, ArrayLike] | None = None,
         simulated: bool = False,
     ) -> "Dataset":
-        """From a complex (trial, link, subcarrier, time) array, or a list of arrays of any lengths."""
+        """From a (trial, link, subcarrier, time) array, or a list of any lengths. Real means amplitudes."""
         if isinstance(csi, np.ndarray) and csi.dtype != object and csi.ndim != 4:
             raise DorfError(f"csi must be shaped (trial, link, subcarrier, time), got shape {csi.shape}")
         captures = []
@@ -88,7 +91,8 @@ class Dataset(Sequence[Trial]):
         if not trials:
             raise DorfError("there are no trials")
         columns = {**(fields or {}), "label": labels, "subject": subjects}
-        return cls(trials, simulated=simulated).with_fields(**columns)
+        (trials,), notes = ([trials], []) if labels is None else read_alike([trials])
+        return cls(trials, notes=notes, simulated=simulated).with_fields(**columns)
 
     def with_fields(self, **columns: ArrayLike | None) -> "Dataset":
         """The same trials, with these fields added or replaced: one value per trial."""
@@ -98,7 +102,43 @@ class Dataset(Sequence[Trial]):
             for index, trial in enumerate(self)
         ]
         trials, notes = unify_spellings(trials)
-        return self._like(trials, notes)
+        return self.with_trials(trials, notes)
+
+    def with_trials(self, trials: Iterable[Trial], notes: Iterable[str] = ()) -> "Dataset":
+        """Other trials under this data set's name, options and notes, to which ``notes`` are added."""
+        return Dataset(
+            trials,
+            skipped=self.skipped,
+            notes=(*self.notes, *notes),
+            simulated=self.simulated,
+            name=self.name,
+            options=self.options,
+        )
+
+    def join(self, *others: "Dataset") -> "Dataset":
+        """One data set of all their trials, with each trial's origin in the field ``dataset``.
+
+        A person or label of the same name is the same in all. ``a + b`` is ``a.join(b)``.
+        """
+        parts = [self, *others]
+        taken = {trial.fields["dataset"] for part in parts for trial in part if "dataset" in trial.fields}
+        trials: list[Trial] = []
+        skipped: list[Skipped] = []
+        options: dict[str, Any] = {}
+        for part, title in zip(parts, _titles(parts, taken), strict=True):
+            prefix = f"{title}/" if title else ""
+            trials += [Trial(prefix + t.name, {"dataset": title, **t.fields}, t.source) for t in part]
+            skipped += [Skipped(prefix + path, reason) for path, reason in part.skipped]
+            options |= {prefix + name: value for name, value in part.options.items()}
+        trials, notes = unify_spellings(trials)
+        return Dataset(
+            trials,
+            skipped=skipped,
+            notes=dict.fromkeys([*(note for part in parts for note in part.notes), *notes]),
+            simulated=any(part.simulated for part in parts),
+            name=" + ".join(part.name for part in parts if part.name),
+            options=options,
+        )
 
     @property
     def field_names(self) -> tuple[str, ...]:
@@ -135,6 +175,9 @@ class Dataset(Sequence[Trial]):
         """With a shape, scikit-learn selects folds by indexing, and they stay data sets."""
         return (len(self),)
 
+    def __add__(self, other: "Dataset") -> "Dataset":
+        return self.join(other) if isinstance(other, Dataset) else NotImplemented
+
     def __len__(self) -> int:
         return len(self._trials)
 
@@ -148,20 +191,10 @@ class Dataset(Sequence[Trial]):
     def __getitem__(self, index: Any) -> "Trial | Dataset":
         if isinstance(index, Integral):
             return self._trials[index]
-        return self._like(select(self._trials, index))
+        return self.with_trials(select(self._trials, index))
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self):,} trials with fields {', '.join(self.field_names) or 'none'}>"
-
-    def _like(self, trials: list[Trial], notes: Iterable[str] = ()) -> "Dataset":
-        return Dataset(
-            trials,
-            skipped=self.skipped,
-            notes=(*self.notes, *notes),
-            simulated=self.simulated,
-            name=self.name,
-            options=self.options,
-        )
 
     def _column(self, name: str, values: ArrayLike) -> list[str]:
         column = np.asarray(values, dtype=object)
@@ -196,6 +229,18 @@ def unify_spellings(trials: list[Trial]) -> tuple[list[Trial], list[str]]:
                 for trial in trials
             ]
     return trials, notes
+
+
+def _titles(parts: list[Dataset], taken: set[str]) -> list[str]:
+    """A name of its own for each data set, and none for one whose trials have theirs."""
+    titles: list[str] = []
+    for part in parts:
+        name = Path(part.name).absolute().stem if part.name else "data"
+        numbered = (name if number == 1 else f"{name} {number}" for number in count(1))
+        spelled = {canonical_name("dataset", title) for title in (*taken, *titles)}
+        free = (title for title in numbered if canonical_name("dataset", title) not in spelled)
+        titles.append("" if all("dataset" in trial.fields for trial in part) else next(free))
+    return titles
 
 
 def _as_trial(item: object, index: int) -> Trial:

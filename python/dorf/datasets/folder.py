@@ -16,7 +16,8 @@ DEFAULT_PATTERN = "{subject}/{label}/*"
 _LITTER = re.compile(
     r"\..*|~\$.*|.*~|__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN|Icon\r|(eh)?thumbs\.db|desktop\.ini"
     r"|.*:Zone\.Identifier|(readme|licen[cs]e)(\.\w+)?"
-    r"|.*\.(md|rst|pdf|docx?|xlsx?|html|png|jpe?g|gif|svg|mp4|mov|avi|py|ipynb|m|sh|json|ya?ml|toml|dorf)",
+    r"|.*\.(md|rst|tex|pdf|docx?|xlsx?|html|png|jpe?g|gif|svg|mp4|mov|avi|py|ipynb|m|sh|json|ya?ml|toml"
+    r"|dorf)",
     re.IGNORECASE,
 )
 """What systems, editors and authors leave beside recordings."""
@@ -52,11 +53,17 @@ def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]
     return files, skipped
 
 
+def one_person_pattern(folder: Path) -> str:
+    """``{label}/*`` if the folder's captures lie in a folder for each label, and else the default pattern."""
+    depths = (name.count("/") for name, _ in _walk(folder.resolve(), "", frozenset(), []))
+    return DEFAULT_PATTERN if 2 in depths else "{label}/*"
+
+
 def _example(name: str) -> str:
     """A pattern as deep as the path ``name``."""
     depth = name.count("/")
     if depth == 0:
-        return "{subject}_{label}_{trial}" + Path(name).suffix
+        return "{subject}_{label}_{trial}" + "".join(re.findall(r"\.\w+(?:\.gz|\.zip)?$", name)[:1])
     return "{subject}/{label}_*' or '{label}/*" if depth == 1 else "*/" * (depth - 2) + DEFAULT_PATTERN
 
 

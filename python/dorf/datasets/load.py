@@ -2,15 +2,18 @@
 
 import inspect
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dorf._util.checks import check_positive
 from dorf._util.files import StrPath
 from dorf.capture import Capture, checked_carrier
 from dorf.datasets import uthamo
+from dorf.datasets.agreement import read_alike
 from dorf.datasets.dataset import Dataset
 from dorf.datasets.folder import DEFAULT_PATTERN, list_folder
 from dorf.datasets.listing import assemble
@@ -29,12 +32,47 @@ def load_dataset(
     simulated: bool = False,
     **read_options: Any,
 ) -> Dataset:
-    """List the trials of a folder, a CSV manifest or UTHAMO's pickle. No capture is read yet.
+    """List the trials of a folder, a CSV manifest or UTHAMO's pickle. They are read when they are used.
 
     ``pattern`` says where the fields are in the paths below a folder; the default is ``{subject}/{label}/*``.
     ``access_points`` and ``orientation`` choose from UTHAMO: a number, several, or ``"all"``. Other keywords,
-    such as ``carrier_hz`` and ``transmitter``, go to ``dorf.read``.
+    such as ``rate_hz``, ``carrier_hz`` and ``transmitter``, go to ``dorf.read``.
+
+    >>> data = load_dataset("recordings", "{subject}/{label}/{trial}.npz")
+    >>> ana = data[data.subjects == "ana"]
     """
+    uthamo_options: dict[str, Any] = {"access_points": access_points, "orientation": orientation}
+    (dataset,) = load_datasets([source], [pattern], **uthamo_options, **read_options)
+    dataset.simulated = simulated
+    return dataset
+
+
+def load_datasets(
+    sources: Sequence[StrPath], patterns: Sequence[str | None] = (), **options: Any
+) -> list[Dataset]:
+    """Data sets that will be used together, and so are read alike.
+
+    ``patterns`` has one for each source, or one for all folders. The options are those of ``load_dataset``.
+    """
+    if len(patterns) not in (0, 1, len(sources)):
+        raise DorfError(
+            f"give one pattern, or one for each of the {len(sources)} data sets; got {len(patterns)}"
+        )
+    if len(patterns) != len(sources):
+        patterns = [patterns[0] if patterns and Path(source).is_dir() else None for source in sources]
+    datasets = [_listed(*pair, **options) for pair in zip(sources, patterns, strict=True)]
+    parts, notes = read_alike([list(dataset) for dataset in datasets])
+    return [dataset.with_trials(part, notes) for dataset, part in zip(datasets, parts, strict=True)]
+
+
+def _listed(
+    source: StrPath,
+    pattern: str | None,
+    *,
+    access_points: uthamo.Wanted = None,
+    orientation: uthamo.Wanted = None,
+    **read_options: Any,
+) -> Dataset:
     if not isinstance(source, str | os.PathLike):
         raise DorfError(
             f"expected the path of a folder, a manifest or UTHAMO's pickle, got {type(source).__name__}; "
@@ -48,10 +86,12 @@ def load_dataset(
     inspect.signature(read).bind(path, **read_options)  # A misspelt keyword fails now, not at the first read.
     options = {name: value for name, value in read_options.items() if value is not None}
     carrier_hz = checked_carrier(options.get("carrier_hz"))
+    if "rate_hz" in options:
+        options["rate_hz"] = check_positive(options["rate_hz"], "the rate")
     if path.is_file() and path.suffix.lower() in uthamo.SUFFIXES:
-        if unused := options.keys() - {"carrier_hz"}:
+        if unused := options.keys() - {"carrier_hz", "rate_hz"}:
             raise DorfError(f"{', '.join(sorted(unused))} does not apply to UTHAMO's pickle")
-        dataset = uthamo.load_uthamo(path, access_points, orientation, carrier_hz)
+        dataset = uthamo.load_uthamo(path, access_points, orientation, carrier_hz, options.get("rate_hz"))
     elif access_points is not None or orientation is not None:
         raise DorfError(
             f"access points and an orientation are chosen from UTHAMO's pickle, but {path} is none"
@@ -59,7 +99,6 @@ def load_dataset(
     else:
         listing = list_folder(path, pattern or DEFAULT_PATTERN) if path.is_dir() else list_manifest(path)
         dataset = assemble(path, *listing, options)
-    dataset.simulated = simulated
     dataset.options = {"pattern": pattern or DEFAULT_PATTERN, **options} if path.is_dir() else options
     return dataset
 
@@ -80,7 +119,7 @@ def as_dataset(X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = No
     elif np.iterable(X):
         items = list(X)
         are_arrays = bool(items) and isinstance(items[0], np.ndarray)
-        dataset = Dataset.from_arrays(items) if are_arrays else Dataset.from_captures(items)
+        dataset = Dataset.from_arrays(items) if are_arrays else Dataset.from_captures(items, y)
     else:
         raise DorfError(f"expected a data set, captures, paths or arrays, got {type(X).__name__}")
     return dataset if y is None and groups is None else dataset.with_fields(label=y, subject=groups)

@@ -4,14 +4,17 @@ import hashlib
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dorf.capture import Recording
+from dorf.capture import Capture, Recording
 from dorf.reading import read
+
+_FAINT = 0.05
+"""A transmitter with a smaller share of the commonest one's frames was only overheard."""
 
 
 class Skipped(NamedTuple):
@@ -60,12 +63,33 @@ class Files(Source):
 
     paths: tuple[str, ...]
     options: Mapping[str, Any]
+    transmitters: tuple[str, ...] = ()
+    """The data set's. The first of them that a file holds is read, in place of the file's commonest."""
+    keeps_clock: bool = False
+    """Whether ``rate_hz`` is only for files without a clock."""
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the options name the frames to read."""
+        return any(self.options.get(name) is not None for name in ("transmitter", "group"))
 
     def load(self) -> Recording:
-        return tuple(read(path, **self.options) for path in self.paths)
+        return tuple(map(self._read, self.paths))
 
     def identify(self) -> Identity:
-        return Identity.of(tuple(map(file_digest, self.paths)), sorted(self.options.items()))
+        reading = repr((sorted(self.options.items()), self.transmitters, self.keeps_clock))
+        return Identity.of(tuple(map(file_digest, self.paths)), reading)
+
+    def _read(self, path: str) -> Capture:
+        options = {**self.options, "rate_hz": None} if self.keeps_clock else self.options
+        capture = read(path, **options)
+        heard = {} if self.is_chosen else heard_well(capture.info.transmitters)
+        wanted = next((address for address in self.transmitters if address in heard), None)
+        if wanted not in (None, capture.info.transmitter):
+            capture = read(path, **{**options, "transmitter": wanted})
+        if capture.times is None and (rate_hz := self.options.get("rate_hz")):
+            return replace(capture, times=np.arange(capture.csi.shape[-1]) / rate_hz)
+        return capture
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +120,12 @@ class Trial:
     def digest(self) -> str:
         """A hash of its present content and read options."""
         return self.source.identify().digest
+
+
+def heard_well(transmitters: Mapping[str, int]) -> dict[str, int]:
+    """Of a file's transmitters and their frames, those that could be the one meant."""
+    most = max(transmitters.values(), default=0)
+    return {address: frames for address, frames in transmitters.items() if frames >= _FAINT * most}
 
 
 def file_digest(path: str | Path) -> str:

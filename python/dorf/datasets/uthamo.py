@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dorf.capture import Capture, Recording
 from dorf.datasets.dataset import Dataset, unify_spellings
@@ -19,6 +20,7 @@ from dorf.tones import USED_TONES
 
 SUFFIXES = (".pickle", ".pkl")
 RATE_HZ = 100
+_CLEAR_DECADES = 5
 
 # The paper uses one access point and does not say which. From this side the user faces this one.
 DEFAULT_ACCESS_POINT = "5"
@@ -34,6 +36,7 @@ class _Arrays(Source):
 
     access_points: tuple[tuple[StoredArray, ...], ...]
     carrier_hz: float | None
+    rate_hz: float
 
     def load(self) -> Recording:
         return tuple(self._capture(antennas) for antennas in self.access_points)
@@ -44,13 +47,24 @@ class _Arrays(Source):
             if array.ndim != 2 or len(array) not in (52, 64):
                 raise DorfError(f"an antenna's array must be 52 or 64 subcarriers by time, got {array.shape}")
         frames = min(array.shape[1] for array in arrays)
-        csi = np.stack(
-            [(array if len(array) == 52 else array[32 + USED_TONES[52]])[:, :frames] for array in arrays]
-        )
-        return Capture.from_array(csi, rate_hz=RATE_HZ, carrier_hz=self.carrier_hz)
+        csi = np.stack([_used_rows(array[:, :frames]) for array in arrays])
+        return Capture.from_array(csi, rate_hz=self.rate_hz, carrier_hz=self.carrier_hz)
 
 
-def load_uthamo(path: Path, access_points: Wanted, orientation: Wanted, carrier_hz: float | None) -> Dataset:
+def _used_rows(array: NDArray[Any]) -> NDArray[Any]:
+    """The 52 used tones, ascending. 64 rows may be centred or in FFT order: their guard tones tell."""
+    if len(array) == 52:
+        return array
+    level = np.abs(array).mean(axis=1, dtype=np.float64)
+    # Guard tones are zero on most chips, and junk far above the signal on Broadcom's.
+    oddness = np.abs(np.log10(level / (np.median(level) + 1e-30) + 1e-6))
+    centred, wrapped = 32 + USED_TONES[52], USED_TONES[52] % 64
+    return array[wrapped if oddness[centred].sum() > oddness[wrapped].sum() + _CLEAR_DECADES else centred]
+
+
+def load_uthamo(
+    path: Path, access_points: Wanted, orientation: Wanted, carrier_hz: float | None, rate_hz: float | None
+) -> Dataset:
     """Each chosen orientation of a trial is a trial, and the chosen access points are its receivers."""
     index = _index(path)
     points = _select(
@@ -73,7 +87,7 @@ def load_uthamo(path: Path, access_points: Wanted, orientation: Wanted, carrier_
         if lacking:
             skipped.append(Skipped(name, f"an antenna of access point {lacking[0]} has no recording"))
         else:
-            trials.append(Trial(name, fields, _Arrays(tuple(arrays), carrier_hz)))
+            trials.append(Trial(name, fields, _Arrays(tuple(arrays), carrier_hz, rate_hz or RATE_HZ)))
     if not trials:
         raise DorfError(f"{path} has no whole trial for the access points {', '.join(points)}")
     trials, notes = unify_spellings(trials)
