@@ -1,6 +1,5 @@
 """Wi-Fi gesture and activity recognition that works for people it was never trained on."""
 
-import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -36,9 +35,6 @@ __all__ = [
     "read_frames",
     "simulate",
 ]
-
-# The cache trusts only source files that are older than this.
-_IMPORTED_AT = time.time()
 
 # These load on first use, since PyTorch, scikit-learn and matplotlib take seconds to import.
 _HOMES = {

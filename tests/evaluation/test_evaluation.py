@@ -198,6 +198,7 @@ def test_an_interrupted_run_resumes_from_its_finished_folds(fits, monkeypatch):
     @dataclass
     class InTurn(Nearest):
         parallel_folds = False
+        cache_version = 1
 
     def interrupt_the_third(job, run=folds._Job.__call__):
         if len(fits) == 2:

@@ -163,100 +163,37 @@ def test_unusable_trials_are_named(tmp_path):
 
 
 OWN = """
-import functools
-from dataclasses import dataclass, field
-import numpy as np
-from dorf.methods import Method
-import own_helper
+from support.evaluation import Nearest
 
-SCALE = 1001
-TABLE = np.arange(1002)
-
-@functools.cache
-def window(size=1003):
-    return [n + 1004 for n in range(size) if "a" in {"a", "b", "c", "d"}]
-
-class Base(Method):
-    limit = 1005
-    def fit(self, features, labels, groups): return 1006
-    def predict_proba(self, features): return self.odds * self.still()
-    @property
-    def odds(self): return 1007
-    @staticmethod
-    def still(): return 1008
-
-@dataclass
-class Own(Base):
-    name = "own"
-    setting: int = 1009
-    more: list = field(default_factory=lambda: [1010])
+class Own(Nearest):
+    cache_version = {version}
     def extract(self, recording):
-        super().__init__()
-        return {"x": SCALE * TABLE * window() * own_helper.gain()}
+        return super().extract(recording)
+
+class Heir(Own):
+    pass
 """
-HELPER = "def gain(): return 1011"
 
 
-@pytest.fixture
-def own(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+def test_a_users_method_is_cached_under_its_own_version_file_and_settings(tmp_path):
+    def key(version, file="own.py", name="Own", **settings):
+        (tmp_path / file).write_text(OWN.format(version=version))
+        return fingerprint(runpy.run_path(str(tmp_path / file))[name](**settings))
 
-    def load(old="", new=""):
-        (tmp_path / "own.py").write_text(OWN.replace(old, new))
-        (tmp_path / "own_helper.py").write_text(HELPER.replace(old, new))
-        sys.modules.pop("own_helper", None)
-        return runpy.run_path(str(tmp_path / "own.py"))["Own"]()
-
-    return load
+    assert key(1) == key(1)
+    assert len({key(1), key(2), key(1, "other.py"), key(1, power=2.0)}) == 4
+    assert key(None) != key(None) and key(1, name="Heir") != key(1, name="Heir")
 
 
-def test_every_part_of_a_users_method_is_in_the_key(own):
-    keys = [fingerprint(own(str(number), "7")) for number in range(1000, 1012)]
-    assert len(set(keys)) == len(keys)
-    assert fingerprint(own("SCALE = ", "# A comment.\nSCALE = ")) == keys[0]
+def test_the_key_tells_whether_pytorch_is_installed(monkeypatch):
+    keys = set()
+    for module in (np, None):
+        monkeypatch.setitem(sys.modules, "torch", module)
+        keys.add(fingerprint(Nearest()))
+    assert len(keys) == 2
 
 
-def test_the_key_is_that_of_the_code_that_runs_not_of_the_file(own):
-    method = own()
-    before = fingerprint(method)
-    own("1006", "7")
-    assert fingerprint(method) == before
-
-
-def test_a_users_method_has_the_same_key_in_every_process(own, tmp_path):
-    own()
-    script = "import own, dorf.features; print(dorf.features.fingerprint(own.Own()))"
-    keys = {
-        subprocess.check_output(
-            [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}
-        )
-        for seed in "12"
-    }
-    assert len(keys) == 1
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "return np.load('weights.npy')",
-        "import own_helper",
-        "import os; os.environ['GAIN']",
-        "open('a')",
-        "eval('a')",
-    ],
-)
-def test_a_method_that_reaches_outside_its_code_never_has_the_same_key(own, body):
-    method = own("return 1006", body)
-    assert fingerprint(method) != fingerprint(method)
-
-
-def test_the_usual_calls_of_a_network_do_not_cost_a_method_its_key(own):
-    method = own("return 1006", "self.net.load_state_dict(self.best); self.net.eval(); self.loader.modules()")
-    assert fingerprint(method) == fingerprint(method)
-
-
-def test_a_method_that_reads_a_file_sees_its_new_content(tmp_path):
+def test_a_method_that_reads_a_file_sees_its_new_content_and_leaves_nothing_behind(tmp_path, cache):
     @dataclass
     class Reader(Nearest):
         def extract(self, recording):
@@ -266,6 +203,7 @@ def test_a_method_that_reads_a_file_sees_its_new_content(tmp_path):
     for value in (1, 2):
         np.save(gain, value)
         np.testing.assert_array_equal(levels(data, Reader()), value * expected(data))
+    assert not entries(cache)
 
 
 def test_the_content_of_dorfs_own_code_is_in_the_key(tmp_path):

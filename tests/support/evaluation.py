@@ -56,6 +56,7 @@ class Nearest(Method):
 
     name = "nearest"
     parallel_folds = True
+    cache_version = 1
     power: float = 1.0
 
     def extract(self, recording):

@@ -8,8 +8,8 @@ from typing import Any
 from joblib import ParallelBackendBase, parallel_config
 from joblib.parallel import AutoBatchingMixin, SequentialBackend
 
+from dorf._util.build import code_digest
 from dorf.errors import DorfError
-from dorf.features import code_digest
 
 _PATIENCE_S = 30
 

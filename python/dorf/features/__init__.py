@@ -1,7 +1,8 @@
 """A method's features for a data set, and the disk cache of them and of finished folds."""
 
+from dorf._util.build import code_digest, key_of
 from dorf.features.extraction import Features, extract_features
-from dorf.features.fingerprint import code_digest, fingerprint, key_of
+from dorf.features.fingerprint import fingerprint, is_cached
 from dorf.features.store import Store, decode, encode, open_store
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "encode",
     "extract_features",
     "fingerprint",
+    "is_cached",
     "key_of",
     "open_store",
 ]

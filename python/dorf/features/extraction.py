@@ -1,6 +1,7 @@
 """A method's features for a whole data set, computed in parallel and kept on disk."""
 
 import sys
+import weakref
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -12,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dorf._jobs.local import run_jobs, run_python_jobs
+from dorf._util.build import key_of
 from dorf._util.progress import progress_bar
 from dorf._util.types import Arrays
 from dorf.datasets import Dataset, Skipped, Trial
 from dorf.datasets.dataset import Selection, select
 from dorf.datasets.trial import Files, Identity
 from dorf.errors import DorfError, NotApplicableError
-from dorf.features.fingerprint import fingerprint, key_of
+from dorf.features.fingerprint import fingerprint, is_cached
 from dorf.features.store import Store, decode, encode, open_store
 from dorf.methods.base import Method
 
@@ -147,6 +149,9 @@ def extract_features(
     pairs = list(zip(trials, outcomes, strict=True))
     items = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, _Stored)]
     errors = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, DorfError)]
+    if not is_cached(method):
+        keys = [key_of(extractor.recipe, stored.identity.digest) for _, stored in items]
+        weakref.finalize(extractor, extractor.store.discard, keys)
     if not items:
         raise _nothing_usable(errors)
     if progress and any(stored.unwritten for _, stored in items):

@@ -6,7 +6,7 @@ import os
 import random
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -79,6 +79,12 @@ class Store:
         except OSError:
             return False
         return True
+
+    def discard(self, keys: Iterable[str]) -> None:
+        """Remove entries that no later run can ask for."""
+        for key in keys:
+            with suppress(OSError):
+                Path(self._path(key)).unlink()
 
     def prune(self) -> None:
         """Remove the longest unused entries until the rest fit, but none used since the store was opened."""
