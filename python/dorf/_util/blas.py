@@ -1,25 +1,58 @@
-"""Holding back the threads of NumPy's linear algebra, which spin between small products."""
+"""The threads of NumPy's linear algebra, which spin between small products and can hang a fork."""
 
+import os
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+_lock = threading.Lock()
+_limits: list[int] = []
+"""One for each open block, in any thread. The setting is the process's, so the lowest holds."""
+_unlimited: dict[str, tuple[Any, int]] = {}
+"""By file, each library that is held back, and the threads that it had."""
+
 
 @contextmanager
-def at_most(threads: int, libraries: ThreadpoolController | None = None) -> Iterator[None]:
-    """Lower the threads of ``libraries``, or else of the BLAS that was loaded at the first call."""
-    libraries = libraries or _first_loaded()
-    busy = [(each, each.num_threads) for each in libraries.lib_controllers if each.user_api == "blas"]
-    busy = [(library, count) for library, count in busy if count > threads]
-    for library, _ in busy:
-        library.set_num_threads(threads)
+def at_most(threads: int) -> Iterator[None]:
+    """Lower the threads of every BLAS that is loaded. The last block to end gives them back."""
+    with _lock:
+        _limits.append(threads)
+        _apply()
     try:
         yield
     finally:
-        for library, count in busy:
-            library.set_num_threads(count)
+        with _lock:
+            if threads in _limits:  # Unless this is the child of a fork.
+                _limits.remove(threads)
+            _apply()
 
 
-_first_loaded = cache(ThreadpoolController)
+def _apply() -> None:
+    for library in _libraries("scipy.linalg" in sys.modules):
+        _unlimited.setdefault(library.filepath, (library, library.num_threads))
+    for library, count in _unlimited.values():
+        if library.num_threads != (wanted := min([count, *_limits])):
+            library.set_num_threads(wanted)
+    if not _limits:
+        _unlimited.clear()
+
+
+@lru_cache(maxsize=1)
+def _libraries(with_scipy: bool) -> list[Any]:
+    """The search takes milliseconds, so it is repeated only once SciPy has brought a BLAS of its own."""
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.Lock()
+    _limits.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

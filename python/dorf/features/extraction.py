@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._jobs.local import run_jobs, run_python_jobs
+from dorf._jobs.local import checkpoint, run_jobs
 from dorf._util.build import key_of
 from dorf._util.progress import progress_bar
 from dorf._util.types import Arrays
@@ -49,6 +49,7 @@ class _Extractor:
         return outcomes
 
     def read(self, trial: Trial, stored: _Stored) -> Arrays:
+        checkpoint()
         key = key_of(self.recipe, stored.identity.digest)
         entry = stored.unwritten or self.store.get(key)
         if entry is None:  # It was damaged or pruned since, or written on another machine.
@@ -57,6 +58,7 @@ class _Extractor:
         return decode(entry)
 
     def _store(self, trial: Trial) -> _Stored | DorfError:
+        checkpoint()
         try:
             trial = replace(trial, source=trial.source.held())
             identity = trial.source.identify()
@@ -138,11 +140,9 @@ def extract_features(
     trials = list(dataset)
     batches = [trials[start : start + _BATCH] for start in range(0, len(trials), _BATCH)]
     finished = {}
-    # A user's own method may hold what another process cannot have.
-    run = run_python_jobs if type(method).__module__.startswith("dorf.") else run_jobs
     description = progress if isinstance(progress, str) else f"{method.name}: features"
     with progress_bar(description, len(trials), shown=bool(progress)) as advance:
-        for index, batch in run([partial(extractor.store_all, batch, strict) for batch in batches]):
+        for index, batch in run_jobs([partial(extractor.store_all, batch, strict) for batch in batches]):
             finished[index] = batch
             advance(len(batch))
     outcomes = [outcome for index in range(len(batches)) for outcome in finished[index]]
