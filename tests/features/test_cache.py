@@ -122,7 +122,7 @@ def test_a_full_disk_does_not_stop_a_run(cache, reads, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "replace", full)
+    monkeypatch.setattr("dorf.features.store._checksum", full)
     data = arrays()
     np.testing.assert_array_equal(levels(data), expected(data))
     assert len(reads) == len(data)

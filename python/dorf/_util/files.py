@@ -54,11 +54,10 @@ def guarded_write(path: StrPath, kind: Kind) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def atomic_write(path: StrPath, *, sync: bool = True) -> Iterator[BinaryIO]:
+def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """Open a hidden file beside ``path``, and rename it to ``path`` once the block has ended well.
 
-    This replaces whatever is there, so it is for dorf's own folders. Without ``sync`` it is much faster,
-    but a power cut may leave the file short.
+    This replaces whatever is there, so a file that the user named needs ``guarded_write``.
     """
     if Path(path).exists() and not Path(path).is_file():
         # Renaming would replace a pipe or a device, in place of writing to it.
@@ -74,9 +73,8 @@ def atomic_write(path: StrPath, *, sync: bool = True) -> Iterator[BinaryIO]:
                 with suppress(OSError):
                     shutil.copymode(target, draft)
                 yield file
-                if sync:
-                    file.flush()
-                    os.fsync(file.fileno())
+                file.flush()
+                os.fsync(file.fileno())
             draft.replace(target)
     except BaseException as error:
         with suppress(OSError):

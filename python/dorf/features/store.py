@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from dorf._util.files import atomic_write
 from dorf._util.types import Arrays
 from dorf.errors import DorfError
 
@@ -69,19 +68,20 @@ class Store:
         return entry
 
     def put(self, key: str, entry: bytes) -> bool:
-        """Whether the entry could be written."""
+        """Whether the entry could be written. It goes straight in place: the checksum shows a torn one."""
         path = self._path(key)
         try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(path, sync=False) as file:  # The checksum shows what a power cut did.
-                file.write(entry)
-                file.write(_checksum(key, entry))
+            if not os.path.isdir(shard := os.path.dirname(path)):  # noqa: PTH112, PTH120
+                Path(shard).mkdir(parents=True, exist_ok=True)
+            with open(path, "wb") as file:  # noqa: PTH123
+                file.write(entry + _checksum(key, entry))
         except OSError:
+            self.discard([key])
             return False
         return True
 
     def discard(self, keys: Iterable[str]) -> None:
-        """Remove entries that no later run can ask for."""
+        """Remove these entries."""
         for key in keys:
             with suppress(OSError):
                 Path(self._path(key)).unlink()
