@@ -36,7 +36,13 @@ fn csi() -> Array3<Complex32> {
 fn channel_stages(criterion: &mut Criterion) {
     let (csi, mut out) = (csi(), Array3::zeros(SHAPE));
     let tones: Vec<i32> = (-26..=26).filter(|&tone| tone != 0).collect();
-    let channel = Channel { csi: csi.view(), tones: &tones, chains: &[0, 1, 2], coupling: Coupling::Unknown };
+    let channel = Channel {
+        csi: csi.view(),
+        tones: &tones,
+        chains: &[0, 1, 2],
+        coupling: Coupling::Unknown,
+        has_phase: true,
+    };
     let clock = Clock::even(FRAMES, 100.0);
     for preset in [Preset::Paper, Preset::Default] {
         time(criterion, &format!("sanitize/{preset:?}"), || {

@@ -48,10 +48,11 @@ def test_several_files_are_numbered(cli, files, tmp_path):
 
 
 def test_a_failure_names_its_file_and_keeps_the_old_export(cli, files, tmp_path):
+    cli("extract", files[0], "-o", tmp_path / "out.npz")
+    old = (tmp_path / "out.npz").read_bytes()
     np.savez(files[1], csi=np.ones((1, 52, 5), complex), times=np.arange(5) / 100)
-    (tmp_path / "out.npz").write_text("old")
     assert "b.npz: too short" in cli("extract", *files, "-o", tmp_path / "out.npz", status=1).stderr
-    assert (tmp_path / "out.npz").read_text() == "old"
+    assert (tmp_path / "out.npz").read_bytes() == old
     assert len(list(tmp_path.iterdir())) == 3
 
 

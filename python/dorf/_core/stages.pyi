@@ -3,8 +3,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf.fast._input import Radio, Trial
+from dorf.fast._trial import Radio, Trial
 from dorf.fast.fit import FitSettings
+from dorf.fast.spectra import SpectrogramSettings
 
 __all__ = [
     "MAX_VALUES",
@@ -20,12 +21,14 @@ __all__ = [
     "fit_motion",
     "frame_rate",
     "is_finite",
+    "join_receivers",
     "project_sphere",
     "resample",
     "sanitize_phase",
     "series_features",
     "set_threads",
     "smooth",
+    "spectrograms",
     "sphere_directions",
     "threads",
     "window_frames",
@@ -58,6 +61,10 @@ def fit_motion(
 def extract_dorf(
     trials: list[Trial], window_s: float, smoothing_s: float | None, rate_hz: float | None, fit: FitSettings
 ) -> list[tuple[_Real, list[dict[str, Any]], float]]: ...
+def spectrograms(
+    recordings: list[list[Trial]], settings: SpectrogramSettings
+) -> list[tuple[_Real, _Times, _Times]]: ...
+def join_receivers(receivers: list[_Real]) -> _Real: ...
 def sphere_directions(grid: int) -> _Real: ...
 def project_sphere(velocity: _Real, grid: int) -> _Real: ...
 def draw_kernels(count: int, frames: int, seed: int) -> tuple[_Real, _Sizes]: ...

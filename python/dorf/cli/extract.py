@@ -10,9 +10,8 @@ import typer
 from dorf._util.progress import progress_bar
 from dorf.cli.options import Carrier, Files, Output, Seed, Transmitter, refuse_to_replace
 from dorf.errors import DorfError
-from dorf.fast import Motion, extract_dorf
-from dorf.fast._export import export
-from dorf.fast._input import WINDOW_S, Preset
+from dorf.fast import WINDOW_S, Motion, Preset, extract_dorf
+from dorf.fast.export import write_export
 from dorf.fast.extract import SMOOTHING_S
 from dorf.reading import read
 
@@ -65,6 +64,6 @@ def command(
                 yield motion_in(path)
                 advance(1)
 
-    export(output, files, motions(), {**settings, "transmitter": transmitter}, with_field=field)
+    write_export(output, files, motions(), {**settings, "transmitter": transmitter}, with_field=field)
     hint = " (give --carrier for m/s)" if "wavelengths/s" in units else ""
     print(f"Wrote {output}, with velocities in {' and '.join(sorted(units))}{hint}", file=sys.stderr)

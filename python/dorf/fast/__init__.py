@@ -6,17 +6,26 @@ gives the same result on any number of threads. Equation numbers are the DoRF pa
 
 from dorf.fast._threads import set_threads, threads
 from dorf.fast.channel import clean, delay_profile, sanitize_phase
+from dorf.fast.clock import MAX_RATE_HZ, NOMINAL_RATE_HZ, check_clock, frame_rate
 from dorf.fast.doppler import Spectrum, doppler_peaks, doppler_spectrum
 from dorf.fast.extract import Motion, extract_dorf
 from dorf.fast.fit import Fit, dtw, fit_motion
 from dorf.fast.kernels import Kernels, field_features, series_features
+from dorf.fast.presets import WINDOW_S, Preset
+from dorf.fast.spectra import Spectrogram, SpectrogramSettings, spectrogram
 from dorf.fast.sphere import project_sphere, sphere_directions
-from dorf.fast.timing import check_clock, frame_rate, resample, smooth
+from dorf.fast.timing import join_receivers, resample, smooth
 
 __all__ = [
+    "MAX_RATE_HZ",
+    "NOMINAL_RATE_HZ",
+    "WINDOW_S",
     "Fit",
     "Kernels",
     "Motion",
+    "Preset",
+    "Spectrogram",
+    "SpectrogramSettings",
     "Spectrum",
     "check_clock",
     "clean",
@@ -28,12 +37,14 @@ __all__ = [
     "field_features",
     "fit_motion",
     "frame_rate",
+    "join_receivers",
     "project_sphere",
     "resample",
     "sanitize_phase",
     "series_features",
     "set_threads",
     "smooth",
+    "spectrogram",
     "sphere_directions",
     "threads",
 ]

@@ -10,7 +10,10 @@ from dorf._core import stages
 from dorf._util.checks import complex_array, one_of
 from dorf.capture import Capture, array_info
 from dorf.errors import DorfError
-from dorf.fast._input import Preset, Radio, Trial, checked, checked_rate, flat, is_paper
+from dorf.fast._arrays import flat
+from dorf.fast._trial import Radio, Trial, checked
+from dorf.fast.clock import checked_rate
+from dorf.fast.presets import Preset, is_paper
 from dorf.tones import MAX_TONE, resolve_tones
 
 

@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from dorf._core import stages
 from dorf._util.checks import check_int, check_positive, complex_array
-from dorf.fast._input import NOMINAL_RATE_HZ, WINDOW_S, check_size, checked_rate, flat
+from dorf.fast._arrays import check_size, flat
+from dorf.fast.clock import NOMINAL_RATE_HZ, checked_rate
+from dorf.fast.presets import WINDOW_S
 
 MAX_POINTS = 65_536
 

@@ -12,8 +12,11 @@ from dorf._core import stages
 from dorf._util.checks import check_positive, one_of
 from dorf.capture import Capture, array_info, array_times, checked_carrier
 from dorf.errors import DorfError
-from dorf.fast._input import WINDOW_S, Preset, Trial, checked, checked_rate, flat
+from dorf.fast._arrays import flat
+from dorf.fast._trial import Trial, checked
+from dorf.fast.clock import checked_rate
 from dorf.fast.fit import Fit, FitSettings, stacked
+from dorf.fast.presets import WINDOW_S, Preset
 from dorf.fast.sphere import checked_grid, project_sphere
 from dorf.tones import LIGHT_M_S, resolve_tones
 
@@ -114,14 +117,14 @@ def extract_dorf(
     if isinstance(csi, Capture) or (isinstance(csi, Sequence) and csi and isinstance(csi[0], Capture)):
         if times is not None or subcarriers is not None:
             raise DorfError("times= and subcarriers= are for arrays: a capture has its own")
-        motions = job.motions(map(_checked, [csi] if isinstance(csi, Capture) else csi))
+        motions = job.motions(map(checked, [csi] if isinstance(csi, Capture) else csi))
         return next(motions) if isinstance(csi, Capture) else list(motions)
     values, tones = resolve_tones(cast(ArrayLike, csi), subcarriers)
     if values.ndim < 3:
         raise DorfError(f"csi must be shaped (..., link, subcarrier, time), got shape {values.shape}")
     trials = flat(values, 3)
     seconds, info = array_times(times, None, trials.shape[1:]), array_info(tones, trials.shape[1])
-    motions = job.motions(Capture(trial, seconds, info) for trial in trials)
+    motions = job.motions(Capture.unchecked(trial, seconds, info) for trial in trials)
     return next(motions) if values.ndim == 3 else _batch(motions, values.shape[:-3])
 
 
@@ -159,12 +162,6 @@ class _Job:
         if carrier_hz := self.carrier_hz or capture.info.carrier_hz:
             return Trial.of(capture, LIGHT_M_S / carrier_hz), "m/s"
         return Trial.of(capture, 1.0), "wavelengths/s"
-
-
-def _checked(capture: Capture) -> Capture:
-    if not isinstance(capture, Capture):
-        raise DorfError(f"a list of captures also holds a {type(capture).__name__}")
-    return checked(capture)
 
 
 def _batch(motions: Iterator[Motion], leading: tuple[int, ...]) -> Motion:

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from dorf._core import stages
 from dorf._util.checks import check_int, real_array
 from dorf.errors import DorfError
-from dorf.fast._input import Preset, flat, is_paper
+from dorf.fast._arrays import flat
+from dorf.fast.presets import Preset, is_paper
 
 MAX_ROUNDS = 10_000
 MAX_DTW_CELLS = 10**11

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from dorf._core import stages
 from dorf._util.checks import check_int, real_array
 from dorf.errors import DorfError
-from dorf.fast._input import check_size, flat
+from dorf.fast._arrays import check_size, flat
 from dorf.fast.sphere import checked_grid, checked_velocity
 
 MAX_KERNELS = 100_000

@@ -1,5 +1,6 @@
-"""Stages along the time axis: the frame rate, an even clock and smoothing."""
+"""Stages along the time axis: an even clock, smoothing, and one length for all receivers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,21 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from dorf._core import stages
 from dorf._util.checks import check_int, check_positive, complex_array, real_array
-from dorf.capture import Capture
 from dorf.errors import DorfError
-from dorf.fast._input import WINDOW_S, check_size, checked_rate, checked_times, clock_of, flat
+from dorf.fast._arrays import check_size, flat
+from dorf.fast.clock import checked_rate, checked_times
 
 MAX_SIGMA = 100_000
-
-
-def frame_rate(capture: Capture) -> float | None:
-    """The frames per second that hold for most of the time outside gaps; ``None`` without a clock."""
-    return None if capture.times is None else stages.frame_rate(clock_of(capture))
-
-
-def check_clock(capture: Capture, *, window_s: float = WINDOW_S) -> None:
-    """Raise the ``DorfError`` that ``extract_dorf`` would for a capture too short or sparse for Doppler."""
-    stages.check_clock(clock_of(capture), check_positive(window_s, "window_s"))
 
 
 def resample(csi: ArrayLike, times: ArrayLike, *, rate_hz: float | None = None) -> NDArray[Any]:
@@ -51,6 +42,18 @@ def smooth(series: ArrayLike, sigma: float, *, order: int = 0) -> NDArray[Any]:
     values = np.empty_like(values)
     values.real, values.imag = parts.reshape(2, *values.shape)
     return values
+
+
+def join_receivers(series: Sequence[ArrayLike]) -> NDArray[np.float32]:
+    """Each receiver's real (row, ..., time) series, at one rate, stacked along the first axis.
+
+    A receiver that stopped early holds its last value.
+    """
+    parts = [real_array(part, "series", ("row", "time")) for part in series]
+    if len({part.shape[1:-1] for part in parts}) != 1:
+        raise DorfError(f"the receivers' series differ in shape: {[part.shape for part in parts]}")
+    joined = stages.join_receivers([flat(part, 1) for part in parts])
+    return joined.reshape(-1, *parts[0].shape[1:-1], joined.shape[-1])
 
 
 def _series(values: ArrayLike, name: str) -> NDArray[Any]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dorf._util.checks import check_positive
 from dorf.capture import Capture
 from dorf.errors import DorfError
-from dorf.fast._input import MAX_RATE_HZ
+from dorf.fast import MAX_RATE_HZ
 from dorf.live.sources import Source
 from dorf.reading import Stream
 

@@ -11,7 +11,7 @@ from dorf import fast
 from dorf._util.checks import check_int
 from dorf.capture import Capture
 from dorf.errors import DorfError
-from dorf.fast._input import NOMINAL_RATE_HZ, WINDOW_S
+from dorf.fast import NOMINAL_RATE_HZ, WINDOW_S
 from dorf.plot._axes import COLUMNS, axes, colour_bar, pooled, time_label
 from dorf.tones import LIGHT_M_S
 

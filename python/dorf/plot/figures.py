@@ -10,7 +10,7 @@ from PIL import Image
 from dorf import fast
 from dorf._util.files import StrPath, atomic_write
 from dorf.capture import Capture
-from dorf.fast._input import NOMINAL_RATE_HZ
+from dorf.fast import NOMINAL_RATE_HZ
 from dorf.plot._axes import link_of
 from dorf.plot.channel import amplitude, spectrogram
 from dorf.plot.motion import paint_field, projections, sphere, trajectory, velocity

@@ -16,7 +16,7 @@ pub enum Error {
     DisorderedClock { steps: usize, frames: usize },
     #[error("an even clock at {rate_hz} Hz would have {frames:.0} frames, and the limit is {limit}")]
     TooManyFrames { frames: f64, rate_hz: f64, limit: usize },
-    #[error("the projections would hold {count} values, and the limit is {limit}")]
+    #[error("the result would hold {count} values, and the limit is {limit}")]
     TooManyValues { count: usize, limit: u64 },
     #[error("there is not enough memory for {megabytes} MB of projections")]
     OutOfMemory { megabytes: usize },

@@ -15,9 +15,12 @@ pub mod extract;
 pub mod features;
 pub mod motion;
 pub mod packets;
+pub mod paths;
 pub mod resample;
 pub mod sanitize;
+pub mod series;
 pub mod smooth;
+pub mod spectrogram;
 pub mod sphere;
 pub mod support;
 

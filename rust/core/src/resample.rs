@@ -112,6 +112,19 @@ impl Resampler {
         even
     }
 
+    /// Resamples one value for each sample of the clock.
+    pub fn series(&self, values: &[f32]) -> Vec<f32> {
+        let values = &values[self.sources.clone()];
+        let mixed = |(start, weights): &(usize, Range<usize>)| {
+            self.weights[weights.clone()]
+                .iter()
+                .zip(&values[*start..])
+                .map(|(weight, value)| weight * value)
+                .sum()
+        };
+        self.taps.iter().map(mixed).collect()
+    }
+
     /// Per instant, its two `frames` and their weights; `None` if an instant averages more.
     fn pairs(&self, frames: &[usize]) -> Option<Vec<Pair>> {
         let pair = |(start, weights): &(usize, Range<usize>)| match self.weights[weights.clone()] {

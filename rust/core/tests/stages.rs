@@ -28,7 +28,7 @@ fn tones() -> Vec<i32> {
 }
 
 fn channel<'a>(csi: &'a Array3<Complex32>, tones: &'a [i32]) -> Channel<'a> {
-    Channel { csi: csi.view(), tones, chains: &[0, 1], coupling: Coupling::Unknown }
+    Channel { csi: csi.view(), tones, chains: &[0, 1], coupling: Coupling::Unknown, has_phase: true }
 }
 
 /// Two links with a static path, a path of `strength` in bin 5 that turns by `shift` a frame, and each packet's faults.

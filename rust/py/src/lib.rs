@@ -4,6 +4,7 @@ mod arrays;
 mod baselines;
 mod captures;
 mod cues;
+mod front;
 mod motion;
 mod run;
 mod stages;

@@ -20,13 +20,14 @@ fn preset(paper: bool) -> Preset {
     if paper { Preset::Paper } else { Preset::Default }
 }
 
-/// `dorf.fast._input.Radio`.
+/// `dorf.fast._trial.Radio`.
 #[derive(FromPyObject)]
 struct Radio {
     tones: Vec<i32>,
     chains: Vec<usize>,
     /// `None` if it is unknown.
     is_coupled: Option<bool>,
+    has_phase: bool,
 }
 
 impl Radio {
@@ -36,18 +37,24 @@ impl Radio {
             Some(false) => Coupling::Separate,
             None => Coupling::Unknown,
         };
-        Channel { csi, tones: &self.tones, chains: &self.chains, coupling }
+        Channel { csi, tones: &self.tones, chains: &self.chains, coupling, has_phase: self.has_phase }
     }
 }
 
-/// `dorf.fast._input.Trial`.
+/// `dorf.fast._trial.Trial`.
 #[derive(FromPyObject)]
-struct Trial<'py> {
+pub struct Trial<'py> {
     csi: PyReadonlyArray3<'py, Complex32>,
-    times: PyReadonlyArray1<'py, f64>,
+    pub times: PyReadonlyArray1<'py, f64>,
     radio: Radio,
     /// The length of one cycle of Doppler shift, in the result's unit; `None` for cycles per frame.
     wavelength: Option<f64>,
+}
+
+impl Trial<'_> {
+    pub fn channel(&self) -> Channel<'_> {
+        self.radio.channel(self.csi.as_array())
+    }
 }
 
 /// `dorf.fast.fit.FitSettings`. `None` leaves a setting to the preset.
@@ -102,7 +109,7 @@ fn clean<'py>(
     paper: bool,
     rate_hz: Option<f64>,
 ) -> PyResult<(Bound<'py, PyArray3<Complex32>>, f64)> {
-    let channel = trial.radio.channel(trial.csi.as_array());
+    let channel = trial.channel();
     let clock = Clock::repaired(values(&trial.times)?).map_err(to_python)?;
     let even = clock
         .sensing_rate_hz()
@@ -166,9 +173,7 @@ fn extract_dorf<'py>(
 ) -> PyResult<Vec<Extracted<'py>>> {
     let kind = smoothing_s.map_or(Kind::Doppler, |smoothing_s| Kind::Change { smoothing_s });
     let settings = extract::Settings { kind, window_s, rate_hz, fit: fit.into() };
-    let inputs = trials.iter().map(|trial| {
-        Ok((trial.radio.channel(trial.csi.as_array()), values(&trial.times)?, trial.wavelength))
-    });
+    let inputs = trials.iter().map(|trial| Ok((trial.channel(), values(&trial.times)?, trial.wavelength)));
     let inputs: Vec<_> = inputs.collect::<PyResult<_>>()?;
     let motions = inputs.into_par_iter().map(|(channel, times, wavelength)| {
         extract::extract(channel, Clock::repaired(times)?, &settings, |rate_hz| {

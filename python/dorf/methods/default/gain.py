@@ -10,7 +10,8 @@ from dorf import fast
 from dorf._steps import without_steps
 from dorf._util.types import Complexes, Floats
 from dorf.capture import Capture
-from dorf.fast._input import Radio, clock_of
+from dorf.fast._trial import Radio
+from dorf.fast.clock import clock_of
 
 TINY = 1e-12
 

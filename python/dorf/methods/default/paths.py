@@ -10,7 +10,7 @@ from dorf import fast
 from dorf._util.types import Complexes, Floats
 from dorf.capture import Capture, Recording
 from dorf.errors import DorfError
-from dorf.fast._input import NOMINAL_RATE_HZ
+from dorf.fast import NOMINAL_RATE_HZ
 from dorf.methods.default.gain import TINY, across_static, is_coupled, levelled, power
 
 MAX_SECONDS = 600

@@ -19,6 +19,8 @@ use crate::{Error, Result};
 
 /// The presets search no faster shift: this is 10 m/s of path at 6 GHz, beyond any person.
 pub const HIGHEST_HZ: f64 = 200.0;
+/// The paper's window.
+pub const WINDOW_S: f64 = 0.32;
 const MIN_WINDOW: usize = 4;
 const MAX_WINDOW: usize = 8192;
 /// At low rates the default preset widens its window to this many frames: a taper leaves little of fewer.
@@ -41,7 +43,7 @@ pub fn check_window(window: usize, frames: usize) -> Result<()> {
 
 /// The frame that `frame - window / 2` is when the series is mirrored at its ends.
 #[inline(always)]
-fn mirrored(frame: usize, window: usize, frames: usize) -> usize {
+pub(crate) fn mirrored(frame: usize, window: usize, frames: usize) -> usize {
     let inside = frame.abs_diff(window / 2);
     (frames - 1) - inside.abs_diff(frames - 1).min(frames - 1)
 }

@@ -111,10 +111,26 @@ impl<'a> Source<'a> {
 
     /// Writes the sanitised CSI on the even clock into (link, tone, time). A straight line bridges each gap.
     pub fn write_to(&self, out: ArrayViewMut3<Complex32>) -> Result<()> {
-        write_blocks(out, |link, instants| {
-            let resampler = Resampler::new(&self.sanitizer.clock.times, &self.even, instants);
-            resampler.frames(self.sanitizer.tone_frames(link, resampler.sources.clone()))
-        })
+        write_blocks(out, |link, instants| self.tones(link, &self.resampler(instants)))
+    }
+
+    pub fn resampler(&self, instants: Range<usize>) -> Resampler {
+        Resampler::new(&self.sanitizer.clock.times, &self.even, instants)
+    }
+
+    /// A link's sanitised tones at the instants of `resampler`.
+    pub fn tones(&self, link: usize, resampler: &Resampler) -> Frames {
+        resampler.frames(self.sanitizer.tone_frames(link, resampler.sources.clone()))
+    }
+
+    /// The gain that cleaning took out of each of a link's packets.
+    pub fn removed_gain(&self, link: usize) -> impl Iterator<Item = f32> {
+        self.sanitizer.removed_gain(link)
+    }
+
+    /// The stretches of the even clock between the gaps.
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        self.runs.iter().map(|run| run.1.clone())
     }
 
     /// A link's delay profile at the packets that `resampler` reads, which are counted from `first_packet`.

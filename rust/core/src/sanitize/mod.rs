@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use crate::clock::Clock;
 use crate::packets::{Frames, Packets, TILE, tones_of};
 use crate::support::simd::{ComplexLanes, Lanes, Simd, kernel, padded};
+use crate::support::statistics::reciprocal;
 use crate::support::{pool, trig};
 use crate::{Complex32, Error, Preset, Result, delay};
 
@@ -31,6 +32,8 @@ pub struct Channel<'a> {
     /// The receive chain of each link.
     pub chains: &'a [usize],
     pub coupling: Coupling,
+    /// Amplitudes alone have none, and are left real.
+    pub has_phase: bool,
 }
 
 /// What is known of how a radio's receive chains relate.
@@ -103,8 +106,16 @@ impl<'a> Sanitizer<'a> {
             link.retain(|_| sound.next() == Some(&true));
         }
         gain::level(channel, &mut matches);
-        let corrections = corrections_of(matches);
+        let mut corrections = corrections_of(matches);
+        if !channel.has_phase {
+            corrections.iter_mut().flatten().for_each(|each| (each.slope, each.phase) = (0.0, 0.0));
+        }
         Ok(Self { channel, tones, clock: clock.filtered(&sound), corrections })
+    }
+
+    /// The factor that levelling divided each of a link's packets by; 0 for a silent one.
+    pub fn removed_gain(&self, link: usize) -> impl Iterator<Item = f32> {
+        self.corrections[link].iter().map(|correction| reciprocal(correction.gain))
     }
 
     fn checked_tones(channel: Channel) -> Result<Tones> {

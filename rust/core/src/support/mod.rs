@@ -1,5 +1,6 @@
 //! What every stage builds on: vector instructions, threads, and small numerics.
 
+pub(crate) mod eigen;
 pub(crate) mod pages;
 pub mod pool;
 pub mod simd;

@@ -9,6 +9,13 @@ pub fn quantile(values: &mut [f32], share: f32) -> f32 {
     *values.select_nth_unstable_by(rank, f32::total_cmp).1
 }
 
+/// The middle value, or the mean of the two middle ones; 0 if there are none.
+pub fn median(mut values: Vec<f32>) -> f32 {
+    let (upper, count) = (quantile(&mut values, 0.5), values.len());
+    let lower = values[..count / 2].iter().copied().reduce(f32::max).filter(|_| count % 2 == 0);
+    (upper + lower.unwrap_or(upper)) / 2.0
+}
+
 /// The position of the first largest of non-negative `values`.
 #[inline(always)]
 pub fn argmax(values: &[f32]) -> usize {

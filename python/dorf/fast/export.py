@@ -3,16 +3,15 @@
 import json
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from dorf._core import __version__
-from dorf._util.files import atomic_write
-from dorf.errors import DorfError
-from dorf.fast._input import check_size, flat
+from dorf._util.file_kinds import EXPORT
+from dorf._util.files import guarded_write
+from dorf.fast._arrays import check_size, flat
 from dorf.fast.extract import Motion
 from dorf.fast.sphere import project_sphere
 
@@ -20,7 +19,7 @@ FORMAT_VERSION = 1
 _BLOCK_VALUES = 2**20
 
 
-def export(
+def write_export(
     path: Path,
     files: Sequence[Path],
     motions: Iterable[Motion],
@@ -29,8 +28,7 @@ def export(
     with_field: bool,
 ) -> None:
     """Write each file's motion, holding one at a time. With several, names start with the file's number."""
-    _check_destination(path)
-    with atomic_write(path) as output, zipfile.ZipFile(output, "w") as archive:
+    with guarded_write(path, EXPORT) as output, zipfile.ZipFile(output, "w") as archive:
 
         def member(name: str) -> IO[bytes]:
             return archive.open(f"{name}.npy", "w", force_zip64=True)
@@ -48,17 +46,6 @@ def export(
             if with_field:
                 with member(f"{prefix}field") as stream:
                     _write_field(stream, motion)
-
-
-def _check_destination(path: Path) -> None:
-    """An export must not destroy a recording, such as the first match of ``-o *.pcap``."""
-    if not (path.is_file() and path.stat().st_size):
-        return
-    names = []
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        names = archive.namelist()
-    if "format_version.npy" not in names and (path.suffix.lower() != ".npz" or "csi.npy" in names):
-        raise DorfError(f"{path} exists and is no export, so it will not be replaced")
 
 
 def _write_field(stream: IO[bytes], motion: Motion) -> None:

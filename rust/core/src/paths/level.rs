@@ -1,0 +1,64 @@
+//! The received level. Cleaning takes all of it out; what is not the gain control's steps can be had back.
+
+use crate::extract::Source;
+use crate::packets::Frames;
+use crate::resample::Resampler;
+use crate::series::TINY;
+use crate::support::simd::kernel;
+use crate::support::statistics::{median, reciprocal};
+
+/// A change is a step if it is off the changes around it by this many median second differences.
+const STEP: f32 = 3.5;
+/// If more frames than this share hold a step, the gain control has drowned the received power.
+const MOST_STEPS: f32 = 0.1;
+/// No motion moves the logarithm of the amplitude further.
+const FURTHEST: f32 = 5.0;
+
+/// `levels` counted from their first value and without steps, and the number of steps.
+///
+/// A step is a change that differs by more than `least` from the median of the five around it.
+pub fn without_steps(levels: &[f32], least: f32) -> (Vec<f32>, usize) {
+    let mut changes = vec![0.0; 3];
+    changes.extend(levels.windows(2).map(|pair| pair[1] - pair[0]).chain([0.0; 2]));
+    let (mut level, mut steps) = (0.0, 0);
+    let steady = changes.windows(5).map(|near| {
+        let (low, high) =
+            (near[0].min(near[1]).max(near[3].min(near[4])), near[0].max(near[1]).min(near[3].max(near[4])));
+        let usual = near[2].max(low.min(high)).min(low.max(high));
+        let is_step = (near[2] - usual).abs() > least;
+        steps += usize::from(is_step);
+        level += f64::from(if is_step { usual } else { near[2] });
+        level as f32
+    });
+    (steady.collect(), steps)
+}
+
+/// The first link's amplitude at each of `resampler`'s instants, without the gain control's steps.
+pub(super) fn received(source: &Source, resampler: &Resampler) -> Vec<f32> {
+    let levels: Vec<f32> = source.removed_gain(0).map(|gain| (gain * gain + TINY).ln() / 2.0).collect();
+    let bend = |at: usize| (levels[at + 1] - 2.0 * levels[at] + levels[at.saturating_sub(1)]).abs();
+    let (mut steady, steps) =
+        without_steps(&levels, STEP * median((0..levels.len() - 1).map(bend).collect()));
+    let furthest = if steps as f32 > MOST_STEPS * levels.len() as f32 { 0.0 } else { FURTHEST };
+    steady.iter_mut().for_each(|level| *level = level.clamp(-furthest, furthest));
+    let even = resampler.series(&steady);
+    let mean = even.iter().sum::<f32>() / even.len() as f32;
+    even.iter().map(|level| (level - mean).exp()).collect()
+}
+
+/// Brings `links` to a mean power of 1, and then multiplies each frame by its `gains`.
+pub(super) fn set(links: &mut [Frames], gains: Option<&[f32]>) {
+    let sizes =
+        links.iter().map(|link| f64::from(crate::motion::rms(bytemuck::cast_slice(&link.values))).powi(2));
+    let unit = reciprocal((2.0 * sizes.sum::<f64>() / links.len() as f64).sqrt() as f32);
+    links.iter_mut().for_each(|link| scale(link, unit, gains));
+}
+
+kernel! {
+    fn scale<'a>(_simd: S, link: &'a mut Frames, unit: f32, gains: Option<&'a [f32]>) {
+        let length = if gains.is_some() { link.channels } else { link.values.len() };
+        for (row, gain) in link.values.chunks_exact_mut(length).zip(gains.unwrap_or(&[1.0])) {
+            bytemuck::cast_slice_mut::<_, f32>(row).iter_mut().for_each(|part| *part = *part * unit * gain);
+        }
+    }
+}

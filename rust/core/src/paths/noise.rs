@@ -1,0 +1,46 @@
+//! The receiver's noise: what jitters from frame to frame, as no motion does.
+//!
+//! The jitter of a series is its second difference, `x[t-1] - 2 x[t] + x[t+1]`. White noise of variance `v` has a
+//! jitter of power `6 v`.
+
+use ndarray::{Array1, ArrayView2, Axis, s};
+
+use crate::series::{self, Parts, Rows, TINY};
+use crate::support::statistics::median;
+
+const JITTER_GAIN: f32 = 6.0;
+/// Whitening adds this share of the mean noise to every direction, so that none is raised without bound.
+const SHRINKAGE: f32 = 0.3;
+
+fn jitter(rows: ArrayView2<f32>) -> Rows {
+    let (before, at, after) = (rows.slice(s![.., ..-2]), rows.slice(s![.., 1..-1]), rows.slice(s![.., 2..]));
+    ndarray::Zip::from(before)
+        .and(at)
+        .and(after)
+        .map_collect(|before, at, after| (after - at) - (at - before))
+}
+
+/// The variance of the white noise in all of `rows` together, from the frames where `is_heard`.
+pub fn floor(rows: ArrayView2<f32>, is_heard: &[bool]) -> f32 {
+    let powers = series::power(jitter(rows).view());
+    let heard = powers.iter().zip(&is_heard[1..]).filter_map(|(&power, &is_heard)| is_heard.then_some(power));
+    // Wilson and Hilferty's ratio of a chi-squared variable's median to its mean.
+    let bias = (1.0 - 2.0 / (9 * rows.nrows()) as f32).powi(3);
+    median(heard.collect()) / (JITTER_GAIN * bias)
+}
+
+/// Complex `rows` less their means, times `(N + SHRINKAGE mean(eig N))^(-1/2)` for their noise covariance `N`.
+pub fn whitened(rows: Rows) -> Rows {
+    let rows = series::centred(rows);
+    let mut jitter = jitter(rows.view());
+    let powers = series::power(jitter.view());
+    // Fast motion must not count as noise, so no frame weighs more than the median one.
+    let (usual, scale) = (median(powers.to_vec()), JITTER_GAIN * powers.len() as f32);
+    jitter *= &powers.mapv(|power| ((usual / (power + TINY)).min(1.0) / scale).sqrt());
+    let (noises, axes) =
+        series::principal_axes(&series::product(jitter.view(), jitter.t()), Parts::Complex, usize::MAX);
+    let least = SHRINKAGE * noises.iter().sum::<f32>() / noises.len() as f32 + TINY;
+    let gains = Array1::from_shape_fn(axes.nrows(), |row| (noises[row / 2] + least).sqrt().recip());
+    let whitener = series::product(axes.t(), (&axes * &gains.insert_axis(Axis(1))).view());
+    series::product(whitener.view(), rows.view())
+}

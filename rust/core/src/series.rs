@@ -1,0 +1,98 @@
+//! Series on one even clock, as the rows of a matrix. A complex series takes two rows: real, then imaginary.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+
+use crate::Complex32;
+use crate::smooth::Gaussian;
+use crate::support::eigen;
+
+/// Shaped (row, time), with time contiguous.
+pub type Rows = Array2<f32>;
+
+/// Keeps a quotient finite where nothing moves.
+pub const TINY: f32 = 1e-12;
+/// A narrower derivative filter than this many frames would be sampled too coarsely.
+const MIN_SMOOTHING: f64 = 0.7;
+
+/// How many rows a series takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Parts {
+    Real = 1,
+    Complex = 2,
+}
+
+/// The product of two matrices, with its rows contiguous whatever the factors' order.
+pub fn product(left: ArrayView2<f32>, right: ArrayView2<f32>) -> Rows {
+    let mut out = Rows::zeros((left.nrows(), right.ncols()));
+    ndarray::linalg::general_mat_mul(1.0, &left, &right, 0.0, &mut out);
+    out
+}
+
+/// Each row through `filter`.
+pub fn filtered(rows: ArrayView2<f32>, filter: &Gaussian) -> Rows {
+    let mut out = Rows::zeros(rows.raw_dim());
+    for (row, out) in rows.into_outer_iter().zip(out.outer_iter_mut()) {
+        filter.apply(row.to_slice().expect("time is contiguous"), out.into_slice().expect("a new row"));
+    }
+    out
+}
+
+/// The filter that gives the change from frame to frame, smoothed over `smoothing_s`.
+pub fn derivative(smoothing_s: f64, rate_hz: f64) -> Gaussian {
+    Gaussian::new((smoothing_s * rate_hz).max(MIN_SMOOTHING), 1)
+}
+
+/// Each row less its mean.
+pub fn centred(mut rows: Rows) -> Rows {
+    for mut row in rows.outer_iter_mut() {
+        // Counting from the first value keeps a weak motion clear of the rounding in a strong static path.
+        row -= row[0];
+        row -= row.sum() / row.len() as f32;
+    }
+    rows
+}
+
+/// The power of all rows together at each instant.
+pub fn power(rows: ArrayView2<f32>) -> Array1<f32> {
+    let mut total = Array1::zeros(rows.ncols());
+    rows.outer_iter().for_each(|row| total.zip_mut_with(&row, |total, value| *total += value * value));
+    total
+}
+
+/// The rows of several receivers, one below the other. One that stopped early holds its last value.
+pub fn joined(mut receivers: Vec<Rows>) -> Rows {
+    if receivers.len() == 1 {
+        return receivers.remove(0);
+    }
+    let frames = receivers.iter().map(Rows::ncols).max().unwrap_or(0);
+    let mut all = Rows::zeros((receivers.iter().map(Rows::nrows).sum(), frames));
+    for (mut out, row) in all.outer_iter_mut().zip(receivers.iter().flat_map(|rows| rows.outer_iter())) {
+        out.slice_mut(s![..row.len()]).assign(&row);
+        out.slice_mut(s![row.len()..]).fill(row[row.len() - 1]);
+    }
+    all
+}
+
+/// The leading eigenvalues of a covariance of series, and the matrix that takes rows to their components.
+///
+/// `products` holds the product of each pair of rows.
+pub fn principal_axes(products: &Rows, parts: Parts, count: usize) -> (Vec<f32>, Rows) {
+    if parts == Parts::Real {
+        let (values, axes) = eigen::leading(products.nrows(), count, |a, b| products[(a, b)].into());
+        return (values, axes.mapv(|entry| entry.re));
+    }
+    let (values, axes) = eigen::leading(products.nrows() / 2, count, |a, b| {
+        let at = |first, second| products[(2 * a + first, 2 * b + second)];
+        Complex32::new(at(0, 0) + at(1, 1), at(1, 0) - at(0, 1))
+    });
+    let real = Rows::from_shape_fn((2 * axes.len_of(Axis(0)), products.nrows()), |(row, column)| {
+        let Complex32 { re, im } = axes[(row / 2, column / 2)];
+        [[re, im], [-im, re]][row % 2][column % 2]
+    });
+    (values, real)
+}
+
+/// `rows` along the `count` axes on which `judged` is strongest, the strongest first.
+pub fn principal_components(rows: &Rows, judged: &Rows, parts: Parts, count: usize) -> Rows {
+    product(principal_axes(&product(judged.view(), judged.t()), parts, count).1.view(), rows.view())
+}

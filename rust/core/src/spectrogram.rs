@@ -1,0 +1,194 @@
+//! The Doppler spectrogram of what moves in a recording, in units of the noise floor.
+//!
+//! The moving parts of all links are reduced to their principal components. A channel is the summed short-time
+//! spectrum of a group of components `x`, under a Hann window `w` of unit power, over that group's noise:
+//!
+//! `P(f, t) = sum_x |sum_n w[n] x[t + n] exp(-2 pi j f n)|^2 / noise`
+
+use std::f64::consts::{PI, TAU};
+
+use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut2, Axis, Zip, s};
+use rayon::prelude::*;
+
+use crate::doppler::{self, MIN_DEFAULT_WINDOW, mirrored};
+use crate::extract::MAX_VALUES;
+use crate::paths::{MOST_SERIES, Recording, TOP_RATE_HZ, noise};
+use crate::series::{self, Parts, Rows};
+use crate::smooth::Gaussian;
+use crate::support::pool;
+use crate::{Error, Result};
+
+/// The components of each channel end here: the strongest 3, then the next 9.
+const GROUPS: [usize; 2] = [3, 12];
+/// The least noise, as a share of the channel's power in one series. No radio is cleaner than -70 dB.
+const LEAST_NOISE: f32 = 1e-7;
+/// Columns that are worked out at once.
+const BLOCK: usize = 256;
+
+pub struct Settings {
+    pub window_s: f64,
+    pub hop_s: f64,
+    /// A count of columns that span the recording, in place of `hop_s`.
+    pub columns: Option<usize>,
+    /// `None` for the highest frequency that the recording holds.
+    pub top_hz: Option<f64>,
+    /// The frequencies above zero.
+    pub bins: usize,
+    /// The static channel is what a Gaussian of this many seconds keeps; `None` for the mean.
+    pub static_s: Option<f64>,
+    /// Whether to add the signed channels, where the radio allows.
+    pub signed: bool,
+}
+
+impl Settings {
+    /// The highest frame rate that the picture needs.
+    pub fn top_rate_hz(&self) -> f64 {
+        TOP_RATE_HZ.max(2.0 * self.top_hz.unwrap_or(0.0))
+    }
+}
+
+pub struct Spectrogram {
+    /// Shaped (channel, frequency, time): any signed channels, then those of the amplitudes.
+    pub power: Array3<f32>,
+    pub frequencies_hz: Vec<f64>,
+    pub times_s: Vec<f64>,
+}
+
+pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectrogram> {
+    let (rate_hz, is_signed) = (recording.rate_hz, settings.signed && recording.is_signed());
+    let sub_bands = (MOST_SERIES / recording.links()).max(2);
+    let amplitudes = recording.receivers.iter().flat_map(|receiver| {
+        let count = sub_bands.min(receiver.channel.tones.len());
+        (0..receiver.links.len()).map(move |link| receiver.amplitudes(link, count))
+    });
+    let mut inputs = vec![(series::joined(amplitudes.collect()), Parts::Real)];
+    if is_signed {
+        inputs.insert(0, (series::joined(recording.moving_bins().to_vec()), Parts::Complex));
+    }
+    let frames = inputs[0].0.ncols();
+    let mut is_heard = vec![false; frames];
+    recording.receivers.iter().flat_map(|each| &each.runs).for_each(|run| is_heard[run.clone()].fill(true));
+
+    let (bins, hop) = (settings.bins as i64, (settings.hop_s * rate_hz).round().max(1.0));
+    let step_hz = settings.top_hz.unwrap_or(rate_hz / 2.0) / bins as f64;
+    let frequencies_hz: Vec<f64> =
+        (if is_signed { -bins } else { 0 }..=bins).map(|bin| bin as f64 * step_hz).collect();
+    let centres: Vec<usize> = match settings.columns {
+        Some(columns) => (0..columns).map(|column| (2 * column + 1) * frames / (2 * columns)).collect(),
+        None => (0..frames).step_by(hop as usize).collect(),
+    };
+    let shape = (GROUPS.len() * inputs.len(), frequencies_hz.len(), centres.len());
+    if (shape.0 * shape.1 * shape.2) as u64 > MAX_VALUES {
+        return Err(Error::TooManyValues { count: shape.0 * shape.1 * shape.2, limit: MAX_VALUES });
+    }
+    let window = doppler::window_frames(settings.window_s, rate_hz).max(MIN_DEFAULT_WINDOW);
+    doppler::check_window(window, frames)?;
+    let transform = Transform::new(window, step_hz / rate_hz, settings.bins);
+
+    let mut power = Array3::ones(shape);
+    let outputs = power.axis_chunks_iter_mut(Axis(0), GROUPS.len()).into_par_iter();
+    outputs.zip(inputs).try_for_each(|(mut channels, (rows, parts))| {
+        let least = LEAST_NOISE * series::power(rows.slice(s![.., ..;frames / 64 + 1])).mean().unwrap_or(0.0)
+            / rows.nrows() as f32;
+        let moving = match settings.static_s {
+            Some(seconds) => &rows - series::filtered(rows.view(), &Gaussian::new(seconds * rate_hz, 0)),
+            None => series::centred(rows),
+        };
+        let components = series::principal_components(&moving, &moving, parts, GROUPS[1]);
+        let mut first = 0;
+        for (mut channel, last) in channels.outer_iter_mut().zip(GROUPS) {
+            let group = components.slice(s![first..components.nrows().min(last * parts as usize), ..]);
+            first += group.nrows();
+            if group.nrows() > 0 && least > 0.0 {
+                let floor = noise::floor(group, &is_heard).max(least * group.nrows() as f32);
+                let blocks = channel.axis_chunks_iter_mut(Axis(1), BLOCK).into_par_iter();
+                blocks.zip(centres.par_chunks(BLOCK)).try_for_each(|(out, centres)| {
+                    transform.write(group, parts, centres, floor, out);
+                    pool::checkpoint()
+                })?;
+            }
+        }
+        Ok(())
+    })?;
+    for (mut column, _) in power.axis_iter_mut(Axis(2)).zip(&centres).filter(|(_, at)| !is_heard[**at]) {
+        column.fill(1.0);
+    }
+    let times_s = centres.iter().map(|&centre| centre as f64 / rate_hz).collect();
+    Ok(Spectrogram { power, frequencies_hz, times_s })
+}
+
+/// A windowed DFT as a matrix, so that its frequencies need not depend on the frame rate.
+struct Transform {
+    /// The cosines of the frequencies that the rate can hold, then their sines.
+    waves: Array2<f32>,
+    bins: usize,
+}
+
+impl Transform {
+    /// `step` is in cycles per frame.
+    fn new(window: usize, step: f64, bins: usize) -> Self {
+        let held = bins.min((0.5 / step + 1e-6) as usize) + 1;
+        let offset = |frame: usize| frame as f64 - (window / 2) as f64;
+        let mut taper: Vec<f64> =
+            (0..window).map(|at| (PI * offset(at) / (window + 1) as f64).cos().powi(2)).collect();
+        let norm = taper.iter().map(|weight| weight * weight).sum::<f64>().sqrt();
+        taper.iter_mut().for_each(|weight| *weight /= norm);
+        let mut waves = Array2::zeros((2 * held, window));
+        for (at, weight) in taper.into_iter().enumerate() {
+            let (turn, mut wave) = (num_complex::Complex64::cis(TAU * step * offset(at)), weight.into());
+            for bin in 0..held {
+                let num_complex::Complex64 { re, im } = wave;
+                (waves[(bin, at)], waves[(held + bin, at)], wave) = (re as f32, im as f32, wave * turn);
+            }
+        }
+        Self { waves, bins }
+    }
+
+    /// Writes the power of `rows` around `centres` into (frequency, time). Frequencies past the rate's are left.
+    fn write(
+        &self,
+        rows: ArrayView2<f32>,
+        parts: Parts,
+        centres: &[usize],
+        floor: f32,
+        mut out: ArrayViewMut2<f32>,
+    ) {
+        let (held, window, frames) = (self.waves.nrows() / 2, self.waves.ncols(), rows.ncols());
+        let spectra = |row: usize| {
+            let row = rows.index_axis_move(Axis(0), row).to_slice().expect("time is contiguous");
+            let mut windows = Vec::with_capacity(centres.len() * window);
+            for &centre in centres {
+                match centre.checked_sub(window / 2).and_then(|start| row.get(start..start + window)) {
+                    Some(inside) => windows.extend_from_slice(inside),
+                    None => {
+                        windows.extend((centre..centre + window).map(|at| row[mirrored(at, window, frames)]))
+                    }
+                }
+            }
+            let windows = ArrayView2::from_shape((centres.len(), window), &windows).expect("whole windows");
+            series::product(self.waves.view(), windows.t())
+        };
+        // The power at f and at -f is `even + odd` and `even - odd`.
+        let (mut even, mut odd) = (Rows::zeros((held, centres.len())), Rows::zeros((held, centres.len())));
+        for first in (0..rows.nrows()).step_by(parts as usize) {
+            let both: Vec<Rows> = (first..first + parts as usize).map(spectra).collect();
+            let halves: Vec<_> = both.iter().map(|part| part.view().split_at(Axis(0), held)).collect();
+            for (cos, sin) in &halves {
+                Zip::from(&mut even)
+                    .and(cos)
+                    .and(sin)
+                    .for_each(|even, cos, sin| *even += cos * cos + sin * sin);
+            }
+            if let [re, im] = halves[..] {
+                let terms = Zip::from(&mut odd).and(re.0).and(im.1).and(im.0).and(re.1);
+                terms.for_each(|odd, a, b, c, d| *odd += 2.0 * (a * b - c * d));
+            }
+        }
+        let zero = out.nrows() - 1 - self.bins;
+        for (row, out) in out.outer_iter_mut().enumerate().filter(|(row, _)| row.abs_diff(zero) < held) {
+            let (bin, sign) = (row.abs_diff(zero), if row < zero { -1.0 } else { 1.0 });
+            let terms = Zip::from(out).and(even.row(bin)).and(odd.row(bin));
+            terms.for_each(|out, even, odd| *out = ((even + sign * odd) / floor).max(series::TINY));
+        }
+    }
+}
