@@ -16,7 +16,7 @@ from hypothesis.extra import numpy as hnp
 import dorf
 from dorf import DorfError, load_dataset
 from dorf.features import decode, encode, fingerprint
-from dorf.features.extraction import extract_features
+from dorf.features.extraction import extract_features, extract_together
 from support.evaluation import Nearest, arrays, csi_for, write_capture, write_folder
 
 
@@ -160,6 +160,19 @@ def test_unusable_trials_are_named(tmp_path):
         extract_features(Nearest(), data, strict=True)
     with pytest.raises(DorfError, match="none of the 2 trials is usable"):
         extract_features(Nearest(), data[1:3])
+
+
+def test_methods_share_one_reading_but_not_each_others_changes_or_errors(reads):
+    class Vandal(Nearest):
+        def extract(self, recording):
+            recording[0].csi[:] = 0
+            raise DorfError("it refuses")
+
+    data = arrays()
+    wanted = expected(data)
+    refusal, features = extract_together([Vandal(), Nearest()], data)
+    assert "it refuses" in str(refusal) and len(reads) == len(data)
+    np.testing.assert_array_equal([trial["level"] for trial in features], wanted)
 
 
 OWN = """

@@ -2,7 +2,7 @@
 
 import sys
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,11 +16,12 @@ from dorf._jobs.local import checkpoint, run_jobs
 from dorf._util.build import key_of
 from dorf._util.progress import progress_bar
 from dorf._util.types import Arrays
+from dorf.capture import Recording
 from dorf.datasets import Dataset, Skipped, Trial
 from dorf.datasets.dataset import Selection, select
 from dorf.datasets.trial import Files, Identity
 from dorf.errors import DorfError, NotApplicableError
-from dorf.features.fingerprint import fingerprint, is_cached
+from dorf.features.fingerprint import fingerprint, is_built_in, is_cached
 from dorf.features.store import Store, decode, encode, open_store
 from dorf.methods.base import Method
 
@@ -33,6 +34,10 @@ class _Stored(NamedTuple):
     fresh: bool
     unwritten: bytes | None
     """The entry itself, if the disk would not take it."""
+    description: Any
+
+
+_Outcome = _Stored | DorfError
 
 
 @dataclass(frozen=True)
@@ -41,40 +46,61 @@ class _Extractor:
     recipe: str
     store: Store
 
-    def store_all(self, trials: list[Trial], strict: bool) -> list[_Stored | DorfError]:
-        outcomes = [self._store(trial) for trial in trials]
-        for trial, outcome in zip(trials, outcomes, strict=True):
-            if strict and isinstance(outcome, DorfError):
-                raise _named(trial, outcome)
-        return outcomes
+    def key(self, identity: Identity) -> str:
+        return key_of(self.recipe, identity.digest)
 
     def read(self, trial: Trial, stored: _Stored) -> Arrays:
         checkpoint()
-        key = key_of(self.recipe, stored.identity.digest)
+        key = self.key(stored.identity)
         entry = stored.unwritten or self.store.get(key)
         if entry is None:  # It was damaged or pruned since, or written on another machine.
-            entry = self._compute(trial, stored.identity)
+            entry = encode(self.method.extract(_load(trial, stored.identity)))
             self.store.put(key, entry)
         return decode(entry)
 
-    def _store(self, trial: Trial) -> _Stored | DorfError:
+
+@dataclass(frozen=True)
+class _Pass:
+    """One visit to each trial, for all methods."""
+
+    extractors: list[_Extractor]
+    describe: Callable[[Recording], Any] | None
+    strict: bool
+
+    def __call__(self, trials: list[Trial]) -> list[list[_Outcome]]:
+        outcomes = [self._visit(trial) for trial in trials]
+        for trial, (outcome, *_) in zip(trials, outcomes, strict=True):
+            if self.strict and isinstance(outcome, DorfError):
+                raise _named(trial, outcome)
+        return outcomes
+
+    def _visit(self, trial: Trial) -> list[_Outcome]:
         checkpoint()
         try:
             trial = replace(trial, source=trial.source.held())
             identity = trial.source.identify()
-            key = key_of(self.recipe, identity.digest)
-            if (entry := self.store.get(key, renew=True)) is not None:
-                return _Stored(identity, len(entry), False, None)
-            entry = self._compute(trial, identity)
+            entries = [each.store.get(each.key(identity), renew=True) for each in self.extractors]
+            recording = _load(trial, identity) if None in entries or self.describe else ()
+            description = self.describe(recording) if self.describe else None
         except (DorfError, OSError) as error:
-            return _reason(trial, error)
-        return _Stored(identity, len(entry), True, None if self.store.put(key, entry) else entry)
+            return [_reason(trial, error)] * len(self.extractors)
+        outcomes: list[_Outcome] = []
+        for extractor, cached in zip(self.extractors, entries, strict=True):
+            try:
+                entry = cached or encode(extractor.method.extract(self._for(extractor, recording)))
+            except (DorfError, OSError) as error:
+                outcomes.append(_reason(trial, error))
+                continue
+            is_stored = cached or extractor.store.put(extractor.key(identity), entry)
+            outcomes.append(
+                _Stored(identity, len(entry), not cached, None if is_stored else entry, description)
+            )
+        return outcomes
 
-    def _compute(self, trial: Trial, identity: Identity) -> bytes:
-        entry = encode(self.method.extract(trial.load()))
-        if trial.source.identify().contents != identity.contents:
-            raise DorfError(f"{trial.name} changed while it was in use")
-        return entry
+    def _for(self, extractor: _Extractor, recording: Recording) -> Recording:
+        """A user's method may change its input in place, which the next method must not see."""
+        is_shared = len(self.extractors) > 1 and not is_built_in(extractor.method)
+        return deepcopy(recording) if is_shared else recording
 
 
 class Features(Sequence[Arrays]):
@@ -98,6 +124,11 @@ class Features(Sequence[Arrays]):
     def identities(self) -> list[Identity]:
         """What each trial held when its features were computed."""
         return [stored.identity for _, stored in self._items]
+
+    @property
+    def descriptions(self) -> list[Any]:
+        """What ``describe`` said of each trial."""
+        return [stored.description for _, stored in self._items]
 
     @property
     def nbytes(self) -> int:
@@ -130,39 +161,71 @@ def extract_features(
     progress: bool | str = False,
     strict: bool = False,
     prune: bool = True,
+    describe: Callable[[Recording], Any] | None = None,
 ) -> Features:
     """Extract each trial's features, unless the cache has them.
 
     A trial that cannot be read or used is named in ``skipped``. It is an error if ``strict``, or if no trial
     is usable. ``progress`` may be the bar's title. Without ``prune`` the cache may pass its limit.
+    ``describe`` sees each recording while it is loaded; its results are not cached.
     """
-    extractor = _Extractor(deepcopy(method), fingerprint(method), open_store())
-    trials = list(dataset)
-    batches = [trials[start : start + _BATCH] for start in range(0, len(trials), _BATCH)]
+    title = progress and (progress if isinstance(progress, str) else f"{method.name}: features")
+    (features,) = _extract(_Pass([_extractor(method)], describe, strict), dataset, title, prune)
+    if isinstance(features, DorfError):
+        raise features
+    return features
+
+
+def extract_together(
+    methods: Sequence[Method], dataset: Dataset, *, progress: bool | str = False, prune: bool = True
+) -> list[Features | DorfError]:
+    """``extract_features`` for several methods, with each trial read once, and each error in its place."""
+    title = progress and (progress if isinstance(progress, str) else "Features")
+    return _extract(_Pass(list(map(_extractor, methods)), None, False), dataset, title, prune)
+
+
+def _extractor(method: Method) -> _Extractor:
+    return _Extractor(deepcopy(method), fingerprint(method), open_store())
+
+
+def _extract(visit: _Pass, dataset: Dataset, title: str | bool, prune: bool) -> list[Features | DorfError]:
+    trials, store = list(dataset), visit.extractors[0].store
+    jobs = [partial(visit, trials[start : start + _BATCH]) for start in range(0, len(trials), _BATCH)]
     finished = {}
-    description = progress if isinstance(progress, str) else f"{method.name}: features"
-    with progress_bar(description, len(trials), shown=bool(progress)) as advance:
-        for index, batch in run_jobs([partial(extractor.store_all, batch, strict) for batch in batches]):
+    with progress_bar(str(title), len(trials), shown=bool(title)) as advance:
+        for index, batch in run_jobs(jobs):
             finished[index] = batch
             advance(len(batch))
-    outcomes = [outcome for index in range(len(batches)) for outcome in finished[index]]
-    pairs = list(zip(trials, outcomes, strict=True))
-    items = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, _Stored)]
-    errors = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, DorfError)]
-    if not is_cached(method):
-        keys = [key_of(extractor.recipe, stored.identity.digest) for _, stored in items]
-        weakref.finalize(extractor, extractor.store.discard, keys)
-    if not items:
-        raise _nothing_usable(errors)
-    if progress and any(stored.unwritten for _, stored in items):
-        folder = extractor.store.folder.parent
+    rows = [row for index in range(len(jobs)) for row in finished[index]]
+    stored = [outcome for row in rows for outcome in row if isinstance(outcome, _Stored)]
+    if title and any(each.unwritten for each in stored):
         print(
-            f"The cache {folder} cannot be written, so features stay in memory. DORF_CACHE moves it.",
+            f"The cache {store.folder.parent} cannot be written, so features stay in memory. "
+            f"DORF_CACHE moves it.",
             file=sys.stderr,
         )
     if prune:
-        extractor.store.prune_after(sum(stored.size for _, stored in items if stored.fresh))
+        store.prune_after(sum(each.size for each in stored if each.fresh))
+    return [_features(each, trials, [row[at] for row in rows]) for at, each in enumerate(visit.extractors)]
+
+
+def _features(extractor: _Extractor, trials: list[Trial], outcomes: list[_Outcome]) -> Features | DorfError:
+    pairs = list(zip(trials, outcomes, strict=True))
+    items = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, _Stored)]
+    errors = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, DorfError)]
+    if not items:
+        return _nothing_usable(errors)
+    if not is_cached(extractor.method):
+        keys = [extractor.key(stored.identity) for _, stored in items]
+        weakref.finalize(extractor, extractor.store.discard, keys)
     return Features(extractor, items, np.array([isinstance(o, _Stored) for o in outcomes]), errors)
+
+
+def _load(trial: Trial, identity: Identity) -> Recording:
+    recording = trial.load()
+    if trial.source.identify().contents != identity.contents:
+        raise DorfError(f"{trial.name} changed while it was in use")
+    return recording
 
 
 def _reason(trial: Trial, error: DorfError | OSError) -> DorfError:

@@ -16,7 +16,7 @@ def is_cached(method: Method) -> bool:
 
     dorf cannot see all that other code depends on, such as a file that it loads.
     """
-    return _is_built_in(method) or vars(type(method)).get("cache_version") is not None
+    return is_built_in(method) or vars(type(method)).get("cache_version") is not None
 
 
 def fingerprint(method: Method) -> str:
@@ -26,7 +26,7 @@ def fingerprint(method: Method) -> str:
         return os.urandom(32).hex()
     kind = type(method)
     try:
-        if _is_built_in(method):
+        if is_built_in(method):
             traits: object = {f.name: getattr(method, f.name) for f in dataclasses.fields(method) if f.init}
         else:  # Two files may each hold a class of the same name and version.
             traits = Path(inspect.getfile(method.extract)).absolute(), method.cache_version, vars(method)
@@ -37,5 +37,6 @@ def fingerprint(method: Method) -> str:
     return key_of(code, kind.__module__, kind.__qualname__, settings, str(has_torch))
 
 
-def _is_built_in(method: Method) -> bool:
+def is_built_in(method: Method) -> bool:
+    """Whether its code is dorf's own."""
     return type(method).__module__.startswith("dorf.")
