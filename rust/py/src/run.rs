@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use dorf_core::support::pool;
 use pyo3::prelude::*;
 
 pyo3::import_exception!(dorf.errors, DorfError);
@@ -20,18 +21,17 @@ pub fn sized<T: Send, E: Display + Send>(
     values: usize,
     work: impl FnOnce() -> Result<T, E> + Send,
 ) -> PyResult<T> {
-    if values <= BRIEF {
-        py.detach(|| dorf_core::support::pool::alone(work)).map_err(to_python)
-    } else {
-        detached(py, work)
-    }
+    if values <= BRIEF { py.detach(|| pool::alone(work)).map_err(to_python) } else { detached(py, work) }
 }
 
-/// Runs `work` in dorf's thread pool with the GIL released. Ctrl-C stops it at its next checkpoint.
+/// Runs `work` in dorf's thread pool with the GIL released. On the main thread, Ctrl-C stops it at its next checkpoint.
 pub fn detached<T: Send, E: Display + Send>(
     py: Python<'_>,
     work: impl FnOnce() -> Result<T, E> + Send,
 ) -> PyResult<T> {
-    py.detach(|| dorf_core::support::pool::watch(work, || Python::attach(|py| py.check_signals())))?
-        .map_err(to_python)
+    let threading = py.import("threading")?;
+    let is_main =
+        threading.call_method0("main_thread")?.getattr("ident")?.eq(threading.call_method0("get_ident")?)?;
+    let poll = || Python::attach(|py| py.check_signals());
+    py.detach(|| if is_main { pool::watch(work, poll) } else { Ok(pool::install(work)) })?.map_err(to_python)
 }

@@ -1,39 +1,48 @@
-//! The thread pool. All parallel code runs inside [`install`], [`watch`] or [`alone`].
+//! The thread pools. All parallel code runs inside [`install`], [`watch`] or [`alone`].
 //!
-//! Rayon's global pool hangs in a forked child, whose threads are gone. So the pool is stored with the id of
-//! the process that built it, and a child builds its own. No lock is held that a child could inherit.
+//! Work that a signal may stop has a pool to itself, so that stopping it leaves other threads' work running.
+//! Rayon's global pool hangs in a forked child, whose threads are gone. So the pools are stored with the id of the
+//! process that built them, and a child builds its own without touching a lock that it inherited.
 
+use std::cell::Cell;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Error, Result};
 
-struct Owned {
-    process: u32,
-    pool: ThreadPool,
+/// Each pool is built at its first use. Its threads end when the last work in it does, once it has been replaced.
+#[derive(Default)]
+struct Pools {
+    /// Zero means `RAYON_NUM_THREADS`, or else one thread per core.
+    threads: usize,
+    /// The plain one, and the watched one.
+    built: [Option<Arc<ThreadPool>>; 2],
 }
 
-static CURRENT: AtomicPtr<Owned> = AtomicPtr::new(ptr::null_mut());
-static STOPPING: AtomicBool = AtomicBool::new(false);
+static CURRENT: AtomicPtr<(u32, Mutex<Pools>)> = AtomicPtr::new(ptr::null_mut());
+/// The process whose watched work must stop. A forked child is not it.
+static STOPPING: AtomicU32 = AtomicU32::new(0);
+thread_local!(static WATCHED_IN: Cell<Option<u32>> = const { Cell::new(None) });
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Runs `work` where rayon's parallel iterators use dorf's pool.
 pub fn install<R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    pool().install(work)
+    pool(false).install(work)
 }
 
-/// Like [`install`], while this thread calls `poll` now and then. If that fails, all work in the pool stops at
-/// its next [`checkpoint`].
+/// Like [`install`], for the one thread that receives signals, which calls `poll` now and then. If that fails,
+/// `work` stops at its next [`checkpoint`].
 pub fn watch<R: Send, E>(
     work: impl FnOnce() -> R + Send,
     mut poll: impl FnMut() -> std::result::Result<(), E>,
 ) -> std::result::Result<R, E> {
     let (sender, receiver) = mpsc::channel();
-    let outcome = pool().in_place_scope(|scope| {
+    let outcome = pool(true).in_place_scope(|scope| {
         scope.spawn(move |_| drop(sender.send(work())));
         loop {
             match receiver.recv_timeout(POLL_INTERVAL) {
@@ -42,9 +51,9 @@ pub fn watch<R: Send, E>(
                 Err(RecvTimeoutError::Timeout) => {}
             }
             if let Err(reason) = poll() {
-                STOPPING.store(true, Ordering::Relaxed);
+                STOPPING.store(std::process::id(), Ordering::Relaxed);
                 drop(receiver.recv());
-                STOPPING.store(false, Ordering::Relaxed);
+                STOPPING.store(0, Ordering::Relaxed);
                 return Some(Err(reason));
             }
         }
@@ -63,35 +72,43 @@ pub fn alone<R: Send>(work: impl FnOnce() -> R + Send) -> R {
 
 /// Long loops call this between their steps.
 pub fn checkpoint() -> Result<()> {
-    if STOPPING.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    if WATCHED_IN.get() == Some(STOPPING.load(Ordering::Relaxed)) { Err(Error::Interrupted) } else { Ok(()) }
 }
 
-/// The number of threads in the pool.
+/// The number of threads in a pool.
 pub fn threads() -> usize {
-    pool().current_num_threads()
+    let (asked, any) = {
+        let pools = pools();
+        (pools.threads, pools.built.iter().flatten().next().cloned())
+    };
+    if asked > 0 { asked } else { any.unwrap_or_else(|| pool(true)).current_num_threads() }
 }
 
-/// Resizes the pool. Zero means `RAYON_NUM_THREADS`, or else one thread per core.
+/// Resizes the pools. Zero means `RAYON_NUM_THREADS`, or else one thread per core.
 pub fn set_threads(count: usize) {
-    if count == 0 || current().is_none_or(|pool| pool.current_num_threads() != count) {
-        build(count);
+    let mut pools = pools();
+    if count == 0 || count != pools.threads {
+        *pools = Pools { threads: count, built: [None, None] };
     }
 }
 
-fn pool() -> &'static ThreadPool {
-    current().unwrap_or_else(|| build(0))
+fn pool(is_watched: bool) -> Arc<ThreadPool> {
+    let mut pools = pools();
+    let builder = ThreadPoolBuilder::new().num_threads(pools.threads);
+    let builder = builder.start_handler(move |_| WATCHED_IN.set(is_watched.then(std::process::id)));
+    let build = || Arc::new(builder.build().expect("the system can start threads"));
+    pools.built[usize::from(is_watched)].get_or_insert_with(build).clone()
 }
 
-fn current() -> Option<&'static ThreadPool> {
-    // SAFETY: the pointer is null or comes from `Box::leak` in `build`, and is never freed.
-    let owned = unsafe { CURRENT.load(Ordering::Acquire).as_ref() }?;
-    (owned.process == std::process::id()).then_some(&owned.pool)
-}
-
-/// A replaced pool is leaked: another thread may be using it, and after a fork it cannot be joined.
-fn build(threads: usize) -> &'static ThreadPool {
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build().expect("the system can start threads");
-    let owned: &'static Owned = Box::leak(Box::new(Owned { process: std::process::id(), pool }));
-    CURRENT.store(ptr::from_ref(owned).cast_mut(), Ordering::Release);
-    &owned.pool
+fn pools() -> MutexGuard<'static, Pools> {
+    loop {
+        let seen = CURRENT.load(Ordering::Acquire);
+        // SAFETY: the pointer is null or comes from `Box::into_raw` below, and is never freed.
+        if let Some((_, pools)) = unsafe { seen.as_ref() }.filter(|owned| owned.0 == std::process::id()) {
+            return pools.lock().unwrap_or_else(PoisonError::into_inner);
+        }
+        // A parent's pools are leaked, since their threads cannot be joined. So are a lost race's, which are empty.
+        let fresh = Box::into_raw(Box::new((std::process::id(), Mutex::default())));
+        let _ = CURRENT.compare_exchange(seen, fresh, Ordering::AcqRel, Ordering::Acquire);
+    }
 }
