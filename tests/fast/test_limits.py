@@ -45,9 +45,10 @@ def test_too_much_is_refused_within_two_gigabytes(call, cause):
 
 def test_a_full_disk_keeps_the_old_export(cli, tmp_path):
     (tmp_path / "wave.pcap").write_bytes(simulate.encode.nexmon_pcap(simulate.still().capture))
-    (tmp_path / "out.npz").write_text("old")
+    cli("extract", "wave.pcap", "-o", "out.npz", cwd=tmp_path)
+    old = (tmp_path / "out.npz").read_bytes()
     full = capped(resource.RLIMIT_FSIZE, 100_000)
     done = cli("extract", "wave.pcap", "-o", "out.npz", status=1, cwd=tmp_path, preexec_fn=full)
     assert "out.npz: File too large" in done.stderr
-    assert (tmp_path / "out.npz").read_text() == "old"
+    assert (tmp_path / "out.npz").read_bytes() == old
     assert len(list(tmp_path.iterdir())) == 2

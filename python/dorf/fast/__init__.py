@@ -5,8 +5,8 @@ gives the same result on any number of threads. Equation numbers are the DoRF pa
 """
 
 from dorf.fast._threads import set_threads, threads
-from dorf.fast.channel import clean, delay_profile, sanitize_phase
-from dorf.fast.clock import MAX_RATE_HZ, NOMINAL_RATE_HZ, check_clock, frame_rate
+from dorf.fast.channel import CleanCapture, clean, delay_profile, sanitize_phase
+from dorf.fast.clock import MAX_RATE_HZ, NOMINAL_RATE_HZ, Timing, check_clock, frame_rate, timing_of
 from dorf.fast.doppler import Spectrum, doppler_peaks, doppler_spectrum
 from dorf.fast.extract import Motion, extract_dorf
 from dorf.fast.fit import Fit, dtw, fit_motion
@@ -20,6 +20,7 @@ __all__ = [
     "MAX_RATE_HZ",
     "NOMINAL_RATE_HZ",
     "WINDOW_S",
+    "CleanCapture",
     "Fit",
     "Kernels",
     "Motion",
@@ -27,6 +28,7 @@ __all__ = [
     "Spectrogram",
     "SpectrogramSettings",
     "Spectrum",
+    "Timing",
     "check_clock",
     "clean",
     "delay_profile",
@@ -47,4 +49,5 @@ __all__ = [
     "spectrogram",
     "sphere_directions",
     "threads",
+    "timing_of",
 ]

@@ -1,6 +1,6 @@
 """Stages across the subcarriers: phase sanitisation and the delay profile."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -17,6 +17,14 @@ from dorf.fast.presets import Preset, is_paper
 from dorf.tones import MAX_TONE, resolve_tones
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class CleanCapture(Capture):
+    """A capture from ``clean``."""
+
+    gain: NDArray[np.float32] | None = None
+    """What levelling divided each link by, shaped (link, time): the gain control, and some of the motion."""
+
+
 def sanitize_phase(
     csi: ArrayLike | Capture,
     *,
@@ -30,7 +38,7 @@ def sanitize_phase(
     """
     paper = one_of(method, "method", ("align", "line")) == "line"
     if isinstance(csi, Capture):
-        values, info = checked(csi).csi, csi.info
+        values, info = _own_tones(csi, subcarriers), csi.info
     else:
         values, tones = resolve_tones(csi, subcarriers)
         # A line belongs to one link alone, so no axis need mean links.
@@ -39,15 +47,18 @@ def sanitize_phase(
     return stages.sanitize_phase(trials, Radio.of(info, info.subcarriers), paper).reshape(values.shape)
 
 
-def clean(capture: Capture, *, preset: Preset = "default", rate_hz: float | None = None) -> Capture:
+def clean(capture: Capture, *, preset: Preset = "default", rate_hz: float | None = None) -> CleanCapture:
     """A capture as the Doppler stage sees it: sanitised, and on an even clock at its own rate or ``rate_hz``.
 
     The default preset also levels the gain control's steps and drops glitches. A straight line bridges a gap.
     """
     trial = Trial.of(checked(capture))
-    csi, rate_hz = stages.clean(trial, is_paper(preset), None if rate_hz is None else checked_rate(rate_hz))
+    csi, gain, rate_hz = stages.clean(
+        trial, is_paper(preset), None if rate_hz is None else checked_rate(rate_hz)
+    )
     times = None if capture.times is None else np.arange(csi.shape[-1]) / rate_hz
-    return Capture(csi, times, replace(capture.info, subcarriers=np.array(trial.radio.tones, np.int32)))
+    info = replace(capture.info, subcarriers=np.array(trial.radio.tones, np.int32))
+    return CleanCapture(csi, times, info, gain=gain)
 
 
 def delay_profile(
@@ -60,7 +71,7 @@ def delay_profile(
     quarter are the negative ones. ``bins`` picks some, such as ``range(-2, 6)``.
     """
     if isinstance(csi, Capture):
-        values, tones = checked(csi).csi, csi.info.subcarriers.tolist()
+        values, tones = _own_tones(csi, subcarriers), csi.info.subcarriers.tolist()
     elif subcarriers is None and bins is None:
         values, tones = complex_array(csi, "csi", ("subcarrier", "time")), None
     else:
@@ -68,6 +79,12 @@ def delay_profile(
         tones = numbers.tolist()
     profile = stages.delay_profile(flat(values, 2), tones, None if bins is None else _checked_bins(bins))
     return profile.reshape(*values.shape[:-2], *profile.shape[1:])
+
+
+def _own_tones(capture: Capture, subcarriers: ArrayLike | None) -> NDArray[np.complex64]:
+    if subcarriers is not None and not np.array_equal(subcarriers, capture.info.subcarriers):
+        raise DorfError("subcarriers= is for arrays: a capture has its own")
+    return checked(capture).csi
 
 
 def _checked_bins(bins: ArrayLike) -> list[int]:

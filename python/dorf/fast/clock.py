@@ -1,5 +1,7 @@
 """A capture's clock: its rate, its duration and its gaps."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,8 +16,64 @@ NOMINAL_RATE_HZ = 100.0
 MAX_RATE_HZ = 100_000
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Timing:
+    """A capture's clock as every stage sees it: in order, without strays, and with bursts spread out."""
+
+    times: NDArray[np.float64]
+    """Ascending seconds, on the capture's own scale."""
+    frames: NDArray[np.intp]
+    """The position in the capture of each of ``times``."""
+    rate_hz: float
+    """The frames per second that hold for most of the time outside gaps."""
+    gap_s: float
+    """Frames further apart than this lie across a gap: 0.16 s, or 3.5 steps of a slow clock."""
+    runs: NDArray[np.float64]
+    """The first and the last time of each stretch without a gap, shaped (run, 2)."""
+    burst_s: float | None
+    """The usual time between bursts, if the frames of a steady beat were stamped in bursts."""
+    restarts: int
+    """How often the recorded clock started again. Its parts are joined."""
+    dropped: int
+    """How many frames are left out for a stray or a repeated timestamp."""
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.times[-1] - self.times[0])
+
+    @property
+    def gaps(self) -> NDArray[np.float64]:
+        """The times of the frames on either side of each gap, shaped (gap, 2)."""
+        return self.runs.ravel()[1:-1].reshape(-1, 2)
+
+    @property
+    def lost_s(self) -> float:
+        """The time in all gaps."""
+        return float(np.diff(self.gaps).sum())
+
+    @property
+    def longest_gap_s(self) -> float:
+        return float(np.diff(self.gaps).max(initial=0))
+
+    @property
+    def longest_run_s(self) -> float:
+        return float(np.diff(self.runs).max())
+
+    def __repr__(self) -> str:
+        return f"<Timing: {self.duration_s:.2f} s at {self.rate_hz:g} Hz, {len(self.gaps)} gaps>"
+
+
+def timing_of(capture: Capture) -> Timing | None:
+    """The rate, duration and gaps of a capture; ``None`` without a clock. A useless clock is a ``DorfError``.
+
+    >>> dorf.fast.timing_of(dorf.simulate.still(3).capture)
+    <Timing: 2.99 s at 100 Hz, 0 gaps>
+    """
+    return None if capture.times is None else Timing(**stages.timing(clock_of(capture)))
+
+
 def frame_rate(capture: Capture) -> float | None:
-    """The frames per second that hold for most of the time outside gaps; ``None`` without a clock."""
+    """The ``rate_hz`` of ``timing_of``; ``None`` without a clock."""
     return None if capture.times is None else stages.frame_rate(clock_of(capture))
 
 

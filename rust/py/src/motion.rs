@@ -7,7 +7,8 @@ use dorf_core::sanitize::{Channel, Coupling, Sanitizer};
 use dorf_core::{Complex32, Preset, motion};
 use ndarray::{Array2, ArrayView3, Axis};
 use numpy::{
-    IntoPyArray, PyArray3, PyArray4, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArray4,
+    IntoPyArray, PyArray2, PyArray3, PyArray4, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3,
+    PyReadonlyArray4,
 };
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -80,6 +81,24 @@ fn frame_rate(times: PyReadonlyArray1<f64>) -> PyResult<f64> {
     Clock::repaired(values(&times)?).and_then(|clock| clock.rate_hz()).map_err(to_python)
 }
 
+/// The fields of `dorf.fast.Timing`.
+#[pyfunction]
+fn timing<'py>(py: Python<'py>, times: PyReadonlyArray1<f64>) -> PyResult<Bound<'py, PyDict>> {
+    let clock = Clock::repaired(values(&times)?).map_err(to_python)?;
+    let (rate_hz, fields) = (clock.rate_hz().map_err(to_python)?, PyDict::new(py));
+    let ends = |run: std::ops::Range<usize>| [run.start, run.end - 1].map(|at| clock.times[at]);
+    let runs: Vec<[f64; 2]> = clock.runs(rate_hz).into_iter().map(ends).collect();
+    fields.set_item("rate_hz", rate_hz)?;
+    fields.set_item("gap_s", dorf_core::clock::gap_s(rate_hz))?;
+    fields.set_item("runs", Array2::from(runs).into_pyarray(py))?;
+    fields.set_item("burst_s", clock.burst_s)?;
+    fields.set_item("restarts", clock.restarts)?;
+    fields.set_item("dropped", times.len()? - clock.frames.len())?;
+    fields.set_item("frames", Vec::from_iter(clock.frames.iter().map(|&at| at as isize)).into_pyarray(py))?;
+    fields.set_item("times", clock.times.into_pyarray(py))?;
+    Ok(fields)
+}
+
 #[pyfunction]
 fn check_clock(times: PyReadonlyArray1<f64>, window_s: f64) -> PyResult<()> {
     let clock = Clock::repaired(values(&times)?).map_err(to_python)?;
@@ -102,13 +121,11 @@ fn sanitize_phase<'py>(
     })
 }
 
+/// The CSI, the gain that was taken out of each link, and their rate.
+type Cleaned<'py> = (Bound<'py, PyArray3<Complex32>>, Bound<'py, PyArray2<f32>>, f64);
+
 #[pyfunction]
-fn clean<'py>(
-    py: Python<'py>,
-    trial: Trial,
-    paper: bool,
-    rate_hz: Option<f64>,
-) -> PyResult<(Bound<'py, PyArray3<Complex32>>, f64)> {
+fn clean<'py>(py: Python<'py>, trial: Trial, paper: bool, rate_hz: Option<f64>) -> PyResult<Cleaned<'py>> {
     let channel = trial.channel();
     let clock = Clock::repaired(values(&trial.times)?).map_err(to_python)?;
     let even = clock
@@ -116,10 +133,13 @@ fn clean<'py>(
         .and_then(|own| EvenClock::over(&clock, own, rate_hz.unwrap_or(own)))
         .map_err(to_python)?;
     let (links, tones, _) = channel.csi.dim();
+    let mut gain = Array2::zeros((0, 0));
     let csi = filled(py, (links, tones, even.frames), 8 * (1 + clock.times.len() / even.frames), |out| {
-        Source::new(channel, clock, even, preset(paper))?.write_to(out)
+        let source = Source::new(channel, clock, even, preset(paper))?;
+        gain = source.even_gain();
+        source.write_to(out)
     })?;
-    Ok((csi, even.rate_hz))
+    Ok((csi, gain.into_pyarray(py), even.rate_hz))
 }
 
 fn fit_to_python(py: Python<'_>, fit: motion::Fit) -> PyResult<Bound<'_, PyDict>> {
@@ -190,6 +210,7 @@ fn extract_dorf<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(frame_rate, module)?)?;
+    module.add_function(wrap_pyfunction!(timing, module)?)?;
     module.add_function(wrap_pyfunction!(check_clock, module)?)?;
     module.add_function(wrap_pyfunction!(sanitize_phase, module)?)?;
     module.add_function(wrap_pyfunction!(clean, module)?)?;

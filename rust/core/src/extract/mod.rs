@@ -9,7 +9,7 @@ mod paper;
 
 use std::ops::Range;
 
-use ndarray::{Array3, ArrayViewMut2, ArrayViewMut3, Axis};
+use ndarray::{Array2, Array3, ArrayViewMut2, ArrayViewMut3, Axis};
 use rayon::prelude::*;
 
 use crate::clock::Clock;
@@ -21,9 +21,6 @@ use crate::sanitize::{Channel, Sanitizer, write_blocks};
 use crate::support::{pages, pool};
 use crate::{Complex32, Error, Preset, Result, motion};
 
-/// The default preset leaves a longer break between packets empty, unless it is only a few steps long.
-const GAP_S: f64 = 0.16;
-const GAP_STEPS: f64 = 3.5;
 /// The most instants in a segment, unless its margins call for more.
 const SEGMENT: usize = 2048;
 /// The most values in any one result.
@@ -97,7 +94,7 @@ fn runs(
     if preset == Preset::Paper {
         return vec![(0..clock.times.len(), 0..even.frames)];
     }
-    let runs = clock.runs(GAP_S.max(GAP_STEPS / own_rate_hz)).into_iter();
+    let runs = clock.runs(own_rate_hz).into_iter();
     runs.map(|run| (run.clone(), even.within(clock.times[run.start], clock.times[run.end - 1]))).collect()
 }
 
@@ -126,6 +123,17 @@ impl<'a> Source<'a> {
     /// The gain that cleaning took out of each of a link's packets.
     pub fn removed_gain(&self, link: usize) -> impl Iterator<Item = f32> {
         self.sanitizer.removed_gain(link)
+    }
+
+    /// The same on the even clock, shaped (link, time).
+    pub fn even_gain(&self) -> Array2<f32> {
+        let (resampler, mut gain) =
+            (self.resampler(0..self.even.frames), Array2::zeros((0, self.even.frames)));
+        for link in 0..self.sanitizer.links() {
+            let row = resampler.series(&self.removed_gain(link).collect::<Vec<_>>());
+            gain.push_row(row[..].into()).expect("a value for each instant");
+        }
+        gain
     }
 
     /// The stretches of the even clock between the gaps.

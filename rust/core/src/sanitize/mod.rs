@@ -32,7 +32,7 @@ pub struct Channel<'a> {
     /// The receive chain of each link.
     pub chains: &'a [usize],
     pub coupling: Coupling,
-    /// Amplitudes alone have none, and are left real.
+    /// Amplitudes alone have none.
     pub has_phase: bool,
 }
 
@@ -88,7 +88,7 @@ impl<'a> Sanitizer<'a> {
         let tones = Self::checked_tones(channel)?;
         let corrections = match preset {
             Preset::Paper => line::fit(channel, &tones, &clock.frames)?,
-            Preset::Default => corrections_of(align::align(channel, &tones, &clock.frames)?),
+            Preset::Default => corrections_of(channel, align::align(channel, &tones, &clock.frames)?),
         };
         Ok(Self { channel, tones, clock, corrections })
     }
@@ -106,11 +106,12 @@ impl<'a> Sanitizer<'a> {
             link.retain(|_| sound.next() == Some(&true));
         }
         gain::level(channel, &mut matches);
-        let mut corrections = corrections_of(matches);
-        if !channel.has_phase {
-            corrections.iter_mut().flatten().for_each(|each| (each.slope, each.phase) = (0.0, 0.0));
-        }
+        let corrections = corrections_of(channel, matches);
         Ok(Self { channel, tones, clock: clock.filtered(&sound), corrections })
+    }
+
+    pub fn links(&self) -> usize {
+        self.corrections.len()
     }
 
     /// The factor that levelling divided each of a link's packets by; 0 for a silent one.
@@ -163,8 +164,13 @@ impl<'a> Sanitizer<'a> {
     }
 }
 
-fn corrections_of(matches: Vec<Vec<matching::Match>>) -> Vec<Vec<Correction>> {
-    matches.into_iter().map(|link| link.iter().map(|found| found.correction).collect()).collect()
+/// Amplitudes are left real, without the rounding in their alignment.
+fn corrections_of(channel: Channel, matches: Vec<Vec<matching::Match>>) -> Vec<Vec<Correction>> {
+    let correction = |found: &matching::Match| match found.correction {
+        Correction { gain, .. } if !channel.has_phase => Correction { gain, slope: 0.0, phase: 0.0 },
+        whole => whole,
+    };
+    matches.into_iter().map(|link| link.iter().map(correction).collect()).collect()
 }
 
 /// Fills (link, channel, time) in parallel, from the frames that `make` gives for a link and a stretch of time.
