@@ -2,8 +2,6 @@
 //!
 //! Tones `k` ascend in frequency, so a later path falls in a later bin.
 
-mod direct;
-
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -15,7 +13,6 @@ use crate::packets::{Frames, TILE};
 use crate::support::pool;
 use crate::support::statistics::{argmax, vertex};
 use crate::{Complex32, Result};
-use direct::DirectSum;
 
 /// A peak between two bins shows 0.4 of its power, so an alias that falls on a bin must count for less than that.
 const ALIAS_HANDICAP: f32 = 0.35;
@@ -113,17 +110,7 @@ impl DelayTransform {
         mut out: ArrayViewMut3<Complex32>,
     ) -> Result<()> {
         let (size, scale) = (self.size(), 1.0 / self.slots.len() as f32);
-        let direct = DirectSum::new(&self.slots, bins, size);
         out.outer_iter_mut().into_par_iter().zip(csi.outer_iter()).try_for_each(|(mut profile, link)| {
-            if let Some(direct) = &direct {
-                let blocks = profile.axis_chunks_iter_mut(Axis(1), 16 * TILE).into_par_iter();
-                return blocks.zip(link.axis_chunks_iter(Axis(1), 16 * TILE)).try_for_each(
-                    |(profile, block)| {
-                        direct.apply(block, profile);
-                        pool::checkpoint()
-                    },
-                );
-            }
             let tiles = profile.axis_chunks_iter_mut(Axis(1), TILE).into_par_iter();
             let tiles = tiles.zip(link.axis_chunks_iter(Axis(1), TILE)).with_min_len(8);
             let buffers = || (Frames::zeros(TILE, size), Vec::new());

@@ -192,12 +192,6 @@ impl<S: Simd> Lanes<S> {
         (self.with(simd.transmute_f32s_u32s(high)), self.with(simd.transmute_f32s_u32s(low)))
     }
 
-    /// Each even lane swapped with the next. There must be more than one.
-    #[inline(always)]
-    pub fn swap_pairs(self) -> Self {
-        self.with(bytemuck::cast(self.simd.swap_re_im_c32s(bytemuck::cast(self.raw))))
-    }
-
     /// The lanes, followed by zeros.
     #[inline(always)]
     pub fn to_array(self) -> [f32; MAX_LANES] {
