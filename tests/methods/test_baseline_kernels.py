@@ -2,12 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.cluster import SpectralClustering
-from sklearn.neighbors import LocalOutlierFactor
 
 from dorf import DorfError
 from dorf._core import baselines
-from dorf.methods import clustering
 from dorf.methods.baselines.minirocket import FEATURES, MiniRocket, dilations_for
 from support import baselines as reference
 
@@ -102,17 +99,3 @@ def test_music_agrees_with_the_textbook(seed, tones, length, frequency):
 def test_music_refuses_less_than_one_window():
     with pytest.raises(DorfError, match="8 tones and 32 samples, got 7 and 40"):
         baselines.music(noise(0, 7, 40))
-
-
-@given(seeds, st.integers(2, 40))
-def test_outlier_factors_agree_with_scikit_learn(seed, count):
-    points = noise(seed, count, 3).astype(np.float64)
-    expected = -LocalOutlierFactor(min(10, count - 1)).fit(points).negative_outlier_factor_
-    np.testing.assert_allclose(clustering.outlier_factors(points), expected, rtol=1e-6)
-
-
-def test_spectral_halves_agree_with_scikit_learn_on_a_wrapped_line():
-    first = np.random.default_rng(0).uniform(-np.pi, np.pi, 100)
-    points = np.stack([first, np.angle(np.exp(1j * (first + 2 + 0.1 * noise(1, 100))))], axis=1)
-    expected = SpectralClustering(2, random_state=0).fit_predict(points)
-    assert np.mean(clustering.spectral_halves(points) == expected) in (0, 1)

@@ -10,7 +10,8 @@ import safetensors.numpy
 import dorf
 from dorf import Capture, DorfError, simulate
 from dorf.errors import NotApplicableError
-from dorf.methods import NAMES, apnss, create
+from dorf.methods import NAMES, create
+from dorf.methods.baselines import apnss
 from dorf.methods.baselines.csi_ratio import antenna_pairs
 from dorf.methods.baselines.paper import noise_gate
 from dorf.methods.baselines.rocket_ridge import vote

@@ -7,6 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, sosfiltfilt
+from scipy.spatial.distance import cdist
+from sklearn import config_context
+from sklearn.cluster import k_means, spectral_clustering
+from sklearn.neighbors import LocalOutlierFactor
 
 from dorf import fast
 from dorf._core import baselines
@@ -15,7 +19,6 @@ from dorf._util.types import Arrays, Floats
 from dorf.capture import Capture, Recording
 from dorf.errors import NotApplicableError
 from dorf.methods.base import Method
-from dorf.methods.baselines.clustering import Points, inliers, spectral_halves, two_means
 from dorf.methods.baselines.csi_ratio import Pair, antenna_pairs, ratio_phase
 from dorf.methods.baselines.series import (
     MOST_TONES,
@@ -34,6 +37,7 @@ _SCORED_TONES, _SCORED_FRAMES = 3, 100
 _LOW_PASS = butter(2, 2.5, fs=PAPER_RATE_HZ, output="sos")
 _MUSIC_WINDOW, _MUSIC_TONES = 32, 8
 _KERNELS = 10_000
+_NEIGHBOURS, _OUTLIER_SHARE = 10, 0.1
 
 
 @dataclass
@@ -76,9 +80,10 @@ def pair_score(csi: NDArray[np.complex64], pair: Pair) -> float:
     tones = _spread(csi.shape[1], _SCORED_TONES + 2)[1:-1]
     phases = np.angle(csi[np.ix_(np.array(pair), tones, _spread(csi.shape[2], _SCORED_FRAMES))])
     scores = []
-    for points in phases.transpose(1, 2, 0):
-        sides = spectral_halves(points)
-        lines = [inliers(half) for half in (points[sides], points[~sides]) if len(half) > 2]
+    for points in _distinct(phases.transpose(1, 2, 0)):
+        affinity = np.exp(-cdist(points, points, "sqeuclidean"))
+        sides = spectral_clustering(affinity, n_clusters=2, assign_labels="cluster_qr", random_state=0) == 1
+        lines = [_inliers(half) for half in (points[sides], points[~sides]) if len(half) > 2]
         scores.append(np.mean([abs(_correlations(line.T)[0, 1]) for line in lines]))
     return float(np.median(scores))
 
@@ -91,12 +96,14 @@ def doppler_tracks(phase: Series) -> Series:
     return tracks
 
 
-def combine(tracks: Points) -> Points:
+def combine(tracks: Floats) -> Floats:
     """One velocity from many tracks, each of which may have either sign."""
+    tracks = _distinct(tracks)
     first = _blend_clusters(tracks)
     return _blend_clusters(np.array([_aligned(track, first) for track in tracks]))
 
 
+@config_context(assume_finite=True, skip_parameter_validation=True)  # The checks outlast the work.
 def _velocities(capture: Capture, pairs: list[Pair]) -> dict[int, Series]:
     """The velocity of the best pair, for each transmit antenna."""
     if capture.csi.shape[1] < _MUSIC_TONES:
@@ -107,35 +114,57 @@ def _velocities(capture: Capture, pairs: list[Pair]) -> dict[int, Series]:
     velocities = {}
     for transmitter in sorted({links[a][1] for a, _ in pairs}):
         heard = [pair for pair in pairs if links[pair[0]][1] == transmitter]
-        best = max(heard, key=lambda pair: pair_score(capture.csi, pair))
+        best = max(heard, key=lambda pair: pair_score(capture.csi, pair)) if len(heard) > 1 else heard[0]
         phase = retime(np.unwrap(ratio_phase(csi, best)).astype(np.float32), rate_of(cleaned), PAPER_RATE_HZ)
         velocities[transmitter] = combine(doppler_tracks(phase))
     return velocities
 
 
-def _blend_clusters(tracks: Points) -> Points:
+def _blend_clusters(tracks: Floats) -> Floats:
     """The medians of two clusters of tracks, each weighted by how well its tracks agree."""
-    tracks = inliers(tracks)
-    sides = two_means(tracks)
-    clusters = [inliers(half) for half in (tracks[sides], tracks[~sides]) if len(half)]
+    tracks = _inliers(tracks)
+    sides = _two_means(tracks)
+    clusters = [_inliers(half) for half in (tracks[sides], tracks[~sides]) if len(half)]
     weights = np.array([_agreement(cluster) for cluster in clusters])
     medians = [np.median(cluster, axis=0) for cluster in clusters]
     leader = medians[weights.argmax()]
-    blend: Points = np.average([_aligned(median, leader) for median in medians], axis=0, weights=weights)
+    blend: Floats = np.average([_aligned(median, leader) for median in medians], axis=0, weights=weights)
     return blend
 
 
-def _agreement(tracks: Points) -> float:
+def _two_means(points: Floats) -> NDArray[np.bool_]:
+    """Each point's cluster, from a start at the two that lie farthest apart."""
+    if len(points) < 2:
+        return np.zeros(len(points), bool)
+    farthest = divmod(cdist(points, points).argmax(), len(points))
+    return np.asarray(k_means(points, 2, init=points[list(farthest)], n_init=1, tol=0)[1] == 1)
+
+
+def _inliers(points: Floats) -> Floats:
+    """``points`` without the tenth that has the largest local outlier factors."""
+    dropped = round(_OUTLIER_SHARE * len(points))
+    if not dropped:
+        return points
+    factors = LocalOutlierFactor(min(_NEIGHBOURS, len(points) - 1), algorithm="kd_tree").fit(points)
+    return points[np.argsort(factors.negative_outlier_factor_)[dropped:]]
+
+
+def _distinct(points: Floats) -> Floats:
+    """``points`` moved a hair apart: a dead link gives equal ones, which have no clusters or outliers."""
+    return points + np.random.default_rng(0).normal(0, 1e-4, points.shape)
+
+
+def _agreement(tracks: Floats) -> float:
     """The median correlation between tracks, kept above zero. A lone track has none."""
     between = _correlations(tracks)[np.triu_indices(len(tracks), 1)]
     return max(float(np.median(between)) if len(between) else 0.0, 1e-6)
 
 
-def _aligned(track: Points, leader: Points) -> Points:
+def _aligned(track: Floats, leader: Floats) -> Floats:
     return track if (track - track.mean()) @ leader >= 0 else -track
 
 
-def _correlations(rows: Points) -> Points:
+def _correlations(rows: Floats) -> Floats:
     scores = standard_scores(rows)
     return scores @ scores.T / scores.shape[1]
 
