@@ -253,7 +253,7 @@ def test_methods_by_name_with_settings():
 
 def test_all_is_every_method_once():
     chosen, absent = choose(["amap, ALL", "cmap:seed=3"], seed=0)
-    assert sorted([*chosen, *absent]) == sorted({*dorf.methods.NAMES, "cmap:seed=3"} - {"cmap"})
+    assert sorted([*chosen, *absent]) == sorted({*dorf.methods.registry.ALL, "cmap:seed=3"} - {"cmap"})
 
 
 @pytest.mark.parametrize(

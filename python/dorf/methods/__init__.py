@@ -2,6 +2,6 @@
 
 from dorf._util.types import Arrays
 from dorf.methods.base import Method
-from dorf.methods.registry import DEFAULT, NAMES, create
+from dorf.methods.registry import DEFAULT, NAMES, create, recreate
 
-__all__ = ["DEFAULT", "NAMES", "Arrays", "Method", "create"]
+__all__ = ["DEFAULT", "NAMES", "Arrays", "Method", "create", "recreate"]

@@ -1,9 +1,9 @@
 """The interface that every recognition method implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,8 @@ class Method(ABC):
     """Whether folds may be fitted side by side in threads: no global random state, and modest memory."""
     cache_version: ClassVar[str | int | None] = None
     """Set it, and change it with the code, to have a method of your own cached between runs."""
+    former_settings: ClassVar[Mapping[str, Any]] = {}
+    """For each setting that was added later, what a model file without it means."""
 
     seed: int = 0
 

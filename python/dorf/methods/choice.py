@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from dorf.errors import DorfError
+from dorf.errors import DorfError, NotApplicableError
 from dorf.methods import registry
 from dorf.methods.base import Method
 
@@ -29,9 +29,7 @@ def choose(choices: Choice | Iterable[Choice], seed: int) -> tuple[dict[str, Met
     for choice in _expand(choices):
         try:
             method = create_method(choice, seed)
-        except DorfError as error:
-            if choice not in registry.NAMES:
-                raise
+        except NotApplicableError as error:
             absent[str(choice)] = str(error)
             continue
         settings = _SETTINGS.search(choice) if isinstance(choice, str) else None
@@ -73,12 +71,12 @@ def _expand(choices: Choice | Iterable[Choice]) -> list[Choice]:
         if isinstance(choice, str):
             for name in [choice] if ":" in choice else map(str.strip, choice.lower().split(",")):
                 expanded += [
-                    new for new in (registry.NAMES if name == "all" else [name]) if new not in expanded
+                    new for new in (registry.ALL if name == "all" else [name]) if new not in expanded
                 ]
         else:
             expanded.append(choice)
     # With "all" and "capshar:epochs=30", the second stands in for the plain capshar.
-    wants_all = all(name in expanded for name in registry.NAMES)
+    wants_all = all(name in expanded for name in registry.ALL)
     tuned = {choice.partition(":")[0] for choice in expanded if isinstance(choice, str) and ":" in choice}
     return [choice for choice in expanded if not (wants_all and isinstance(choice, str) and choice in tuned)]
 

@@ -1,5 +1,6 @@
 """dorf's own methods, by name."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
@@ -8,7 +9,7 @@ from dorf.methods.base import Method
 
 DEFAULT = "dorf"
 
-# A method's module loads only when it is asked for, since some need PyTorch.
+# A method's module loads only when it is asked for, since some import much.
 _HOMES = {
     "dorf": ("default", "Dorf"),
     "dorf-paper": ("baselines.paper", "DorfPaper"),
@@ -20,12 +21,27 @@ _HOMES = {
     "apnss-apsc": ("baselines.apnss", "ApnssApsc"),
 }
 NAMES = tuple(_HOMES)
+ALL = NAMES[: NAMES.index("apnss-apsc") + 1]
+"""What ``all`` stands for: the default method and those of the paper's table."""
 
 
 def create(name: str, **settings: Any) -> Method:
-    """A new, unfitted method."""
+    """A new, unfitted method.
+
+    >>> create("cmap", seed=1)
+    Cmap(seed=1)
+    """
+    return _class_of(name)(**settings)
+
+
+def recreate(name: str, settings: Mapping[str, Any]) -> Method:
+    """The unfitted method of a model file, which may be older than some of its settings."""
+    return create(name, **{**_class_of(name).former_settings, **settings})
+
+
+def _class_of(name: str) -> type[Method]:
     if name not in _HOMES:
         raise DorfError(f"there is no method {name!r}; choose from {', '.join(NAMES)}")
     module, kind = _HOMES[name]
-    method: Method = getattr(import_module(f"dorf.methods.{module}"), kind)(**settings)
-    return method
+    found: type[Method] = getattr(import_module(f"dorf.methods.{module}"), kind)
+    return found

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import AdamW, lr_scheduler
 
+from dorf._jobs.local import checkpoint
 from dorf._util.checks import check_int, check_positive, one_of
 from dorf._util.types import Indices
 from dorf.errors import DorfError
@@ -122,6 +123,7 @@ class _Run:
             if recipe.steps:
                 order = np.resize(order, min(per_epoch, steps - done) * recipe.batch)
             for batch in _parts(order, recipe.batch):
+                checkpoint()
                 optimiser.zero_grad()
                 for part in _parts(batch, recipe.at_once or recipe.batch):
                     (self._loss(part, recipe.augment) * len(part) / len(batch)).backward()
