@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from dorf import fast
 from dorf._util.types import Arrays
 from dorf.capture import Recording
+from dorf.methods.baselines.layout import Layout, Reception, merge
 from dorf.methods.baselines.rocket_ridge import RocketRidge
-from dorf.methods.baselines.series import Layout, Reception, merge, rate_of
+from dorf.methods.baselines.series import rate_of
 
 
 def magnitudes(recording: Recording) -> Arrays:

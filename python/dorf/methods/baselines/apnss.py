@@ -20,17 +20,8 @@ from dorf.capture import Capture, Recording
 from dorf.errors import NotApplicableError
 from dorf.methods.base import Method
 from dorf.methods.baselines.csi_ratio import Pair, antenna_pairs, ratio_phase
-from dorf.methods.baselines.series import (
-    MOST_TONES,
-    PAPER_RATE_HZ,
-    Series,
-    commonest_links,
-    nearest_links,
-    paper_kernels,
-    rate_of,
-    retime,
-    standard_scores,
-)
+from dorf.methods.baselines.layout import MOST_TONES, commonest_links, nearest_links
+from dorf.methods.baselines.series import PAPER_RATE_HZ, Series, rate_of, retime, standard_scores
 from dorf.methods.linear import Ridge
 
 _SCORED_TONES, _SCORED_FRAMES = 3, 100
@@ -49,10 +40,11 @@ class ApnssApsc(Method):
     parallel_folds = True
 
     def extract(self, recording: Recording) -> Arrays:
-        kernels, features = paper_kernels(_KERNELS, self.seed), {}
+        features = {}
         for receiver, pairs in antenna_pairs(recording).items():
             for transmitter, velocity in _velocities(recording[receiver], pairs).items():
-                features[receiver, transmitter] = fast.series_features(standard_scores(velocity), kernels)
+                series = standard_scores(velocity)
+                features[receiver, transmitter] = fast.series_features(series, _KERNELS, seed=self.seed)
         return {"features": np.array(list(features.values())), "links": np.array(list(features))}
 
     def fit(self, features: Sequence[Arrays], labels: NDArray[np.intp], groups: NDArray[np.intp]) -> None:

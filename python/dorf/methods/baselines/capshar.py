@@ -13,7 +13,8 @@ from dorf._util.types import Arrays, Floats
 from dorf.capture import Recording
 from dorf.methods.base import Method
 from dorf.methods.baselines.amplitude import magnitudes
-from dorf.methods.baselines.series import Layout, Series, resize, standard_scores
+from dorf.methods.baselines.layout import Layout
+from dorf.methods.baselines.series import Series, resize, standard_scores
 
 # The image stays between what three unpadded convolutions need and about the largest that was published.
 _FRAMES = (160, 500)

@@ -10,14 +10,14 @@ from dorf import fast
 from dorf._util.types import Arrays
 from dorf.capture import Capture, Recording
 from dorf.errors import NotApplicableError
+from dorf.methods.baselines.layout import Reception, merge
 from dorf.methods.baselines.rocket_ridge import RocketRidge
 from dorf.methods.baselines.series import (
-    Reception,
     Series,
     hampel,
-    merge,
     phase_about_mean,
     rate_of,
+    require_phase,
     standard_scores,
 )
 
@@ -32,6 +32,7 @@ def antenna_pairs(recording: Recording) -> dict[int, list[Pair]]:
     """
     pairs = {}
     for receiver, capture in enumerate(recording):
+        require_phase(capture, "a CSI ratio")
         links = capture.info.links
         every = list(combinations(range(len(links)), 2))
         if every:

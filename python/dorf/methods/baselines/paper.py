@@ -19,7 +19,6 @@ from dorf.methods.baselines.series import (
     PAPER_RATE_HZ,
     Series,
     hampel,
-    paper_kernels,
     phase_about_mean,
     rate_of,
     retime,
@@ -52,7 +51,7 @@ class _MoricClassified(Method):
         """Shaped (projection, feature). Unless the heads come first, rows may be pooled already."""
 
     def extract(self, recording: Recording) -> Arrays:
-        kernels = paper_kernels(self.kernels, self.seed)
+        kernels = fast.Kernels.draw(self.kernels, seed=self.seed)
         rows = np.concatenate([self.projection_features(capture, kernels) for capture in recording])
         return {"features": rows.astype(np.float16) if self.heads_first else rows.max(axis=0)}
 

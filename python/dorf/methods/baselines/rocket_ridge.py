@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats
 from dorf.methods.base import Method
+from dorf.methods.baselines.layout import Layout
 from dorf.methods.baselines.minirocket import FEATURES, MiniRocket
-from dorf.methods.baselines.series import Layout, Series
+from dorf.methods.baselines.series import Series
 from dorf.methods.linear import Ridge
 
 
 @dataclass
 class RocketRidge(Method):
-    """Classifies what ``series.merge`` gives. The links fall into units, each with features of its own."""
+    """Classifies what ``layout.merge`` gives. The links fall into units, each with features of its own."""
 
     reconstruction = True
     parallel_folds = True
