@@ -59,6 +59,8 @@ class CaptureInfo:
     """The bytes of an incomplete last record."""
     layout: tuple[str, ...] = ()
     """How a table or an array was read: where its clock and values are, and the order of its tones."""
+    doubts: tuple[str, ...] = ()
+    """Where the file leaves two readings open: which was taken, and the option that settles it."""
     corrected: str | None = None
     """What dorf 0.1.0 misread in this file. A model of that release learned from other values than these."""
 

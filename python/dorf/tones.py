@@ -1,6 +1,7 @@
 """The tone numbers of a bare CSI array."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,8 +47,19 @@ def resolve_tones(
             f"csi must be {_AXES}, but shape {values.shape} has {count} subcarriers, which is none of "
             f"{known}. Check the axis order, or give the tone numbers as subcarriers="
         )
-    _refuse_fft_order(values)
+    if _is_in_fft_order(values):
+        raise DorfError(
+            f"the {count} subcarriers have their nulls in the middle, so they are in FFT order. csi must be "
+            f"{_AXES} with tones ascending in frequency: apply np.fft.fftshift(csi, axes=-2), or sort the "
+            f"tones and give their numbers as subcarriers="
+        )
     return values, np.arange(-count // 2, count // 2, dtype=np.int32)
+
+
+def is_own_layout(csi: NDArray[Any]) -> bool:
+    """Whether ``resolve_tones`` can number the tones of (..., subcarrier, time) CSI from their count."""
+    count = csi.shape[-2]
+    return count in USED_TONES or (count in _USED_IN_FULL_FFT and not _is_in_fft_order(csi))
 
 
 def carrying_tones(
@@ -82,7 +94,7 @@ def _given_tones(subcarriers: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.i
     return tones
 
 
-def _refuse_fft_order(csi: NDArray[np.complex64]) -> None:
+def _is_in_fft_order(csi: NDArray[Any]) -> bool:
     """In FFT order the guard tones lie in the middle; centred, they lie at both ends."""
     count = csi.shape[-2]
     guard = (count - _USED_IN_FULL_FFT[count] - 2) // 2 - 1
@@ -95,9 +107,4 @@ def _refuse_fft_order(csi: NDArray[np.complex64]) -> None:
     middle_oddness, end_oddness = (
         np.abs(np.log10(level[tones] / typical + 1e-6)).mean() for tones in (middle, ends)
     )
-    if middle_oddness > 1 and middle_oddness > 2 * end_oddness:
-        raise DorfError(
-            f"the {count} subcarriers have their nulls in the middle, so they are in FFT order. csi must be "
-            f"{_AXES} with tones ascending in frequency: apply np.fft.fftshift(csi, axes=-2), or sort the "
-            f"tones and give their numbers as subcarriers="
-        )
+    return bool(middle_oddness > 1 and middle_oddness > 2 * end_oddness)

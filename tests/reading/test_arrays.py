@@ -43,18 +43,19 @@ def claiming(shape):
 
 
 REFUSALS = {
-    "needs the arrays csi and times, but this zip archive holds 'data'": npz(data=CSI),
+    "no matrix of complex CSI or amplitudes, only 'data'": npz(data=TIMES),
     "pickled Python objects": npz(csi=np.array([{}])),
-    "taken as amplitudes, but it goes down to": npz(csi=CSI.real),
+    "neither amplitudes nor real and imaginary": npz(
+        csi=np.angle(CSI).cumsum(1) - np.angle(CSI).cumsum(1).mean()
+    ),
     "NaN": npz(csi=CSI * np.nan),
-    "axis order": npz(csi=CSI.transpose(0, 2, 1)),
     r"times has shape \(9,\)": npz(csi=CSI, times=TIMES[1:]),
     "carrier_hz must be one number": npz(csi=CSI, carrier_hz=[1, 2]),
     "for 2412 MHz, give 2.412e9": npz(csi=CSI, carrier_hz=2412),
     "must ascend": npz(csi=CSI, subcarriers=made.LEGACY[::-1]),
     "different .* pairs": npz(csi=CSI, links=[(0, 0), (0, 0)]),
     "claims the shape": claiming((3, 52, 10**10)),
-    "damaged npz file": npz(csi=CSI)[:-40],
+    "damaged zip or npz file": npz(csi=CSI)[:-40],
 }
 
 

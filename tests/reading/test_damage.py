@@ -1,7 +1,6 @@
 """Cut, damaged and foreign input."""
 
 import contextlib
-import gzip
 import struct
 import subprocess
 import sys
@@ -9,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import dorf
-from dorf.reading.files import MAX_FILE_BYTES
+from dorf.reading.limits import MAX_FILE_BYTES
 from support import captures as made
 from support.captures import VARIANTS, Container, written
 
@@ -49,7 +48,10 @@ def test_the_bytes_of_a_cut_record_are_counted(read, variant):
 def test_a_record_cut_in_the_middle_is_skipped_and_counted(read, variant, index, share):
     file = written(variant)
     frame = file.frames[index]
-    capture = read(with_frame(file, index, frame[: 1 + int(share * (len(frame) - 12))]))
+    kept = 1 + int(share * (len(frame) - 12))
+    # The next 802.11 frame would fill the cut exactly, which nothing can show.
+    assume(variant != "intel5300-monitor" or len(frame) - kept != 3 + len(made.mpdu(made.MAC)))
+    capture = read(with_frame(file, index, frame[:kept]))
     file.check(capture, np.delete(np.arange(20), index))
     assert losses(capture) > 0
 
@@ -117,8 +119,6 @@ REFUSALS = {
     "it is empty": b"",
     'known format .* starts with "path,label': b"path,label,subject\n" * 9,
     "known format": np.random.default_rng(0).bytes(100_000),
-    "gzip-compressed; unpack it": gzip.compress(written("nexmon-pi-20").data),
-    "UTF-16 text; save it as UTF-8": written("esp32-tool").data.decode().encode("utf-16"),
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
     "24 bytes of pcap data: it has no records": made.PCAP.header,
     "4 packets that are not Nexmon CSI": made.nexmon(4, container=Container(port=53)).data,

@@ -3,9 +3,23 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["NEXMON_CHIPS", "Parser", "Stream"]
+__all__ = [
+    "FEWEST_NUMBERS",
+    "MOST_NUMBERS",
+    "NEXMON_CHIPS",
+    "SAMPLE_ROWS",
+    "Findings",
+    "Parser",
+    "Reading",
+    "Stream",
+    "clock_readings",
+    "role_of",
+]
 
 NEXMON_CHIPS: list[str]
+SAMPLE_ROWS: int
+FEWEST_NUMBERS: int
+MOST_NUMBERS: int
 
 _Fields: TypeAlias = dict[str, Any]
 _News: TypeAlias = tuple[_Fields, NDArray[np.int64], _Fields | None] | None
@@ -38,3 +52,28 @@ class Stream:
     def header(self) -> bytes: ...
     def skipped(self) -> dict[str, int]: ...
     def left_out(self) -> dict[str, int]: ...
+
+@final
+class Findings:
+    evidence: int
+    coherence: float
+    is_plausible: bool
+    is_order_certain: bool
+    links: int
+    tones: list[int]
+    spacing_hz: float
+    has_phase: bool
+    imaginary_first: bool
+    parts: str
+    layout: str
+
+@final
+class Reading:
+    def __new__(cls, sample: NDArray[np.float32], parts: str | None, upper_first: bool | None) -> Reading: ...
+    def findings(self) -> Findings: ...
+    def unpack(
+        self, rows: NDArray[np.float32], imaginary_first: bool, out: NDArray[np.complex64]
+    ) -> None: ...
+
+def role_of(name: str) -> str | None: ...
+def clock_readings(name: str, readings: NDArray[np.float64]) -> list[tuple[str, NDArray[np.float64]]]: ...

@@ -1,7 +1,8 @@
 """Reading capture files and live streams. The format comes from the content."""
 
-from dorf.reading.files import read, read_frames
+from dorf.reading.files import is_streamable, read, read_frames
+from dorf.reading.folders import capture_files
 from dorf.reading.frames import Frame, Frames
 from dorf.reading.stream import Stream
 
-__all__ = ["Frame", "Frames", "Stream", "read", "read_frames"]
+__all__ = ["Frame", "Frames", "Stream", "capture_files", "is_streamable", "read", "read_frames"]

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from io import BufferedReader
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,8 @@ from dorf._util.checks import check_int, check_positive
 from dorf._util.files import StrPath
 from dorf.capture import Capture, CaptureInfo, Group, checked_carrier
 from dorf.errors import DorfError
-from dorf.reading import npz, options
+from dorf.reading import options, packing
 from dorf.reading.frames import Frames
-
-MAX_FILE_BYTES = 4 << 30
-# Small enough to stay in the CPU's cache on its way through the parser.
-_CHUNK_BYTES = 1 << 18
 
 
 def read(
@@ -31,18 +28,30 @@ def read(
     rate_hz: float | None = None,
     iq_order: str | None = None,
     chip: str | None = None,
+    member: str | None = None,
+    variable: str | None = None,
+    axes: str | None = None,
+    tone_order: str | None = None,
 ) -> Capture:
     """Read a capture file, ready for sensing: one transmitter, one frame shape, and only tones with signal.
 
+    >>> capture = dorf.read("log.csv", rate_hz=100)
+    >>> links, subcarriers, frames = capture.csi.shape
+
     Args:
-        path: A Nexmon, Intel 5300, Atheros, ESP32, FeitCSI, PicoScenes or npz file, whatever its extension.
+        path: A Nexmon, Intel 5300, Atheros, ESP32, FeitCSI or PicoScenes file, a text table, or an npy, npz,
+            MATLAB or HDF5 file, whatever its extension, and also inside gzip or zip.
         carrier_hz: The frequency of tone 0. It replaces the file's, if that records one.
         transmitter: The MAC address to read, in place of the commonest.
         shape: The numbers of ``(receive antennas, streams)`` to read, in place of the commonest.
         group: The place in ``info.groups`` to read. It also tells widths and channels apart.
-        rate_hz: An even frame rate to use in place of the file's clock.
+        rate_hz: An even frame rate, for a file with no clock. It replaces the file's, if that has one.
         iq_order: ``"real-first"`` or ``"imaginary-first"``, for firmware that departs from its header.
         chip: The chip of a Nexmon capture whose header names the wrong one.
+        member: The file to read in a zip archive of several.
+        variable: The array to read in a file of several.
+        axes: An array's axes, such as ``"time,link,subcarrier"``, where its values do not show them.
+        tone_order: ``"ascending"`` or ``"fft"``, where the values of a table or an array do not show it.
 
     Raises:
         DorfError: The file holds nothing usable, or not what was asked for. The message says what it holds.
@@ -51,18 +60,29 @@ def read(
     rate_hz = None if rate_hz is None else check_positive(rate_hz, "rate_hz")
     group = None if group is None else check_int(group, "group", 0, 2**31)
     choice = options.mac_address(transmitter), options.antennas(shape), group
-    with _opened(path) as file:
-        if npz.is_archive(file):
-            npz.refuse(transmitter=transmitter, shape=shape, group=group, iq_order=iq_order, chip=chip)
-            capture = npz.load(file, MAX_FILE_BYTES, carrier_hz)
+    with _opened(path, member) as content:
+        if content.kind in packing.ARRAY_KINDS:
+            options.refuse(
+                "it holds one series of frames", transmitter=transmitter, shape=shape, group=group, chip=chip
+            )
+            capture = _load(
+                content, iq_order, tone_order, variable=variable, axes=axes, carrier_hz=carrier_hz
+            )
         else:
-            parser = _parse(file, iq_order, chip)
+            options.refuse("it is no file of arrays", variable=variable, axes=axes)
+            parser = _parse(content, iq_order, chip, tone_order)
             arrays, radio, groups, left_out = parser.capture(*choice)
             radio["carrier_hz"] = carrier_hz or radio["carrier_hz"]
             listed = tuple(Group(**fields) for fields in groups)
-            info = CaptureInfo(**parser.summary(), **radio, groups=listed, left_out=left_out)
-            capture = Capture.unchecked(**arrays, info=info)
-    return replace(capture, times=np.arange(capture.csi.shape[-1]) / rate_hz) if rate_hz else capture
+            capture = Capture.unchecked(
+                **arrays, info=CaptureInfo(**parser.summary(), **radio, groups=listed, left_out=left_out)
+            )
+    times, info = capture.times, capture.info
+    if rate_hz:
+        times = np.arange(capture.csi.shape[-1]) / rate_hz
+    if content.layers:
+        info = replace(info, container=" in ".join(filter(None, (info.container, *content.layers))))
+    return Capture.unchecked(capture.csi, times, info, capture.rssi_dbm)
 
 
 def read_frames(path: StrPath, *, iq_order: str | None = None, chip: str | None = None) -> Frames:
@@ -70,34 +90,49 @@ def read_frames(path: StrPath, *, iq_order: str | None = None, chip: str | None 
 
     The options are those of :func:`read`.
     """
-    with _opened(path) as file:
-        if npz.is_archive(file):
-            npz.refuse(iq_order=iq_order, chip=chip)
-            return Frames.of_capture(npz.load(file, MAX_FILE_BYTES))
-        return Frames.of_parser(_parse(file, iq_order, chip))
+    with _opened(path, None) as content:
+        if content.kind in packing.ARRAY_KINDS:
+            options.refuse("it holds one series of frames", chip=chip)
+            return Frames.of_capture(_load(content, iq_order, None))
+        return Frames.of_parser(_parse(content, iq_order, chip, None))
+
+
+def is_streamable(path: StrPath) -> bool:
+    """Whether a ``Stream`` takes the bytes of this file. Arrays, archives and UTF-16 need :func:`read`."""
+    with Path(path).open("rb") as file:
+        return packing.kind_of(file) is None
 
 
 @contextmanager
-def _opened(path: StrPath) -> Iterator[BufferedReader]:
-    """The open file. An error inside the block gets its name."""
+def _opened(path: StrPath, member: str | None) -> Iterator[packing.Content]:
+    """What the file holds. An error inside the block gets its name."""
     if not isinstance(path, str | os.PathLike):
         raise DorfError(f"expected the path of a capture file, got {type(path).__name__}")
-    with open(path, "rb") as file:  # noqa: PTH123 (making a Path costs as much as parsing 10 kB)
+    with open(path, "rb") as file, ExitStack() as stack:  # noqa: PTH123 (making a Path costs as much as parsing 10 kB)
         try:
-            yield file
+            yield packing.unpack(file, os.fstat(file.fileno()).st_size, member, stack)
         except DorfError as error:
             raise DorfError(f"{os.fspath(path)}: {error}") from None
+        except MemoryError:
+            raise DorfError(f"{os.fspath(path)}: there is not enough memory to hold it; split it") from None
 
 
-def _parse(file: BufferedReader, iq_order: str | None, chip: str | None) -> Parser:
-    size = os.fstat(file.fileno()).st_size
-    parser = Parser(options.chip_name(chip), options.imaginary_first(iq_order), size)
-    received = 0
-    while chunk := file.read(_CHUNK_BYTES):
-        # A pipe has no size until it ends.
-        received += len(chunk)
-        if max(size, received) > MAX_FILE_BYTES:
-            raise DorfError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB; split it")
+def _load(content: packing.Content, iq_order: str | None, tone_order: str | None, **choices: Any) -> Capture:
+    from dorf.reading import arrays
+
+    orders = {
+        "imaginary_first": options.imaginary_first(iq_order),
+        "upper_first": options.upper_first(tone_order),
+    }
+    file = content.whole()
+    return arrays.load(file, str(content.kind), content.packed(), arrays.Choices(**orders, **choices))
+
+
+def _parse(
+    content: packing.Content, iq_order: str | None, chip: str | None, tone_order: str | None
+) -> Parser:
+    parser = Parser(options.chip_name(chip), options.imaginary_first(iq_order), content.size)
+    for chunk in content.chunks():
         parser.feed(chunk)
     parser.finish()
     if chip is not None and (found := parser.summary()["format"]) != "nexmon":

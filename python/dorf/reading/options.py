@@ -3,7 +3,7 @@
 import re
 
 from dorf._core.captures import NEXMON_CHIPS
-from dorf._util.checks import check_int
+from dorf._util.checks import check_int, one_of
 from dorf.errors import DorfError
 
 _IMAGINARY_FIRST = {"real-first": False, "imaginary-first": True}
@@ -24,6 +24,17 @@ def imaginary_first(iq_order: str | None) -> bool | None:
     if not isinstance(iq_order, str) or iq_order not in _IMAGINARY_FIRST:
         raise DorfError(f"iq_order must be {' or '.join(map(repr, _IMAGINARY_FIRST))}, got {iq_order!r}")
     return _IMAGINARY_FIRST[iq_order]
+
+
+def upper_first(tone_order: str | None) -> bool | None:
+    return None if tone_order is None else one_of(tone_order, "tone_order", ("ascending", "fft")) == "fft"
+
+
+def refuse(reason: str, **options: object) -> None:
+    """Fail if any of these options was given."""
+    for name, value in options.items():
+        if value is not None:
+            raise DorfError(f"{reason}, so {name} does not apply to it")
 
 
 def mac_address(transmitter: str | None) -> bytes | None:

@@ -1,5 +1,7 @@
 //! `dorf._core.captures`. Descriptions cross as dictionaries keyed by the fields of the Python classes.
 
+mod rows;
+
 use dorf_core::capture::{self, Chip, Choice, Format, Frame, Group, Log, Mac, Overrides, View};
 use ndarray::{Axis, Ix3};
 use numpy::{Complex32, PyArray, PyArray1, PyArray3, PyArrayMethods};
@@ -240,6 +242,7 @@ impl Stream {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("NEXMON_CHIPS", Chip::NEXMON.map(Chip::name))?;
+    rows::register(module)?;
     module.add_class::<Parser>()?;
     module.add_class::<Stream>()
 }

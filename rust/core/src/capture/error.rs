@@ -1,8 +1,13 @@
 //! Why a capture was refused.
 
-use super::MAX_FRAMES;
-use super::formats::Format;
-use super::log::{Log, Tally};
+use std::collections::BTreeMap;
+
+/// The most frames in one file: over five hours at 1,000 a second.
+pub const MAX_FRAMES: usize = 20_000_000;
+
+/// Why a record or a frame was not used. It reads well after a count.
+pub type Reason = &'static str;
+pub type Tally = BTreeMap<Reason, u64>;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -10,7 +15,7 @@ pub enum Error {
     Empty,
     #[error(
         "it is not a CSI capture in a known format (Nexmon pcap or pcapng, Intel 5300, Atheros, ESP32, \
-         FeitCSI, PicoScenes, npz): {0}"
+         FeitCSI, PicoScenes, a text table, npz, npy, MATLAB, HDF5): {0}"
     )]
     Unrecognised(String),
     #[error("no usable CSI in {bytes} bytes of {what} data: {}", what_was_seen(.skipped, *.trailing_bytes))]
@@ -25,28 +30,27 @@ pub enum Error {
     NoSuchFrames { wanted: String, present: String },
 }
 
+const PACKED: &str = "it is an archive or an array, which is read from files only";
+
 /// Files that people mistake for captures: how they start, and what to do.
-const LOOKALIKES: [(&[u8], &str); 12] = [
+const LOOKALIKES: [(&[u8], &str); 14] = [
+    (b"\xff\xfe", "it is UTF-16 text, which is read from files only"),
+    (b"\x1f\x8b", PACKED),
+    (b"PK\x03\x04", PACKED),
+    (b"\x93NUMPY", PACKED),
+    (b"MATLAB", PACKED),
+    (b"\x89HDF", PACKED),
+    (b"Rar!", "it is a RAR archive; unpack it"),
+    (b"7z\xbc\xaf", "it is a 7-Zip archive; unpack it"),
+    (b"PAR1", "it is a Parquet file; save it as CSV"),
     (b"BZh", "it is bzip2-compressed; unpack it"),
     (b"\x28\xb5\x2f\xfd", "it is zstd-compressed; unpack it"),
     (b"\xd0\xcf\x11\xe0", "it is an Excel workbook; save it as CSV"),
-    (b"\xff\xfe", "it is UTF-16 text; save it as UTF-8"),
-    (b"\xfe\xff", "it is UTF-16 text; save it as UTF-8"),
-    (b"\x1f\x8b", "it is gzip-compressed; unpack it"),
     (b"\xfd7zXZ", "it is xz-compressed; unpack it"),
-    (b"PK\x03\x04", "it is a zip archive or a spreadsheet; unpack it, or save it as CSV"),
-    (b"\x93NUMPY", "it is one NumPy array; save csi and times together with np.savez"),
-    (b"MATLAB", "it is a MATLAB file; load it and use Capture.from_array"),
-    (b"\x89HDF", "it is an HDF5 file; load it and use Capture.from_array"),
     (b"version https://git-lfs", "it is a Git LFS pointer; fetch the file with git lfs pull"),
 ];
 
 impl Error {
-    pub(super) fn no_csi(format: Format, bytes: u64, log: &Log, trailing_bytes: usize) -> Self {
-        let what = log.container.unwrap_or(format.name());
-        Self::NoCsi { what, bytes, skipped: log.skipped.clone(), trailing_bytes }
-    }
-
     pub(super) fn unrecognised(bytes: &[u8]) -> Self {
         let advice = LOOKALIKES.iter().find(|(mark, _)| bytes.starts_with(mark));
         Self::Unrecognised(match advice {

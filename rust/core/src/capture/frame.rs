@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use super::encoding::Encoding;
 use super::tones::{Order, Plan};
-use super::values::Encoding;
 
 /// One received Wi-Fi frame. Its values stay packed in a [`Log`](super::Log) until they are asked for.
 #[derive(Clone, Copy, Debug)]

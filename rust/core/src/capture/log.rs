@@ -1,15 +1,10 @@
 //! The frames read so far, with their packed values, and a tally of what was skipped.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 
-use super::Error;
+use super::error::{Error, Reason, Tally};
 use super::frame::{Frame, LegacyField};
 use super::memory::Buffer;
-
-/// Why a record or a frame was not used. It reads well after a count.
-pub type Reason = &'static str;
-pub type Tally = BTreeMap<Reason, u64>;
 
 pub const DAMAGED: Reason = "damaged";
 

@@ -6,7 +6,7 @@ use std::mem::take;
 use std::ops::{Deref, DerefMut};
 use std::thread::LocalKey;
 
-use super::Error;
+use super::error::Error;
 use crate::support::pages::ask_for_huge_pages;
 
 /// A larger buffer is not kept for reuse.

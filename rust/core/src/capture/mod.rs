@@ -6,6 +6,7 @@
 
 mod bytes;
 mod clock;
+mod encoding;
 mod error;
 mod formats;
 mod frame;
@@ -14,6 +15,7 @@ mod memory;
 mod occupancy;
 mod parser;
 mod records;
+pub mod rows;
 mod running_clock;
 mod select;
 mod stream;
@@ -21,15 +23,12 @@ mod tones;
 mod usable;
 mod values;
 
-pub use error::Error;
+pub use error::{Error, MAX_FRAMES, Tally};
 pub use formats::Format;
 pub use frame::{Chip, Frame, Link, Links, Mac, Shape};
-pub use log::{Log, Tally};
+pub use log::Log;
 pub use parser::{Overrides, Parser};
 pub use select::{Choice, Group, Selection, groups, select, transmitters};
 pub use stream::{Batch, Stream};
 pub use usable::usable;
 pub use values::{View, unpack};
-
-/// The most frames in one file: over five hours at 1,000 a second.
-pub const MAX_FRAMES: usize = 20_000_000;

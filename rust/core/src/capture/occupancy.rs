@@ -3,8 +3,8 @@
 use num_complex::Complex32;
 
 use super::bytes::u32_at;
+use super::encoding::{Encoding, floats, integers};
 use super::frame::Blocks;
-use super::values::Encoding;
 
 pub const BLOCK_TONES: usize = 64;
 /// Where two runs of tones start in a block. They are used in a frame of any width that covers the block.
@@ -19,9 +19,9 @@ const EMPTY_IF_ROUGH: f32 = 10.0;
 pub fn occupied(encoding: Encoding, blocks: usize, values: &[u8]) -> Blocks {
     match encoding {
         _ if blocks == 1 => Blocks { first: 0, count: 1 },
-        Encoding::Float8 => narrowest(blocks, values, |word| Encoding::Float8.parts(word)),
-        Encoding::Float11 => narrowest(blocks, values, |word| Encoding::Float11.parts(word)),
-        _ => narrowest(blocks, values, |word| Encoding::Int16.parts(word)),
+        Encoding::Float8 => narrowest(blocks, values, floats::<8, 5>),
+        Encoding::Float11 => narrowest(blocks, values, floats::<11, 6>),
+        _ => narrowest(blocks, values, integers::<16>),
     }
 }
 

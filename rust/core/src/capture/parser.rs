@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 
+use super::error::{Error, MAX_FRAMES};
 use super::formats::{self, Assembler, Format};
 use super::frame::Chip;
 use super::log::Log;
 use super::memory::Buffer;
 use super::records::Scan;
-use super::{Error, MAX_FRAMES};
 
 /// A capture must begin within this many bytes.
 const DETECTION_BYTES: usize = 4 << 20;
@@ -121,10 +121,15 @@ impl Parser {
         false
     }
 
+    fn no_csi(&self, format: Format, log: &Log, trailing_bytes: usize) -> Error {
+        let what = log.container.unwrap_or(format.name());
+        Error::NoCsi { what, bytes: self.received, skipped: log.skipped.clone(), trailing_bytes }
+    }
+
     fn refusal(&self) -> Error {
         match self.format() {
             _ if self.received == 0 => Error::Empty,
-            Some(format) => Error::no_csi(format, self.received, &self.log, self.pending.len()),
+            Some(format) => self.no_csi(format, &self.log, self.pending.len()),
             None => {
                 let mut readers = formats::readers(Assembler::in_order(None)).into_iter();
                 let Some((format, mut reader)) = readers.find(|(_, reader)| reader.resembles(&self.pending))
@@ -133,7 +138,7 @@ impl Parser {
                 };
                 let mut log = Log::new(None);
                 let done = reader.scan(&self.pending, 0, true, &mut log);
-                Error::no_csi(format, self.received, &log, self.pending.len() - done)
+                self.no_csi(format, &log, self.pending.len() - done)
             }
         }
     }

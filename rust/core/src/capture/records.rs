@@ -3,7 +3,8 @@
 //! No decision is taken on bytes that have not arrived, so the result does not depend on how the input was
 //! split into chunks.
 
-use super::log::{DAMAGED, Log, Reason};
+use super::error::Reason;
+use super::log::{DAMAGED, Log};
 
 /// What starts at some offset, judged by its header. The record itself may not have arrived yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

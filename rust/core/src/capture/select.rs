@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
-use super::Error;
+use super::error::{Error, Reason, Tally};
 use super::frame::{Frame, Mac, Shape};
-use super::log::{Reason, Tally};
 
 /// Frames of one transmitter and one shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,10 +2,10 @@
 //!
 //! Each decision is taken at a frame, on the frames around it, so chunk sizes do not change the result.
 
-use super::Error;
+use super::error::{Error, Tally};
 use super::formats::Format;
 use super::frame::Frame;
-use super::log::{Log, Tally};
+use super::log::Log;
 use super::parser::{Overrides, Parser};
 use super::running_clock::{RunningClock, Verdict};
 use super::select::{Choice, Group, STRAY_TIME, groups};

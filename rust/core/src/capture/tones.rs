@@ -16,6 +16,12 @@ pub enum Plan {
     Grouped20,
     /// The same of a 40 MHz frame.
     Grouped40,
+    /// Every second tone of a legacy frame, as an ESP32-C5 reports it in 12-bit words.
+    Alternate,
+    /// What esp-radar keeps of a 40 MHz frame: all but tones -30 and 30.
+    Radar40,
+    /// This many tones of no known plan, numbered one after another.
+    Numbered(u16),
 }
 
 impl Plan {
@@ -31,10 +37,11 @@ impl Plan {
 
     pub fn width_mhz(self) -> u32 {
         match self {
-            Self::Legacy | Self::Ht20 | Self::He20 | Self::Grouped20 => 20,
-            Self::Ht40 | Self::He40 | Self::Grouped40 => 40,
+            Self::Legacy | Self::Ht20 | Self::He20 | Self::Grouped20 | Self::Alternate => 20,
+            Self::Ht40 | Self::He40 | Self::Grouped40 | Self::Radar40 => 40,
             Self::Vht80 | Self::He80 => 80,
             Self::Vht160 | Self::He160 => 160,
+            Self::Numbered(count) => 20 * u32::from(count).div_ceil(64).next_power_of_two(),
         }
     }
 
@@ -58,19 +65,42 @@ impl Plan {
             Self::He160 => side_by_side(&Self::He80.used(), 512),
             Self::Grouped20 => (-28..0).step_by(2).chain((-1..28).step_by(2)).chain([28]).collect(),
             Self::Grouped40 => both_sides((2..=58).step_by(4)),
+            Self::Alternate => both_sides((2..=26).step_by(2)),
+            Self::Radar40 => both_sides((2..=58).filter(|&tone| tone != 30)),
+            Self::Numbered(count) => {
+                (0..count as i16).map(|place| place - count.div_ceil(2) as i16).collect()
+            }
+        }
+    }
+
+    /// The length of [`Self::used`].
+    pub fn count(self) -> usize {
+        match self {
+            Self::Alternate => 26,
+            Self::Grouped20 | Self::Grouped40 => 30,
+            Self::Legacy => 52,
+            Self::Ht20 => 56,
+            Self::Radar40 => 112,
+            Self::Ht40 => 114,
+            Self::Vht80 | Self::He20 => 242,
+            Self::Vht160 | Self::He40 => 484,
+            Self::He80 => 996,
+            Self::He160 => 1992,
+            Self::Numbered(count) => count.into(),
         }
     }
 
     pub fn pilots(self) -> Vec<i16> {
         match self {
             Self::Legacy | Self::Ht20 | Self::Grouped20 => both_sides([7, 21]),
-            Self::Ht40 | Self::Grouped40 => both_sides([11, 25, 53]),
+            Self::Ht40 | Self::Grouped40 | Self::Radar40 => both_sides([11, 25, 53]),
             Self::Vht80 => both_sides([11, 39, 75, 103]),
             Self::He20 => both_sides([22, 48, 90, 116]),
             Self::He40 => both_sides([10, 36, 78, 104, 144, 170, 212, 238]),
             Self::He80 => both_sides([24, 92, 158, 226, 266, 334, 400, 468]),
             Self::Vht160 => side_by_side(&Self::Vht80.pilots(), 128),
             Self::He160 => side_by_side(&Self::He80.pilots(), 512),
+            Self::Alternate | Self::Numbered(_) => Vec::new(),
         }
     }
 }
@@ -99,6 +129,16 @@ impl Order {
     /// All `size` tones of an FFT.
     pub const fn full(size: i16, upper_first: bool) -> Self {
         Self { range: Some((-size / 2, size / 2 - 1)), upper_first }
+    }
+
+    /// The tones from `low` to `high`.
+    pub const fn between(low: i16, high: i16, upper_first: bool) -> Self {
+        Self { range: Some((low, high)), upper_first }
+    }
+
+    /// How many tones are stored.
+    pub fn count(self, plan: Plan) -> usize {
+        self.range.map_or_else(|| plan.count(), |(low, high)| usize::from(high.abs_diff(low)) + 1)
     }
 
     /// The tone at each stored position.

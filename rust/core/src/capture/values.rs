@@ -7,26 +7,13 @@ use ndarray::{ArrayViewMut3, Axis, s};
 use num_complex::Complex32;
 use rayon::prelude::*;
 
+use super::bytes::u32_at;
+use super::encoding::{Encoding, floats, integers};
 use super::frame::{Frame, Link};
 use super::log::Log;
 use super::tones::Order;
 use crate::support::pool;
 use crate::support::simd::kernel;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    /// For each tone 3 spare bits, then two i8 for each row and stream. `rows` holds the stored row of each
-    /// antenna, two bits apiece.
-    Intel5300 { rows: u8, streams: u8 },
-    /// For each tone, stream and antenna, two signed 10-bit numbers.
-    Atheros { antennas: u8 },
-    /// For each link and tone, two i16.
-    Int16,
-    /// For each link and tone, a word with two signed 8-bit magnitudes and a 5-bit exponent (bcm4358).
-    Float8,
-    /// The same with 11-bit magnitudes and a 6-bit exponent (bcm4366c0).
-    Float11,
-}
 
 /// The links and tones to unpack. Every frame must have them all.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,40 +29,6 @@ impl View {
     }
 }
 
-impl Encoding {
-    /// The two parts, in stored order, of the value in the lowest bits of `word`.
-    #[inline(always)]
-    pub(super) fn parts(self, word: u32) -> (f32, f32) {
-        match self {
-            Self::Intel5300 { .. } => integers::<8>(word),
-            Self::Atheros { .. } => integers::<10>(word),
-            Self::Int16 => integers::<16>(word),
-            Self::Float8 => floats::<8, 5>(word),
-            Self::Float11 => floats::<11, 6>(word),
-        }
-    }
-}
-
-#[inline(always)]
-fn signed(word: u32, lowest: u32, bits: u32) -> i32 {
-    (word << (32 - lowest - bits)).cast_signed() >> (32 - bits)
-}
-
-#[inline(always)]
-fn integers<const BITS: u32>(word: u32) -> (f32, f32) {
-    (signed(word, 0, BITS) as f32, signed(word, BITS, BITS) as f32)
-}
-
-#[inline(always)]
-fn floats<const MAGNITUDE: u32, const EXPONENT: u32>(word: u32) -> (f32, f32) {
-    let scale = (signed(word, 0, EXPONENT) + 127).cast_unsigned() << 23;
-    let part = |lowest: u32| {
-        let magnitude = (word >> lowest & ((1 << MAGNITUDE) - 1)).cast_signed() as f32;
-        magnitude * f32::from_bits(scale | (word >> (lowest + MAGNITUDE)) << 31)
-    };
-    (part(EXPONENT + MAGNITUDE + 1), part(EXPONENT))
-}
-
 /// The bit at which the first tone of `link` starts.
 #[inline]
 fn link_start(frame: &Frame, link: Link) -> usize {
@@ -86,7 +39,7 @@ fn link_start(frame: &Frame, link: Link) -> usize {
                 3 + 16 * (usize::from(rows >> (2 * rx) & 3) * usize::from(streams) + tx)
             }
             Encoding::Atheros { antennas } => 20 * (tx * usize::from(antennas) + rx),
-            _ => 32 * usize::from(frame.storage.tones) * frame.shape.links.rank(link),
+            _ => stride(frame) * usize::from(frame.storage.tones) * frame.shape.links.rank(link),
         }
 }
 
@@ -95,6 +48,7 @@ fn stride(frame: &Frame) -> usize {
     match frame.storage.encoding {
         Encoding::Intel5300 { .. } => 3 + 16 * frame.shape.links.count(),
         Encoding::Atheros { .. } => 20 * frame.shape.links.count(),
+        Encoding::Pair32 => 64,
         _ => 32,
     }
 }
@@ -145,11 +99,28 @@ kernel! {
             Encoding::Int16 => tile.unpack(out, integers::<16>),
             Encoding::Float8 => tile.unpack(out, floats::<8, 5>),
             Encoding::Float11 => tile.unpack(out, floats::<11, 6>),
+            Encoding::Real32 => tile.unpack(out, |word| (f32::from_bits(word), 0.0)),
+            Encoding::Pair32 => tile.unpack_pairs(out),
         }
     }
 }
 
 impl Tile<'_> {
+    /// For values that take two words.
+    #[inline(always)]
+    fn unpack_pairs(&self, mut out: ArrayViewMut3<'_, Complex32>) {
+        let (re, im) = if self.frames[0].storage.imaginary_first { (4, 0) } else { (0, 4) };
+        for (&link, mut rows) in self.links.iter().zip(out.outer_iter_mut()) {
+            let starts: Vec<usize> = self.frames.iter().map(|frame| link_start(frame, link) / 8).collect();
+            for (position, mut row) in self.positions.iter().zip(rows.outer_iter_mut()) {
+                for (value, start) in row.iter_mut().zip(&starts) {
+                    let part = |at| f32::from_bits(u32_at(self.packed, start + 8 * position + at));
+                    *value = Complex32::new(part(re), part(im));
+                }
+            }
+        }
+    }
+
     #[inline(always)]
     fn unpack(&self, mut out: ArrayViewMut3<'_, Complex32>, parts: impl Fn(u32) -> (f32, f32)) {
         let (stride, imaginary_first) = (stride(self.frames[0]), self.frames[0].storage.imaginary_first);

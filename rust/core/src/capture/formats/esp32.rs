@@ -6,8 +6,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use crate::capture::clock::WrappingClock;
+use crate::capture::error::Reason;
 use crate::capture::frame::{Junk, Mac};
-use crate::capture::log::{DAMAGED, Log, Reason};
+use crate::capture::log::{DAMAGED, Log};
 use crate::capture::records::Scan;
 use crate::capture::tones::channel_khz;
 

@@ -1,9 +1,9 @@
 //! Which training fields and tones an ESP32's list of numbers holds.
 
+use crate::capture::encoding::Encoding;
+use crate::capture::error::Reason;
 use crate::capture::frame::{Frame, Junk, LegacyField, Links, Shape, Storage};
-use crate::capture::log::Reason;
 use crate::capture::tones::{Order, Plan};
-use crate::capture::values::Encoding;
 
 const NO_LAYOUT: Reason = "lines whose count of numbers fits no layout";
 

@@ -2,11 +2,12 @@
 
 use crate::capture::bytes::u32_at;
 use crate::capture::clock::WrappingClock;
+use crate::capture::encoding::Encoding;
+use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Frame, Junk, Links, Mac, Shape, Storage};
-use crate::capture::log::{Log, Reason};
+use crate::capture::log::Log;
 use crate::capture::records::{Records, Start};
 use crate::capture::tones::{Order, Plan, plausible_khz};
-use crate::capture::values::Encoding;
 
 use super::{UNKNOWN_TONES, total_dbm};
 

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 pub(super) use nexmon_frames::Assembler;
 
-use super::log::Reason;
+use super::error::Reason;
 use super::records::{Chain, Scan};
 
 const NO_CSI: Reason = "records without CSI";

@@ -1,10 +1,10 @@
 //! The UDP payloads of Nexmon CSI. Each holds one antenna and one stream of a frame.
 
 use crate::capture::bytes::{u16_at, u32_at};
+use crate::capture::encoding::Encoding;
+use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Junk, Link, Mac, Storage};
-use crate::capture::log::Reason;
 use crate::capture::tones::{Order, channel_khz};
-use crate::capture::values::Encoding;
 
 pub const PORT: u16 = 5500;
 pub const MARK: [u8; 2] = [0x11, 0x11];

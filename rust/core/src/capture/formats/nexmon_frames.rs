@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Frame, Link, Links, Shape};
-use crate::capture::log::{Log, Reason};
+use crate::capture::log::Log;
 use crate::capture::occupancy::occupied;
 use crate::capture::tones::Plan;
 

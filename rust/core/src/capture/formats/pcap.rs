@@ -5,7 +5,8 @@ use pcap_parser::traits::PcapNGPacketBlock;
 use pcap_parser::{Block, Linktype};
 
 use crate::capture::bytes::u32_at;
-use crate::capture::log::{DAMAGED, Log, Reason};
+use crate::capture::error::Reason;
+use crate::capture::log::{DAMAGED, Log};
 use crate::capture::records::{Records, Start};
 
 use super::nexmon::{FOREIGN, MARK, PORT};

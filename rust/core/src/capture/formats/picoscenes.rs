@@ -2,8 +2,9 @@
 
 use crate::capture::bytes::{u16_at, u32_at, u64_at};
 use crate::capture::clock::WrappingClock;
+use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Frame, Mac};
-use crate::capture::log::{DAMAGED, Log, Reason};
+use crate::capture::log::{DAMAGED, Log};
 use crate::capture::records::{Records, Start};
 use crate::capture::tones::plausible_khz;
 
