@@ -4,15 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from dorf._core import __version__
+from dorf._util.extras import has_torch
 from dorf.capture import Capture, CaptureInfo
 from dorf.errors import DorfError, NotApplicableError
 from dorf.reading import read, read_frames
 
 if TYPE_CHECKING:
-    from dorf import fast, live, methods, nn, plot, simulate
+    from dorf import datasets, evaluation, fast, live, methods, nn, plot, recognizer, simulate
     from dorf.datasets import Dataset, load_dataset
     from dorf.evaluation import Report, evaluate
-    from dorf.recognizer import FeatureExtractor, Recognizer
+    from dorf.recognizer import Recognizer
+    from dorf.recognizer.extractor import FeatureExtractor
 
 __all__ = [
     "Capture",
@@ -24,7 +26,9 @@ __all__ = [
     "Recognizer",
     "Report",
     "__version__",
+    "datasets",
     "evaluate",
+    "evaluation",
     "fast",
     "live",
     "load_dataset",
@@ -33,8 +37,12 @@ __all__ = [
     "plot",
     "read",
     "read_frames",
+    "recognizer",
     "simulate",
 ]
+
+if not has_torch():
+    __all__.remove("nn")  # help(dorf) and a star import fetch every name.
 
 # These load on first use, since PyTorch, scikit-learn and matplotlib take seconds to import.
 _HOMES = {
@@ -42,7 +50,7 @@ _HOMES = {
     "load_dataset": "datasets",
     "Report": "evaluation",
     "evaluate": "evaluation",
-    "FeatureExtractor": "recognizer",
+    "FeatureExtractor": "recognizer.extractor",
     "Recognizer": "recognizer",
 }
 
@@ -50,7 +58,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"dorf.{_HOMES[name]}"), name)
-    if name in __all__:
+    if name in (*__all__, "nn"):
         return import_module(f"dorf.{name}")
     raise AttributeError(f"module 'dorf' has no attribute {name!r}")
 

@@ -2,7 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from dorf import DorfError, Recognizer, simulate
+import dorf
+from dorf import DorfError, NotApplicableError, Recognizer, simulate
 from dorf.methods.default import Dorf
 from dorf.recognizer import model_file
 
@@ -39,13 +40,21 @@ def test_damage_is_an_error(tmp_path_factory, place, cut):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"version": "2"}, "version 2.*upgrade"), ({"format": "pt"}, "no dorf model")]
+    ("change", "message"), [({"version": "3"}, "version 3.*upgrade"), ({"format": "pt"}, "no dorf model")]
 )
 def test_other_files_are_named_for_what_they_are(tmp_path, change, message):
     with safe_open(MODEL, "numpy") as file:
         save_file(load_file(MODEL), tmp_path / "m.dorf", file.metadata() | change)
     with pytest.raises(DorfError, match=message):
         Recognizer.load(tmp_path / "m.dorf")
+
+
+def test_a_model_of_the_first_release_refuses_what_that_release_misread():
+    capture, model = dorf.read(TRIAL), Recognizer.load(MODEL)
+    capture = replace(capture, info=replace(capture.info, corrected="0.1.0 swapped two antennas"))
+    for use in (model.recognize, model.predict):
+        with pytest.raises(NotApplicableError, match=r"swapped two antennas\. Train it again"):
+            use(capture)
 
 
 def test_a_file_past_the_limit_is_not_read(monkeypatch):

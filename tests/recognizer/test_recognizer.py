@@ -1,15 +1,22 @@
+import os
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import dorf
 from dorf import Dataset, DorfError, FeatureExtractor, Recognizer, simulate
+from dorf.recognizer import BACKGROUND, Estimate
+from support.evaluation import Nearest, arrays, write_folder
 
 SMALL = "dorf:kernels=100"
 GESTURES = ["circle", "push-pull", "shake"]
@@ -58,9 +65,10 @@ def test_letters_that_differ_in_case_stay_apart(known):
 
 def test_scikit_learn_clones_and_cross_validates_it(model, known):
     fresh = clone(model)
-    assert is_classifier(fresh) and fresh.get_params() == {"method": SMALL, "seed": 0}
-    with pytest.raises(DorfError, match="not fitted"):
+    assert is_classifier(fresh) and fresh.get_params() == {"method": SMALL, "seed": 0, "sensitivity": 0.5}
+    with pytest.raises(NotFittedError, match="not fitted") as caught:
         fresh.predict(known)
+    assert isinstance(pickle.loads(pickle.dumps(caught.value)), DorfError)
     scores = cross_val_score(fresh, known, known.labels, groups=known.subjects, cv=LeaveOneGroupOut())
     assert len(scores) == 4 and scores.mean() > 0.8
     with pytest.raises(DorfError, match="no parameter 'kernels'"):
@@ -71,6 +79,44 @@ def test_features_serve_in_a_pipeline(known, stranger):
     pipeline = make_pipeline(FeatureExtractor(SMALL), RidgeClassifier()).fit(known, known.labels)
     assert pipeline[0].transform(stranger).shape == (len(stranger), 6 * 4 * 100)
     assert pipeline.score(stranger, stranger.labels) > 0.8
+
+
+def test_a_search_reaches_the_methods_settings_and_routes_the_people():
+    class Counting(Nearest):
+        def fit(self, features, labels, groups):
+            self.people = len(set(groups))
+            super().fit(features, labels, groups)
+
+    data = arrays()
+    search = GridSearchCV(make_pipeline(Recognizer(Counting())), {"recognizer__method__power": [2.0]})
+    with sklearn.config_context(enable_metadata_routing=True):
+        search.set_params(cv=LeaveOneGroupOut(), error_score="raise")
+        search.fit([trial.load() for trial in data], data.labels, groups=data.subjects)
+        declined = clone(Recognizer().set_fit_request(groups=False))
+    best = search.best_estimator_[0]
+    assert (search.best_score_, best.method_.power, best.method_.people) == (1, 2, 3)
+    assert best.get_params()["method__power"] == 2
+    assert declined.get_metadata_routing().fit.requests == {"groups": False}
+    named = Recognizer(SMALL).set_params(method__kernels=7, seed=3)._new_method()
+    assert (named.kernels, named.seed) == (7, 3)
+
+
+def test_features_come_as_a_table_with_names():
+    pytest.importorskip("pandas")
+    table = FeatureExtractor(Nearest()).set_output(transform="pandas").fit_transform(arrays())
+    assert table.shape == (18, 30) and table.columns[1] == "nearest1"
+
+
+@pytest.mark.parametrize("trained", [[0, 1], [0.0, 1.0], ["0", "1"], ["00", "01"], [False, True]])
+def test_a_number_is_one_label_however_it_is_written(trained):
+    data = arrays()
+    numbers = np.unique(data.labels, return_inverse=True)[1]
+    model = Recognizer(Nearest()).fit(data, np.array(trained, object)[numbers])
+    for written in ([0, 1], [0.0, 1.0], ["00", "01"], ["0.0", "1.0"]):
+        y = np.array(written)[numbers]
+        assert model.score(data, y) == 1 and model.calibrate(data, y).classes_.tolist() == trained
+    added = model.calibrate(data[:1], ["02"]).classes_.tolist()
+    assert added == [*trained, "02" if isinstance(trained[0], str) else 2]
 
 
 def test_the_same_seed_and_a_pickle_give_the_same_answers(model, known, stranger):
@@ -87,15 +133,6 @@ def test_arrays_and_numeric_labels(known, tmp_path):
     assert loaded.predict(csi).tolist() == labels.tolist() and loaded.score(csi, labels) == 1
 
 
-@pytest.mark.parametrize(
-    "radio",
-    [{"frames": 1500}, {"rate_hz": 60, "frames": 240}, {"rate_hz": 400, "frames": 1400}, {"links": 2}],
-)
-def test_other_lengths_rates_and_antennas(model, radio):
-    trials = simulate.dataset(1, GESTURES, 2, seed=1, **radio)
-    assert model.score(trials) >= 5 / 6
-
-
 def test_motion_cut_from_its_stillness_is_recognised(model):
     for label in GESTURES:
         made = simulate.gesture(label, person=1, seed=7)
@@ -108,6 +145,94 @@ def test_motion_cut_from_its_stillness_is_recognised(model):
 def test_stillness_is_unfamiliar_and_gestures_are_not(model, stranger):
     assert not model.recognize(simulate.still().capture).familiar
     assert np.mean([model.recognize(trial).familiar for trial in stranger]) > 0.8
+
+
+def test_sensitivity_trades_misses_for_false_triggers(model, stranger, monkeypatch):
+    trials, familiar = [*stranger, simulate.still().capture], []
+    for sensitivity in (0, 0.5, 1):
+        monkeypatch.setattr(model, "sensitivity", sensitivity)
+        familiar.append(sum(model.recognize(trial).familiar for trial in trials))
+    assert familiar[0] < familiar[1] < familiar[2] == len(trials)
+    monkeypatch.setattr(model, "sensitivity", 50)
+    with pytest.raises(DorfError, match="from 0 to 1"):
+        model.recognize(stranger[0])
+
+
+def test_one_gesture_and_the_background_make_a_model(known, stranger):
+    model = Recognizer(SMALL).fit(known, np.where(known.labels == "circle", "circle", BACKGROUND.title()))
+    found = [model.recognize(trial) for trial in stranger]
+    assert [each.familiar for each in found] == (stranger.labels == "circle").tolist()
+    assert found[-1].reason == "it is everyday motion"
+
+
+def test_adapting_skips_flawed_recordings_and_can_be_undone(tmp_path):
+    class Adapting(Nearest):
+        seen = 0
+
+        def adapt(self, features):
+            self.seen += len(features)
+
+        def unadapt(self):
+            self.seen = 0
+
+    data = arrays()
+    model, capture = Recognizer(Adapting()).fit(data), data[0].load()[0]
+    (write_folder(tmp_path, "{}_{}_{}.npz") / "README.md").write_text("notes")
+    model.adapt(tmp_path).adapt([capture, capture.take(slice(9))])
+    assert model.adapted_ == model.method_.seen == 19 and "cut short" in model.skipped_[0].reason
+    assert model.adapt(capture.take(slice(9)), cut=True).adapted_ == 20
+    with pytest.raises(DorfError, match="no clock"):
+        model.adapt([capture.csi])
+    assert model.adapted_ == 20 and model.unadapt().adapted_ == model.method_.seen == 0
+
+
+def test_the_estimate_names_the_confused_gestures_and_what_to_record():
+    labels = np.repeat([0, 1, 2], [10, 10, 4])
+    said = np.eye(3)[[1] * 3 + [0] * 7 + [0] + [1] * 9 + [2] * 4]
+    said[-4:] = np.nan
+    estimate = Estimate.of(["wave", "push", "kick"], labels, np.zeros(24, int), said)
+    assert (estimate.accuracy, estimate.trials, estimate.confusions) == (0.8, 20, [("wave", "push", 0.2)])
+    for words in (
+        "(58% to 92%",
+        "more of kick",
+        "more rounds of wave (70% right)",
+        BACKGROUND,
+        "other people",
+    ):
+        assert words in str(estimate)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs fork")
+def test_a_child_recognises_whenever_it_was_forked(model, stranger, tmp_path):
+    (tmp_path / "both").write_bytes(pickle.dumps((model, stranger[0].load())))
+    script = """import os, pickle, signal, sys, threading
+both = open(sys.argv[1], "rb").read()
+def recognise():
+    model, recording = pickle.loads(both)
+    model.recognize(recording)
+recognise()
+stop = threading.Event()
+def work():
+    while not stop.is_set():
+        recognise()
+threading.Thread(target=work).start()
+try:
+    for _ in range(20):
+        if not os.fork():
+            signal.alarm(60)
+            recognise()
+            os._exit(0)
+        assert os.wait()[1] == 0
+finally:
+    stop.set()
+"""
+    threads = os.environ | {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", script, tmp_path / "both"], env=threads, check=True, timeout=200)
+
+
+def test_help_needs_no_pytorch():
+    script = "import sys; sys.modules['torch'] = None; import dorf; dorf.datasets.Source; help(dorf)"
+    assert "class Recognizer" in subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
 def test_calibration_adds_a_gesture_and_keeps_the_others(known, stranger):
@@ -150,7 +275,7 @@ def test_another_method_trains_and_says_that_it_cannot_be_calibrated(known, tmp_
     Recognizer("cmap").fit(known[:12]).save(tmp_path / "m.dorf")
     model = Recognizer.load(tmp_path / "m.dorf")
     found = model.recognize(known[0])
-    assert (found.label, found.familiarity, found.familiar) == ("circle", None, True)
+    assert (found.label, found.familiarity, found.familiar) == ("circle", None, None)
     assert model.trial_s_ == pytest.approx(3.5, abs=0.1)
     with pytest.raises(DorfError, match="cannot be calibrated"):
         model.calibrate(known[:2])

@@ -34,8 +34,9 @@ def run_jobs(jobs: Sequence[Callable[[], T]], *, most_threads: int | None = None
     pool = ThreadPoolExecutor(workers, "dorf", setattr, (_worker, "stopped", stopped))
     with blas.at_most(stages.threads() // workers):
         try:
-            for future in as_completed([pool.submit(_numbered, *job) for job in enumerate(jobs)]):
-                yield future.result()
+            positions = {pool.submit(job): position for position, job in enumerate(jobs)}
+            for future in as_completed(positions):
+                yield positions.pop(future), future.result()
         finally:
             stopped.set()
             pool.shutdown(wait=False, cancel_futures=True)

@@ -15,7 +15,19 @@ from dorf._util.files import remove_drafts
 from dorf._util.terminal import plain_output
 from dorf.errors import DorfError
 
-COMMANDS = ("demo", "info", "extract", "evaluate", "train", "predict", "calibrate", "show", "record", "live")
+COMMANDS = (
+    "demo",
+    "info",
+    "extract",
+    "evaluate",
+    "train",
+    "predict",
+    "calibrate",
+    "adapt",
+    "show",
+    "record",
+    "live",
+)
 _SIGNALLED = 128
 """A shell reports the end by a signal as this plus the signal's number."""
 

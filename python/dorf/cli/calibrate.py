@@ -1,4 +1,4 @@
-"""``dorf calibrate``: a model adapted to one user."""
+"""``dorf calibrate``: a model that has learned its user from labelled recordings."""
 
 from typing import Annotated
 
@@ -6,7 +6,8 @@ import typer
 
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
-from dorf.cli.options import Carrier, Data, Model, Output, Transmitter
+from dorf._util.terminal import as_text
+from dorf.cli.options import Carrier, Data, Model, ModelTransmitter, Output, Rate
 from dorf.cli.train import summarise
 
 Pattern = Annotated[
@@ -20,17 +21,18 @@ def command(
     data: Data,
     output: Output,
     pattern: Pattern = None,
+    rate: Rate = None,
     carrier: Carrier = None,
-    transmitter: Transmitter = None,
+    transmitter: ModelTransmitter = None,
 ) -> None:
-    """Adapt a model to one user from a few recordings of each gesture. A new label adds a gesture."""
-    from dorf.datasets import load_dataset
+    """Teach a model one user, from a few labelled recordings of each gesture. A new label adds one."""
+    from dorf.datasets import load_dataset, one_person_pattern
     from dorf.recognizer import Recognizer
 
     check_destination(output, MODEL)
     recognizer = Recognizer.load(model)
-    if pattern is None and data.is_dir() and not any(data.glob("[!.]*/*/*")):
-        pattern = "{label}/*"
-    dataset = load_dataset(data, pattern, carrier_hz=carrier, transmitter=transmitter)
+    if pattern is None and data.is_dir():
+        pattern = one_person_pattern(data)
+    dataset = load_dataset(data, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter)
     recognizer.calibrate(dataset, progress=True).save(output)
-    print(f"Calibrated on {summarise(recognizer, dataset)}. Saved {output}.")
+    print(f"Calibrated on {summarise(recognizer, dataset)}. Saved {as_text(output)}.")

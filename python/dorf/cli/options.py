@@ -7,9 +7,11 @@ import typer
 
 from dorf.errors import DorfError
 
-Files = Annotated[list[Path], typer.Argument(help="Capture files, in any supported format.")]
+Files = Annotated[
+    list[Path], typer.Argument(help="Capture files in any supported format, or folders of them.")
+]
 Data = Annotated[Path, typer.Argument(help="A folder of captures, a CSV manifest, or UTHAMO's pickle.")]
-Model = Annotated[Path, typer.Argument(help="A model file from dorf train or dorf calibrate.")]
+Model = Annotated[Path, typer.Argument(help="A model file from dorf train, calibrate or adapt.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Pattern = Annotated[
     str | None,
@@ -26,6 +28,23 @@ Rate = Annotated[
 Transmitter = Annotated[
     str | None,
     typer.Option(help="MAC address of the transmitter to use.", show_default="the commonest"),
+]
+ModelTransmitter = Annotated[
+    str | None,
+    typer.Option(help="MAC address of the transmitter to use.", show_default="the model's"),
+]
+Picks = Annotated[
+    str | None,
+    typer.Option("--pattern", help="Which files of a folder to take. {receiver} joins those of one trial."),
+]
+Sensitivity = Annotated[
+    float | None,
+    typer.Option(
+        min=0,
+        max=1,
+        help="Higher misses fewer gestures, and takes more other motion for one.",
+        show_default="the model's, at first 0.5",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of everything random.")]

@@ -3,13 +3,13 @@
 import json
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import dorf
-from dorf.cli.options import Carrier, Files, Json, Model, Transmitter
+from dorf._util.terminal import as_text
+from dorf.cli.options import Carrier, Files, Json, Model, ModelTransmitter, Picks, Rate, Sensitivity
 from dorf.errors import DorfError
 
 Segment = Annotated[bool, typer.Option("--segment", help="Find each gesture in a long recording.")]
@@ -23,36 +23,39 @@ def command(
     files: Files,
     segment: Segment = False,
     as_json: Json = False,
+    sensitivity: Sensitivity = None,
+    pattern: Picks = None,
+    rate: Rate = None,
     carrier: Carrier = None,
-    transmitter: Transmitter = None,
+    transmitter: ModelTransmitter = None,
 ) -> None:
     """Recognise the gesture in each file. A file that cannot be used is named, and the others still run."""
+    from dorf.features import named_error, plain_error
+    from dorf.recognizer.unlabelled import in_files
+
     recognizer, failed = dorf.Recognizer.load(model), False
-    for path in files:
-        lines = (_events if segment else _whole)(
-            recognizer, path, carrier_hz=carrier, transmitter=transmitter
-        )
+    if sensitivity is not None:
+        recognizer.sensitivity = sensitivity
+    for trial in in_files(files, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter):
         try:
-            for text, record in lines:
-                print(json.dumps({"file": str(path)} | record) if as_json else f"{path}\t{text}")
-        except DorfError as error:
-            print(
-                f"error: {error}" if str(path) in str(error) else f"error: {path}: {error}", file=sys.stderr
-            )
-            failed = True
-        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-            print(f"error: {path}: {error.strerror}", file=sys.stderr)
+            for text, record in (_events if segment else _whole)(recognizer, trial):
+                print(
+                    json.dumps({"file": trial.name} | record) if as_json else f"{as_text(trial.name)}\t{text}"
+                )
+        except (DorfError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
+            print(f"error: {as_text(named_error(trial, plain_error(trial, error)))}", file=sys.stderr)
             failed = True
     if failed:
         raise typer.Exit(1)
 
 
-def _whole(recognizer: "dorf.Recognizer", path: Path, **options: Any) -> _Lines:
-    found = recognizer.recognize(dorf.read(path, **options))
-    text = f"{found.label}\t{found.confidence:.0%}" + ("" if found.familiar else "\tunfamiliar")
-    yield text, {"label": found.label, "probabilities": found.probabilities, "familiar": found.familiar}
+def _whole(recognizer: "dorf.Recognizer", trial: "dorf.datasets.Trial") -> _Lines:
+    found = recognizer.recognize(trial)
+    doubt = f"\tunfamiliar\t{found.reason}" if found.reason else ""
+    yield f"{as_text(found.label)}\t{found.confidence:.0%}{doubt}", found.to_dict()
 
 
-def _events(recognizer: "dorf.Recognizer", path: Path, **options: Any) -> _Lines:
-    for event in dorf.live.recognize(recognizer, path, **options):
+def _events(recognizer: "dorf.Recognizer", trial: Any) -> _Lines:
+    paths = trial.source.paths
+    for event in dorf.live.recognize(recognizer, paths if paths[1:] else paths[0], **trial.source.options):
         yield str(event), event.to_dict()

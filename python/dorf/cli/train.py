@@ -7,7 +7,8 @@ import typer
 
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
-from dorf.cli.options import Carrier, Data, Output, Pattern, Seed, Transmitter
+from dorf._util.terminal import as_text
+from dorf.cli.options import Carrier, Data, Output, Pattern, Rate, Seed, Sensitivity, Transmitter
 from dorf.methods import DEFAULT, NAMES
 
 if TYPE_CHECKING:
@@ -22,25 +23,34 @@ def command(
     output: Output,
     pattern: Pattern = None,
     method: MethodName = DEFAULT,
+    sensitivity: Sensitivity = None,
     seed: Seed = 0,
+    rate: Rate = None,
     carrier: Carrier = None,
     transmitter: Transmitter = None,
 ) -> None:
-    """Train on all of a data set, and save the model."""
-    from dorf.datasets import load_dataset
+    """Train on all of a data set, save the model, and estimate how well it will work."""
+    from dorf.datasets import load_dataset, one_person_pattern
     from dorf.recognizer import Recognizer
 
     check_destination(output, MODEL)
-    dataset = load_dataset(data, pattern, carrier_hz=carrier, transmitter=transmitter)
-    model = Recognizer(method, seed=seed).fit(dataset, progress=True)
-    model.save(output)
-    print(f"Trained on {summarise(model, dataset)}. Saved {output}.")
+    if pattern is None and data.is_dir():
+        pattern = one_person_pattern(data)
+    dataset = load_dataset(data, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter)
+    model = Recognizer(method, seed=seed)
+    if sensitivity is not None:
+        model.sensitivity = sensitivity
+    model.fit(dataset, progress=True).save(output)
+    for note in model.notes_:
+        print(note, file=sys.stderr)
+    print(f"Trained on {summarise(model, dataset)}. Saved {as_text(output)}.")
+    print(model.estimate_ or f"dorf evaluate measures how well {model.method_.name} works.")
 
 
 def summarise(model: "Recognizer", dataset: "Dataset") -> str:
     """Print the notes and what was left out, and return what was used."""
     for note in (*dataset.notes, *(f"Skipped {path}: {reason}" for path, reason in model.skipped_)):
-        print(note, file=sys.stderr)
+        print(as_text(note), file=sys.stderr)
     used = len(dataset) + len(dataset.skipped) - len(model.skipped_)
     skipped = f" ({len(model.skipped_):,} skipped)" if model.skipped_ else ""
-    return f"{used:,} trials{skipped}; the labels are {', '.join(map(str, model.classes_))}"
+    return f"{used:,} trials{skipped}; the labels are {', '.join(map(as_text, model.classes_))}"

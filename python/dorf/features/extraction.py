@@ -71,7 +71,7 @@ class _Pass:
         outcomes = [self._visit(trial) for trial in trials]
         for trial, (outcome, *_) in zip(trials, outcomes, strict=True):
             if self.strict and isinstance(outcome, DorfError):
-                raise _named(trial, outcome)
+                raise named_error(trial, outcome)
         return outcomes
 
     def _visit(self, trial: Trial) -> list[_Outcome]:
@@ -83,13 +83,13 @@ class _Pass:
             recording = _load(trial, identity) if None in entries or self.describe else ()
             description = self.describe(recording) if self.describe else None
         except (DorfError, OSError) as error:
-            return [_reason(trial, error)] * len(self.extractors)
+            return [plain_error(trial, error)] * len(self.extractors)
         outcomes: list[_Outcome] = []
         for extractor, cached in zip(self.extractors, entries, strict=True):
             try:
                 entry = cached or encode(extractor.method.extract(self._for(extractor, recording)))
             except (DorfError, OSError) as error:
-                outcomes.append(_reason(trial, error))
+                outcomes.append(plain_error(trial, error))
                 continue
             is_stored = cached or extractor.store.put(extractor.key(identity), entry)
             outcomes.append(
@@ -214,7 +214,7 @@ def _features(extractor: _Extractor, trials: list[Trial], outcomes: list[_Outcom
     items = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, _Stored)]
     errors = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, DorfError)]
     if not items:
-        return _nothing_usable(errors)
+        return none_usable(errors)
     if not is_cached(extractor.method):
         keys = [extractor.key(stored.identity) for _, stored in items]
         weakref.finalize(extractor, extractor.store.discard, keys)
@@ -228,7 +228,7 @@ def _load(trial: Trial, identity: Identity) -> Recording:
     return recording
 
 
-def _reason(trial: Trial, error: DorfError | OSError) -> DorfError:
+def plain_error(trial: Trial, error: DorfError | OSError) -> DorfError:
     """The error without its traceback, which holds the recording, or the path of a trial's only file."""
     text = (
         f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
@@ -238,15 +238,17 @@ def _reason(trial: Trial, error: DorfError | OSError) -> DorfError:
     return type(error)(text) if isinstance(error, DorfError) else DorfError(text)
 
 
-def _named(trial: Trial, error: DorfError) -> DorfError:
+def named_error(trial: Trial, error: DorfError) -> DorfError:
+    """The error, beginning with the trial's name."""
     return error if str(error).startswith(f"{trial.name} ") else type(error)(f"{trial.name}: {error}")
 
 
-def _nothing_usable(errors: list[tuple[Trial, DorfError]]) -> DorfError:
+def none_usable(errors: list[tuple[Trial, DorfError]]) -> DorfError:
+    """One error for a data set of which every trial failed."""
     if not errors:
         return DorfError("there are no trials")
     for _, error in errors:
         if isinstance(error, NotApplicableError):
             return error
-    first = _named(*errors[0])
+    first = named_error(*errors[0])
     return first if len(errors) == 1 else DorfError(f"none of the {len(errors):,} trials is usable; {first}")

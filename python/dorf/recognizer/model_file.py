@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -16,25 +15,42 @@ from dorf._util.file_kinds import MODEL
 from dorf._util.files import StrPath, guarded_write
 from dorf.errors import DorfError
 from dorf.methods import Arrays, Method
+from dorf.recognizer.estimate import Estimate
+from dorf.recognizer.estimator import settings_of
+from dorf.recognizer.input_form import InputForm
+from dorf.recognizer.prediction import SENSITIVITY
 
 FORMAT = "dorf-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**29
 
+_PARTS: dict[str, Any] = {"input": InputForm, "estimate": Estimate}
+"""The ``Facts`` that are objects, each with a ``from_dict``."""
 
-def write_model(path: StrPath, method: Method, labels: NDArray[Any], trial_s: float | None) -> None:
-    """Save a fitted method, the label of each of its classes, and how long its trials last."""
+
+@dataclasses.dataclass(frozen=True)
+class Facts:
+    """What a model holds beside its method. The defaults stand for the keys that version 1 lacks."""
+
+    labels: list[Any]
+    trial_s: float | None
+    input: InputForm | None = None
+    estimate: Estimate | None = None
+    sensitivity: float = SENSITIVITY
+    notes: list[str] = dataclasses.field(default_factory=list)
+    calibrated: int = 0
+    adapted: int = 0
+    written_by: str = __version__
+
+
+def write_model(path: StrPath, method: Method, facts: Facts) -> None:
+    """Save a fitted method and what is known of it."""
     if method.name not in methods.NAMES or type(method) is not type(methods.create(method.name)):
         raise DorfError(f"only dorf's own methods can be saved: loading {method.name} would run its code")
     arrays = {name: np.require(array, requirements="C") for name, array in method.state().items()}
     description = json.dumps(
-        {
-            "method": method.name,
-            "settings": {f.name: getattr(method, f.name) for f in dataclasses.fields(method) if f.init},
-            "labels": labels.tolist(),
-            "trial_s": trial_s,
-            "written_by": __version__,
-        }
+        {"method": method.name, "settings": settings_of(method), **dataclasses.asdict(facts)},
+        default=np.generic.item,
     )
     header = {"format": FORMAT, "version": str(VERSION), "model": description}
     content = save(arrays, header | {"sha256": _checksum(description, arrays)})
@@ -44,7 +60,7 @@ def write_model(path: StrPath, method: Method, labels: NDArray[Any], trial_s: fl
         file.write(content)
 
 
-def read_model(path: StrPath) -> tuple[Method, NDArray[Any], float | None]:
+def read_model(path: StrPath) -> tuple[Method, Facts]:
     """What ``write_model`` saved."""
     with Path(path).open("rb"):  # The library's own errors name no cause.
         size = Path(path).stat().st_size
@@ -61,9 +77,12 @@ def read_model(path: StrPath) -> tuple[Method, NDArray[Any], float | None]:
         raise DorfError(f"{path} is damaged: its checksum does not match its content")
     try:
         description = json.loads(header["model"])
-        method = methods.create(description["method"], **description["settings"])
+        method = methods.recreate(description.pop("method"), description.pop("settings"))
         method.restore(arrays)
-        return method, np.array(description["labels"]), description["trial_s"]
+        parts = {
+            key: part.from_dict(description[key]) for key, part in _PARTS.items() if description.get(key)
+        }
+        return method, Facts(**description | parts)
     except DorfError as error:
         raise type(error)(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError) as error:
@@ -74,10 +93,10 @@ def _check_format(path: StrPath, header: dict[str, str]) -> None:
     version = header.get("version", "")
     if header.get("format") != FORMAT or not version.isdecimal():
         raise DorfError(f"{path} is a safetensors file, but no dorf model")
-    if version != str(VERSION):
+    if version not in map(str, range(1, VERSION + 1)):
         raise DorfError(
-            f"{path} has format version {version[:20]}, and dorf {__version__} reads version {VERSION}: "
-            f"upgrade dorf"
+            f"{path} has format version {version[:20]}, and dorf {__version__} reads up to version "
+            f"{VERSION}: upgrade dorf"
         )
 
 

@@ -1,168 +1,198 @@
 """The recogniser that users train, keep and personalise."""
 
-from collections.abc import Sequence
+import dataclasses
 from copy import deepcopy
-from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dorf import methods
+from dorf._util import blas
 from dorf._util.files import StrPath
+from dorf._util.forks import no_fork
 from dorf.capture import Capture, Recording
-from dorf.datasets import Dataset, Skipped, Trial
-from dorf.datasets.dataset import MAX_CLASSES
-from dorf.datasets.load import as_dataset
-from dorf.datasets.names import abbreviate, canonical_name
-from dorf.errors import DorfError
-from dorf.methods import Arrays, Method
-from dorf.recognizer.estimator import Estimator, features_of
-from dorf.recognizer.model_file import read_model, write_model
+from dorf.datasets import Dataset, Skipped, Trial, as_dataset
+from dorf.methods import Method
+from dorf.recognizer import labels
+from dorf.recognizer.conforming import conformed, load_conformed
+from dorf.recognizer.estimate import Estimate
+from dorf.recognizer.estimator import Classifier, not_fitted
+from dorf.recognizer.input_form import InputForm
+from dorf.recognizer.model_file import Facts, read_model, write_model
+from dorf.recognizer.prediction import SENSITIVITY, Prediction, checked_sensitivity, judge, likeliest
+from dorf.recognizer.traits import Traits
 
-LEAST_FAMILIARITY = 0.02
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """What a recogniser makes of one recording."""
-
-    label: Any
-    """The likeliest class, however unfamiliar the motion."""
-    confidence: float
-    probabilities: dict[Any, float]
-    familiarity: float | None
-    """About what share of known gestures, by people new to the model, looks stranger than this one.
-
-    ``None`` if the method cannot tell.
-    """
-
-    @property
-    def familiar(self) -> bool:
-        """False for motion that is unlike every class."""
-        return self.familiarity is None or self.familiarity >= LEAST_FAMILIARITY
+if TYPE_CHECKING:
+    from dorf.features import Features
 
 
-class Recognizer(Estimator):
+class Recognizer(Classifier):
     """A classifier of recordings. ``method`` is a name, as in ``dorf evaluate``, or a ``Method``.
 
-    ``X`` is a ``Dataset``, a folder, or captures, paths or complex (link, subcarrier, time) arrays.
-    A data set brings its own labels and people, which ``y`` and ``groups`` replace.
+    ``X`` is a ``Dataset``, a folder, or captures, paths or (link, subcarrier, time) arrays. A data set brings
+    its own labels and people, which ``y`` and ``groups`` replace. A higher ``sensitivity``, from 0 to 1,
+    misses fewer gestures and takes more other motion for one; it can be changed after training.
+
+    >>> model = Recognizer().fit("recordings")
+    >>> model.recognize("wave.pcap").label
+    'push-pull'
     """
 
     classes_: NDArray[Any]
     """The labels, in the order of ``predict_proba``'s columns."""
     method_: Method
+    input_: InputForm | None
+    """What it was trained on. ``None`` for a model of dorf 0.1, which did not keep that."""
     trial_s_: float | None
     """How long the training trials last. ``None`` if they have no clock."""
+    estimate_: Estimate | None
+    """How well it did on trials that its training held out. ``None`` if the method holds none out."""
+    notes_: list[str]
+    """What the method had to say of its training."""
+    calibrated_: int
+    adapted_: int
+    """How many recordings ``adapt`` has taken, as ``calibrated_`` counts those of ``calibrate``."""
     skipped_: list[Skipped]
-    """What the last ``fit`` or ``calibrate`` could not use, and why."""
+    """What the last ``fit``, ``calibrate`` or ``adapt`` could not use, and why."""
+
+    def __init__(
+        self, method: str | Method = methods.DEFAULT, *, seed: int = 0, sensitivity: float = SENSITIVITY
+    ) -> None:
+        super().__init__(method, seed=seed)
+        self.sensitivity = sensitivity
 
     def fit(
         self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None, *, progress: bool = False
     ) -> Self:
-        """Learn the labels. Name the people, so that the model can rehearse on some that it has not seen."""
+        """Learn the labels. Name the people, so that the model is checked on some that it has not seen."""
+        checked_sensitivity(self.sensitivity)
         method, dataset = self._new_method(), as_dataset(X, y, groups)
-        features, labels, usable = self._labelled(method, dataset, y, progress)
-        classes, numbers = np.unique(labels, return_inverse=True)
-        _check_classes(classes)
-        method.fit(features, numbers, np.unique(dataset.subjects[usable], return_inverse=True)[1])
-        self.trial_s_ = _typical_seconds(dataset[usable])
-        self.method_, self.classes_ = method, classes
+        features, given, skipped = _labelled(method, dataset, y, progress)
+        classes, numbers = np.unique(given, return_inverse=True)
+        labels.checked(classes)
+        form = InputForm.from_traits(features.descriptions, numbers.tolist())
+        people = np.unique(dataset.subjects[features.usable], return_inverse=True)[1]
+        method.fit(features, numbers, people)
+        held_out = getattr(method, "held_out_probabilities", None)
+        self.estimate_ = (
+            None if held_out is None else Estimate.of(classes.tolist(), numbers, people, held_out)
+        )
+        self.method_, self.classes_, self.input_, self.skipped_ = method, classes, form, skipped
+        self.trial_s_ = form.lengths[1] if form.rate_hz else None
+        self.notes_, self.calibrated_, self.adapted_ = list(method.notes), 0, 0
         return self
 
     def calibrate(self, X: Any, y: ArrayLike | None = None, *, progress: bool = False) -> Self:
-        """Adapt to one user from a few recordings of each gesture. A new label adds a class at the end."""
+        """Learn one user from a few labelled recordings of each gesture. A new label adds a last class."""
+        method, dataset = deepcopy(self._fitted()), conformed(as_dataset(X, y), self.input_)
+        features, given, skipped = _labelled(method.without_augmentation(), dataset, y, progress)
+        classes = labels.extended(self.classes_, given)
+        numbers = labels.class_numbers(classes.tolist(), given.tolist())
+        method.calibrate(features, numbers)
+        self.method_, self.classes_, self.skipped_ = method, classes, skipped
+        self.input_ = self.input_ and self.input_.extended(features.descriptions, numbers.tolist())
+        self.calibrated_ += len(numbers)
+        return self
+
+    def adapt(self, recordings: Any, *, cut: bool = False, progress: bool = False) -> Self:
+        """Learn one user from recordings without labels: a data set, or captures, files or folders.
+
+        Each holds one gesture. They add to those of earlier calls. ``cut`` is as for ``recognize``.
+
+        >>> model.adapt("unlabelled").save("mine.dorf")
+        """
+        from dorf.recognizer.unlabelled import as_recordings, sound_features
+
         method = deepcopy(self._fitted())
-        features, labels, _ = self._labelled(method, as_dataset(X, y), y, progress)
-        known = {_spelling(label): number for number, label in enumerate(self.classes_.tolist())}
-        added = [label for label in np.unique(labels).tolist() if _spelling(label) not in known]
-        known |= {_spelling(label): len(known) + number for number, label in enumerate(added)}
-        classes = np.array([*self.classes_.tolist(), *added])
-        _check_classes(classes)
-        method.calibrate(features, np.array([known[_spelling(label)] for label in labels.tolist()], np.intp))
-        self.method_, self.classes_ = method, classes
+        load = partial(load_conformed, form=self.input_, cut=cut)
+        features, skipped = sound_features(method, as_recordings(recordings), load, progress=progress)
+        method.adapt(features)
+        self.method_, self.skipped_ = method, skipped
+        self.adapted_ += len(features)
+        return self
+
+    def unadapt(self) -> Self:
+        """Forget all that ``adapt`` learned. Calibration stays."""
+        method = deepcopy(self._fitted())
+        if self.adapted_:
+            method.unadapt()
+        self.method_, self.adapted_ = method, 0
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.floating]:
         """Shaped (trial, class). Each row depends on its own recording alone."""
-        method = self._fitted()
-        return method.predict_proba(features_of(method, as_dataset(X), strict=True))
+        from dorf.features import extract_features
+
+        method, dataset = self._fitted(), conformed(as_dataset(X), self.input_)
+        return method.predict_proba(extract_features(method.without_augmentation(), dataset, strict=True))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest label of each trial."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        """The likeliest label of each trial. ``recognize`` also tells whether to trust it."""
+        probabilities = self.predict_proba(X)
+        return self.classes_[likeliest(self.classes_.tolist(), probabilities, self.sensitivity)]
 
-    def score(self, X: Any, y: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
         """The share of trials that are recognised."""
         dataset = as_dataset(X, y)
-        pairs = zip(self.predict(dataset).tolist(), dataset.labels.tolist(), strict=True)
-        return float(np.mean([_spelling(found) == _spelling(true) for found, true in pairs]))
+        true, found = labels.labels_of(dataset, y), self.predict(dataset)
+        numbers = partial(labels.class_numbers, self.classes_.tolist())
+        right = numbers(true.tolist()) == numbers(found.tolist())
+        return float(np.average(right, weights=None if sample_weight is None else np.asarray(sample_weight)))
 
-    def recognize(self, recording: Capture | Recording | Trial | StrPath) -> Prediction:
-        """One recording, at once and with nothing written to disk. A tuple has a capture per receiver."""
-        method = self._fitted()
-        captures, labels = Dataset.from_captures([recording])[0].load(), self.classes_.tolist()
-        (row,), familiarity = method.predict_familiar([method.without_augmentation().extract(captures)])
-        return Prediction(
-            label=labels[row.argmax()],
-            confidence=float(row.max()),
-            probabilities=dict(zip(labels, row.tolist(), strict=True)),
-            familiarity=None if familiarity is None else float(familiarity[0]),
-        )
+    def recognize(self, recording: Capture | Recording | Trial | StrPath, *, cut: bool = False) -> Prediction:
+        """One recording, at once and with nothing written to disk. A tuple has a capture per receiver.
+
+        ``cut`` says that it is one motion cut from a stream, so that any length is right.
+
+        Raises:
+            NotApplicableError: It cannot be brought to the form of the training trials.
+        """
+        method, trial = self._fitted(), Dataset.from_captures([recording])[0]
+        with no_fork(), blas.at_most(1):
+            captures, flaw = load_conformed(trial, self.input_, cut=cut)
+            (row,), shares = method.predict_familiar([method.without_augmentation().extract(captures)])
+        familiarity = None if shares is None else float(shares[0])
+        return judge(self.classes_.tolist(), row, familiarity, flaw, self.sensitivity)
 
     def save(self, path: StrPath) -> None:
-        """Write the model as one file, whole or not at all."""
-        write_model(path, self._fitted(), self.classes_, self.trial_s_)
+        """Write the model as one file, whole or not at all, and never over a file of another kind."""
+        method = self._fitted()
+        facts = Facts(
+            labels=self.classes_.tolist(),
+            trial_s=self.trial_s_,
+            input=self.input_,
+            estimate=self.estimate_,
+            sensitivity=checked_sensitivity(self.sensitivity),
+            notes=self.notes_,
+            calibrated=self.calibrated_,
+            adapted=self.adapted_,
+        )
+        write_model(path, method, facts)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """The model that ``save`` wrote."""
-        method, classes, trial_s = read_model(path)
-        model = cls(method, seed=method.seed)
-        model.method_, model.classes_, model.trial_s_, model.skipped_ = method, classes, trial_s, []
+        method, facts = read_model(path)
+        model = cls(dataclasses.replace(method), seed=method.seed, sensitivity=facts.sensitivity)
+        model.method_, model.classes_, model.skipped_ = method, np.array(facts.labels), []
+        model.input_, model.trial_s_, model.notes_ = facts.input, facts.trial_s, facts.notes
+        model.estimate_, model.calibrated_, model.adapted_ = facts.estimate, facts.calibrated, facts.adapted
         return model
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags(),
-            input_tags=InputTags(two_d_array=False),
-        )
 
     def _fitted(self) -> Method:
         if not hasattr(self, "method_"):
-            raise DorfError("this Recognizer is not fitted yet: call fit, or Recognizer.load")
+            raise not_fitted("this Recognizer is not fitted yet: call fit, or Recognizer.load")
         return self.method_
 
-    def _labelled(
-        self, method: Method, dataset: Dataset, y: ArrayLike | None, progress: bool
-    ) -> tuple[Sequence[Arrays], NDArray[Any], NDArray[np.bool_]]:
-        """The features and labels of the usable trials, and which those are. Numeric labels stay numbers."""
-        if "label" not in dataset.field_names:
-            raise DorfError("the trials have no labels: pass y, or name {label} in the pattern")
-        labels = dataset.labels if y is None or np.asarray(y).dtype.kind not in "biuf" else np.asarray(y)
-        features = features_of(method, dataset, strict=False, progress=progress)
-        self.skipped_ = [*dataset.skipped, *features.skipped]
-        return features, labels[features.usable], features.usable
 
+def _labelled(
+    method: Method, dataset: Dataset, y: ArrayLike | None, progress: bool
+) -> tuple["Features", NDArray[Any], list[Skipped]]:
+    """The features and labels of the usable trials, and the others. The cache holds any number of them."""
+    from dorf.features import extract_features
 
-def _typical_seconds(dataset: Dataset) -> float | None:
-    clocks = [trial.load()[0].times for trial in dataset[:: max(1, len(dataset) // 9)]]
-    lengths = [np.ptp(times) for times in clocks if times is not None]
-    return float(np.median(lengths)) if lengths else None
-
-
-def _spelling(label: object) -> str:
-    return canonical_name("label", str(label))
-
-
-def _check_classes(classes: NDArray[Any]) -> None:
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise DorfError(
-            f"a model tells 2 to {MAX_CLASSES:,} labels apart, but the usable trials have {len(classes):,}: "
-            f"{abbreviate(map(str, classes))}"
-        )
+    given = labels.labels_of(dataset, y)
+    features = extract_features(method, dataset, progress=progress, describe=Traits.of)
+    return features, given[features.usable], [*dataset.skipped, *features.skipped]

@@ -1,0 +1,48 @@
+"""``dorf adapt``: a model that has learned its user from recordings without labels."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dorf._util.file_kinds import MODEL
+from dorf._util.files import check_destination
+from dorf._util.terminal import as_text
+from dorf.cli.options import Carrier, Model, ModelTransmitter, Output, Picks, Rate
+from dorf.cli.train import summarise
+
+Recordings = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        help="One user's captures, or folders of them, each with one gesture.", show_default=False
+    ),
+]
+Undo = Annotated[bool, typer.Option("--undo", help="First forget all earlier adapting. Calibration stays.")]
+
+
+def command(
+    model: Model,
+    output: Output,
+    files: Recordings = None,
+    undo: Undo = False,
+    pattern: Picks = None,
+    rate: Rate = None,
+    carrier: Carrier = None,
+    transmitter: ModelTransmitter = None,
+) -> None:
+    """Adapt a model to one user from recordings without labels."""
+    from dorf.recognizer import Recognizer
+    from dorf.recognizer.unlabelled import in_files
+
+    if not (files or undo):
+        raise typer.BadParameter("name the recordings to adapt to, or give --undo")
+    check_destination(output, MODEL)
+    recognizer = Recognizer.load(model)
+    done = [f"Forgot {recognizer.adapted_:,} recordings."] * undo
+    if undo:
+        recognizer.unadapt()
+    if files:
+        dataset = in_files(files, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter)
+        done.append(f"Adapted to {summarise(recognizer.adapt(dataset, progress=True), dataset)}.")
+    recognizer.save(output)
+    print(*done, f"Saved {as_text(output)}.")
