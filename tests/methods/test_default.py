@@ -2,63 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import dorf
 from dorf import Capture, DorfError, simulate
-from dorf._core import cues
 from dorf.methods.default import Dorf, solve
 from dorf.methods.default.classifier import MAX_CALIBRATION, Classifier
-from dorf.methods.default.paths import Paths
-from dorf.methods.default.tracks import BANDS_HZ, RATE_HZ, Tracks
 
 PLAIN = Dorf(kernels=100, augment=False)
 
 
 def features(*captures):
     return PLAIN.extract(captures)["views"][0].astype(int)
-
-
-@given(st.integers(1, 70), st.integers(1, 4), st.integers(0, 99))
-def test_shares_equal_plain_numpy(frames, count, seed):
-    rng = np.random.default_rng(seed)
-    tracks, windows = rng.normal(size=(count, frames)), rng.random((2, frames))
-    taps, biases = rng.normal(size=(9, 2, 7)), rng.normal(size=9)
-    chosen, dilations = rng.integers(count, size=(9, 2), dtype="u4"), rng.integers(1, 11, 9, dtype="u1")
-    reads = np.clip(
-        np.arange(frames) + dilations.astype(int)[:, None, None] * np.arange(-3, 4)[:, None], 0, frames - 1
-    )
-    outputs = (
-        np.einsum("kej,kejt->kt", taps, tracks[chosen[:, :, None, None], reads[:, None]]) + biases[:, None]
-    )
-    found = cues.shares(
-        *(a.astype("f4") for a in (tracks, windows, taps)), chosen, dilations, biases.astype("f4")
-    )
-    np.testing.assert_allclose(found, (outputs > 0) @ windows.T, atol=1e-4)
-
-
-def test_a_band_hears_its_own_side_and_passes_noise_at_unit_gain():
-    tone = np.exp(2j * np.pi * 0.1 * np.arange(400))[None].astype("c8")
-    own, lower, mirrored = cues.band_powers(tone, [0.1, 0.02, -0.1], 0.4)[:, 200]
-    assert own > 1000 * max(lower, mirrored)
-    noise = np.random.default_rng(0).normal(size=(20, 2000, 2)).astype("f4").view("c8")[..., 0]
-    np.testing.assert_allclose(cues.band_powers(noise, [0.03, -0.3], 0.4).mean(axis=1), 40, rtol=0.1)
-
-
-@pytest.mark.parametrize("per_chain", [False, True])
-def test_the_doppler_tracks_tell_push_from_pull(per_chain):
-    made = simulate.gesture("push-pull", person=5, faults=simulate.Faults(gain_per_chain=per_chain))
-    signs = Tracks(Paths.of((made.capture,))).doppler()[len(BANDS_HZ) :][1:4].mean(axis=0)
-    truth = np.interp(np.arange(len(signs)) / RATE_HZ, made.capture.times, made.radial_velocity[0])
-    assert np.sum(signs * truth) > 0.6 * np.sum(np.abs(signs * truth))
-
-
-def test_field_tracks_are_averages_over_the_sphere_whatever_its_turn():
-    paths = Paths.of((simulate.gesture("circle").capture,))
-    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0].astype("f4")
-    turned = replace(paths, velocity=turn @ paths.velocity)
-    np.testing.assert_allclose(Tracks(turned).field(), Tracks(paths).field(), atol=5e-3)
 
 
 @pytest.mark.parametrize("factor", [1e-25, 1e25j])
@@ -85,7 +39,7 @@ def test_receivers_may_differ_in_rate_length_and_antennas():
     first = simulate.gesture("circle").capture
     second = simulate.gesture("circle", links=1, subcarriers=30, rate_hz=50, frames=200).capture
     assert features(first, second).shape == features(first).shape
-    assert Paths.of((first, second)).antennas == ((0,), (1,), (2,), (3,))
+    assert np.abs(features(first, second) - features(first)).mean() > 1
 
 
 def test_one_antenna_is_enough_where_the_gain_is_mostly_steady():

@@ -1,18 +1,18 @@
-from collections.abc import Sequence
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["band_powers", "shares"]
+from dorf.fast._trial import Trial
+from dorf.fast.spectra import SpectrogramSettings
 
-def band_powers(
-    series: NDArray[np.complex64], centres: Sequence[float], width: float
-) -> NDArray[np.float32]: ...
-def shares(
-    series: NDArray[np.float32],
-    windows: NDArray[np.float32],
-    taps: NDArray[np.float32],
-    tracks: NDArray[np.uint32],
-    dilations: NDArray[np.uint8],
-    biases: NDArray[np.float32],
-) -> NDArray[np.float32]: ...
+__all__ = ["Kernels", "describe", "tracks"]
+
+@final
+class Kernels:
+    def __new__(cls, name: str, kernels: list[tuple[Any, ...]]) -> Self: ...
+
+def describe(
+    recording: list[Trial], families: list[Kernels], augment: int | None, pictures: list[SpectrogramSettings]
+) -> tuple[NDArray[np.uint8], list[tuple[NDArray[Any], ...]]]: ...
+def tracks(recording: list[Trial], name: str) -> NDArray[np.float32]: ...

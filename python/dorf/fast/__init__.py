@@ -5,6 +5,7 @@ gives the same result on any number of threads. Equation numbers are the DoRF pa
 """
 
 from dorf.fast._threads import set_threads, threads
+from dorf.fast._trial import trials_of
 from dorf.fast.channel import CleanCapture, clean, delay_profile, sanitize_phase
 from dorf.fast.clock import MAX_RATE_HZ, NOMINAL_RATE_HZ, Timing, check_clock, frame_rate, timing_of
 from dorf.fast.doppler import Spectrum, doppler_peaks, doppler_spectrum
@@ -50,4 +51,5 @@ __all__ = [
     "sphere_directions",
     "threads",
     "timing_of",
+    "trials_of",
 ]

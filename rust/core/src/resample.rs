@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Range};
 
-use ndarray::{ArrayView2, ArrayViewMut2, Axis};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
 use crate::clock::Clock;
@@ -112,17 +112,39 @@ impl Resampler {
         even
     }
 
-    /// Resamples one value for each sample of the clock.
-    pub fn series(&self, values: &[f32]) -> Vec<f32> {
-        let values = &values[self.sources.clone()];
-        let mixed = |(start, weights): &(usize, Range<usize>)| {
-            self.weights[weights.clone()]
-                .iter()
-                .zip(&values[*start..])
-                .map(|(weight, value)| weight * value)
-                .sum()
-        };
-        self.taps.iter().map(mixed).collect()
+    /// Resamples (row, time) values, with a column for each sample of the clock.
+    pub fn rows(&self, rows: ArrayView2<f32>) -> Array2<f32> {
+        let mut even = Array2::zeros((rows.nrows(), self.taps.len()));
+        self.apply(&Vec::from_iter(self.sources.clone()), None, rows, even.view_mut());
+        even
+    }
+
+    /// Fills `out` from the columns `frames` of `series`. `pairs` are those of the same frames.
+    fn apply<T: Sample>(
+        &self,
+        frames: &[usize],
+        pairs: Option<&[Pair]>,
+        series: ArrayView2<T>,
+        mut out: ArrayViewMut2<T>,
+    ) {
+        for (mut even, uneven) in
+            out.axis_chunks_iter_mut(Axis(0), ROWS).zip(series.axis_chunks_iter(Axis(0), ROWS))
+        {
+            let mut even: Vec<&mut [T]> =
+                even.rows_mut().into_iter().flat_map(|row| row.into_slice()).collect();
+            let uneven = rows_of(&uneven);
+            if let Some((pairs, even)) = pairs.zip(even.first_chunk_mut()) {
+                interpolate(pairs, uneven, even);
+                continue;
+            }
+            for (instant, (start, weights)) in self.taps.iter().enumerate() {
+                let mut sums = [T::default(); ROWS];
+                for (&frame, &weight) in frames[*start..].iter().zip(&self.weights[weights.clone()]) {
+                    sums = std::array::from_fn(|row| sums[row] + uneven[row][frame] * weight);
+                }
+                even.iter_mut().zip(sums).for_each(|(row, sum)| row[instant] = sum);
+            }
+        }
     }
 
     /// Per instant, its two `frames` and their weights; `None` if an instant averages more.
@@ -185,27 +207,11 @@ pub fn resample<T: Sample>(
         let resampler = Resampler::new(&clock.times, even, index * BLOCK..index * BLOCK + block.ncols());
         let frames = &clock.frames[resampler.sources.clone()];
         let pairs = resampler.pairs(frames);
-        let groups = block.axis_chunks_iter_mut(Axis(0), ROWS).into_par_iter();
-        groups.zip(series.axis_chunks_iter(Axis(0), ROWS)).with_min_len(8).try_for_each(
-            |(mut even, uneven)| {
-                let mut even: Vec<&mut [T]> =
-                    even.rows_mut().into_iter().flat_map(|row| row.into_slice()).collect();
-                let uneven = rows_of(&uneven);
-                if let Some((pairs, even)) = pairs.as_ref().zip(even.first_chunk_mut()) {
-                    interpolate(pairs, uneven, even);
-                    return pool::checkpoint();
-                }
-                for (instant, (start, weights)) in resampler.taps.iter().enumerate() {
-                    let mut sums = [T::default(); ROWS];
-                    for (&frame, &weight) in frames[*start..].iter().zip(&resampler.weights[weights.clone()])
-                    {
-                        sums = std::array::from_fn(|row| sums[row] + uneven[row][frame] * weight);
-                    }
-                    even.iter_mut().zip(sums).for_each(|(row, sum)| row[instant] = sum);
-                }
-                pool::checkpoint()
-            },
-        )?;
+        let groups = block.axis_chunks_iter_mut(Axis(0), 8 * ROWS).into_par_iter();
+        groups.zip(series.axis_chunks_iter(Axis(0), 8 * ROWS)).try_for_each(|(even, uneven)| {
+            resampler.apply(frames, pairs.as_deref(), uneven, even);
+            pool::checkpoint()
+        })?;
     }
     Ok(())
 }

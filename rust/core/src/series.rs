@@ -28,6 +28,11 @@ pub fn product(left: ArrayView2<f32>, right: ArrayView2<f32>) -> Rows {
     out
 }
 
+/// A value for each row, shaped to apply to all its instants.
+pub fn column(values: Array1<f32>) -> Rows {
+    values.insert_axis(Axis(1))
+}
+
 /// Each row through `filter`.
 pub fn filtered(rows: ArrayView2<f32>, filter: &Gaussian) -> Rows {
     let mut out = Rows::zeros(rows.raw_dim());
@@ -85,11 +90,15 @@ pub fn principal_axes(products: &Rows, parts: Parts, count: usize) -> (Vec<f32>,
         let at = |first, second| products[(2 * a + first, 2 * b + second)];
         Complex32::new(at(0, 0) + at(1, 1), at(1, 0) - at(0, 1))
     });
-    let real = Rows::from_shape_fn((2 * axes.len_of(Axis(0)), products.nrows()), |(row, column)| {
+    (values, projector(&axes))
+}
+
+/// The matrix that takes complex rows to their products with the conjugates of (axis, entry) `axes`.
+pub fn projector(axes: &Array2<Complex32>) -> Rows {
+    Rows::from_shape_fn((2 * axes.nrows(), 2 * axes.ncols()), |(row, column)| {
         let Complex32 { re, im } = axes[(row / 2, column / 2)];
         [[re, im], [-im, re]][row % 2][column % 2]
-    });
-    (values, real)
+    })
 }
 
 /// `rows` along the `count` axes on which `judged` is strongest, the strongest first.

@@ -15,7 +15,7 @@ use crate::run::sized;
 
 /// `dorf.fast.SpectrogramSettings`.
 #[derive(FromPyObject)]
-struct SpectrogramSettings {
+pub struct SpectrogramSettings {
     window_s: f64,
     hop_s: f64,
     columns: Option<usize>,
@@ -32,25 +32,25 @@ impl From<SpectrogramSettings> for spectrogram::Settings {
     }
 }
 
-type Captures<'a> = Vec<(Channel<'a>, &'a [f64])>;
+pub type Captures<'a> = Vec<(Channel<'a>, &'a [f64])>;
 
-fn captures<'a>(recording: &'a [Trial]) -> PyResult<Captures<'a>> {
+pub fn captures<'a>(recording: &'a [Trial]) -> PyResult<Captures<'a>> {
     recording.iter().map(|trial| Ok((trial.channel(), values(&trial.times)?))).collect()
 }
 
-fn size(captures: &Captures) -> usize {
+pub fn size(captures: &Captures) -> usize {
     captures.iter().map(|(channel, _)| channel.csi.len()).sum()
 }
 
-fn cleaned(captures: Captures<'_>, top_rate_hz: f64) -> dorf_core::Result<Recording<'_>> {
+pub fn cleaned(captures: Captures<'_>, top_rate_hz: f64) -> dorf_core::Result<Recording<'_>> {
     let clocks = captures.into_iter().map(|(channel, times)| Ok((channel, Clock::repaired(times)?)));
     Recording::new(clocks.collect::<dorf_core::Result<_>>()?, top_rate_hz)
 }
 
 /// The power, the frequencies and the times.
-type Picture<'py> = (Bound<'py, PyArray3<f32>>, Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>);
+pub type Picture<'py> = (Bound<'py, PyArray3<f32>>, Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>);
 
-fn picture(py: Python<'_>, found: Spectrogram) -> Picture<'_> {
+pub fn picture(py: Python<'_>, found: Spectrogram) -> Picture<'_> {
     (found.power.into_pyarray(py), found.frequencies_hz.into_pyarray(py), found.times_s.into_pyarray(py))
 }
 

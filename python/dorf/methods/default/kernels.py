@@ -1,19 +1,20 @@
 """A recording's feature vector: random kernels on pairs of tracks, pooled over the phases of the motion."""
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._core import cues
-from dorf._util.types import Floats
+from dorf import fast
+from dorf._core import cues as features
 from dorf.capture import Recording
-from dorf.methods.default.paths import Paths
-from dorf.methods.default.tracks import Tracks, trimmed
+from dorf.errors import DorfError
 
 FAMILIES = ("field", "doppler", "energy", "strength", "ripples", "amplitude")
+MAX_SECONDS = 600
 
 _TAPS = 7
 _TERMS = 2
@@ -26,56 +27,58 @@ _CHANGE_ONLY = ("amplitude",)
 def kernel_features(
     recording: Recording, families: tuple[str, ...], kernels: int, seed: int, *, augment: bool
 ) -> NDArray[np.uint8]:
-    """Shaped (copy, family, feature): the recording itself, and then its augmented copies."""
-    paths = Paths.of(recording)
-    random = np.random.default_rng([seed, zlib.crc32(recording[0].csi[0, 0].tobytes())])
-    copies = [paths]
-    if augment:
-        copies += [paths.varied(0.75, random), trimmed(paths).varied(1 / 0.75, random)]
-    return np.array([describe(copy, families, kernels, seed) for copy in copies])
+    """Each kernel's proportion of positive values under four windows, in 255ths.
+
+    Shaped (copy, family, feature): the recording itself, and then its augmented copies.
+    """
+    return describe(recording, families, kernels, seed, augment=augment)[0]
 
 
-def describe(paths: Paths, families: tuple[str, ...], kernels: int, seed: int) -> NDArray[np.uint8]:
-    """Each kernel's share of positive outputs under each window, in 255ths, shaped (family, feature)."""
-    tracks = Tracks(paths)
-    windows = tracks.windows()
-    shares = [
-        _draw(family, kernels, seed).shares(getattr(tracks, family)(), windows, paths.antennas)
-        for family in families
+def describe(
+    recording: Recording,
+    families: tuple[str, ...],
+    kernels: int,
+    seed: int,
+    *,
+    augment: bool,
+    pictures: Sequence[fast.SpectrogramSettings] = (),
+) -> tuple[NDArray[np.uint8], list[fast.Spectrogram]]:
+    """``kernel_features``, and from the same cleaning a spectrogram, to 50 Hz, for each of ``pictures``."""
+    trials = fast.trials_of(recording)
+    for capture, trial in zip(recording, trials, strict=True):
+        if (seconds := np.ptp(trial.times)) > MAX_SECONDS and (timing := fast.timing_of(capture)):
+            seconds = timing.duration_s
+        if seconds > MAX_SECONDS:
+            raise DorfError(
+                f"the recording lasts {seconds:,.0f} s, and a trial may last {MAX_SECONDS} s: "
+                f"dorf predict --segment finds the gestures in a long one"
+            )
+    copies_seed = seed << 32 | zlib.crc32(trials[0].csi[0, 0].tobytes()) if augment else None
+    drawn = [_planned(family, kernels, seed) for family in families]
+    found, spectra = features.describe(trials, drawn, copies_seed, list(pictures))
+    return found.reshape(3 if augment else 1, len(families), -1), [
+        fast.Spectrogram.of(recording, arrays) for arrays in spectra
     ]
-    return np.rint(255 * np.reshape(shares, (len(families), -1))).astype(np.uint8)
 
 
-@dataclass(frozen=True, eq=False)
-class _Kernels:
-    taps: NDArray[np.float32]
-    dilations: NDArray[np.uint8]
-    biases: NDArray[np.float32]
-    picks: NDArray[np.int64]
-    """Large numbers whose remainders choose each term's track, antenna and stream, however many there are."""
+def draw(family: str, count: int, seed: int) -> tuple[NDArray[Any], ...]:
+    """The kernels' taps (kernel, term, tap), dilations, biases and picks (kernel, term, 3).
 
-    def shares(self, tracks: Floats, windows: Floats, antennas: tuple[tuple[int, ...], ...]) -> Floats:
-        track, antenna, stream = self.picks
-        chosen = track % tracks.shape[-2]
-        if tracks.ndim == 3:
-            antenna, streams = antenna % len(antennas), np.array([len(links) for links in antennas])
-            first = np.cumsum(streams) - streams
-            chosen += np.concatenate(antennas)[first[antenna] + stream % streams[antenna]] * tracks.shape[1]
-        series = tracks.reshape(-1, tracks.shape[-1]).astype(np.float32, copy=False)
-        return cues.shares(series, windows, self.taps, chosen.astype(np.uint32), self.dilations, self.biases)
-
-
-@lru_cache(maxsize=4 * len(FAMILIES))
-def _draw(family: str, count: int, seed: int) -> _Kernels:
+    The remainders of the picks choose each term's track, antenna and stream, however many there are.
+    """
     # NumPy promises that this generator's numbers never change, and saved models rely on that.
     random = np.random.RandomState([seed, *family.encode()])
     taps = random.standard_normal((count, _TERMS, _TAPS))
     centred = (random.uniform(size=(count, _TERMS, 1)) < 0.5) | (family in _CHANGE_ONLY)
     taps -= centred * taps.mean(axis=2, keepdims=True)
     taps /= np.linalg.norm(taps, axis=(1, 2), keepdims=True)
-    return _Kernels(
-        taps=taps.astype(np.float32),
-        dilations=((_MAX_DILATION + 1) ** random.uniform(size=count)).astype(np.uint8),
-        biases=(_BIASES.get(family, 1.0) * random.standard_normal(count)).astype(np.float32),
-        picks=random.randint(2**30, size=(3, count, _TERMS), dtype=np.int64),
-    )
+    dilations = ((_MAX_DILATION + 1) ** random.uniform(size=count)).astype(np.uint8)
+    biases = _BIASES.get(family, 1.0) * random.standard_normal(count)
+    picks = random.randint(2**30, size=(3, count, _TERMS), dtype=np.int64)
+    return taps, dilations, biases, picks.transpose(1, 2, 0)
+
+
+@lru_cache(maxsize=4 * len(FAMILIES))
+def _planned(family: str, count: int, seed: int) -> features.Kernels:
+    parts = (part.tolist() for part in draw(family, count, seed))
+    return features.Kernels(family, list(zip(*parts, strict=True)))

@@ -9,7 +9,7 @@ mod paper;
 
 use std::ops::Range;
 
-use ndarray::{Array2, Array3, ArrayViewMut2, ArrayViewMut3, Axis};
+use ndarray::{Array1, Array2, Array3, ArrayViewMut2, ArrayViewMut3, Axis};
 use rayon::prelude::*;
 
 use crate::clock::Clock;
@@ -63,7 +63,7 @@ pub struct LinkMotion {
 
 /// Sanitised packets, and the even clock that they are resampled to.
 pub struct Source<'a> {
-    sanitizer: Sanitizer<'a>,
+    pub sanitizer: Sanitizer<'a>,
     pub even: EvenClock,
     /// Per unbroken run: its packets on the sanitiser's clock, and its instants on the even clock.
     runs: Vec<(Range<usize>, Range<usize>)>,
@@ -120,20 +120,12 @@ impl<'a> Source<'a> {
         resampler.frames(self.sanitizer.tone_frames(link, resampler.sources.clone()))
     }
 
-    /// The gain that cleaning took out of each of a link's packets.
-    pub fn removed_gain(&self, link: usize) -> impl Iterator<Item = f32> {
-        self.sanitizer.removed_gain(link)
-    }
-
-    /// The same on the even clock, shaped (link, time).
+    /// The gain that cleaning took out of each link, shaped (link, time).
     pub fn even_gain(&self) -> Array2<f32> {
-        let (resampler, mut gain) =
-            (self.resampler(0..self.even.frames), Array2::zeros((0, self.even.frames)));
-        for link in 0..self.sanitizer.links() {
-            let row = resampler.series(&self.removed_gain(link).collect::<Vec<_>>());
-            gain.push_row(row[..].into()).expect("a value for each instant");
-        }
-        gain
+        let links = self.sanitizer.links();
+        let gains = Array1::from_iter((0..links).flat_map(|link| self.sanitizer.removed_gain(link)));
+        let gains = gains.to_shape((links, gains.len() / links)).expect("a value for each link and packet");
+        self.resampler(0..self.even.frames).rows(gains.view())
     }
 
     /// The stretches of the even clock between the gaps.

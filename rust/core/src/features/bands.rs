@@ -3,74 +3,87 @@
 //! A band is a Gaussian in log frequency on one side of zero, so it tells a path that shortens from one that
 //! lengthens. Every band passes white noise with gain 1: its power is a spectral density, whatever the rate.
 
-use ndarray::{Array2, ArrayView2, Axis};
-use num_complex::Complex32;
-use rayon::prelude::*;
-use rustfft::FftPlanner;
+use std::sync::Arc;
 
-use super::Error;
+use ndarray::{ArrayView2, Axis};
+use rustfft::{Fft, FftDirection};
 
-/// The power of (channel, time) `series` in each band, summed over the channels: (band, time).
-///
-/// `centres` are signed, in cycles per sample. `width` is the deviation in the logarithm of frequency.
-pub fn band_powers(series: ArrayView2<Complex32>, centres: &[f32], width: f32) -> Result<Array2<f32>, Error> {
-    let frames = series.ncols();
-    if series.nrows() == 0 || frames < 2 {
-        let given = series.shape().to_vec();
-        return Err(Error::Shape { name: "series", needed: "(channel, 2 or more frames)", given });
+use crate::series::Rows;
+use crate::support::simd::kernel;
+use crate::{Complex32, delay};
+
+/// A band's deviation in the logarithm of frequency.
+const WIDTH: f32 = 0.4;
+/// Beyond this many deviations its gain is lost in the rounding.
+const REACH: f32 = 5.5;
+
+/// Bands planned for series of one length.
+pub struct Bands {
+    frames: usize,
+    forward: Arc<dyn Fft<f32>>,
+    inverse: Arc<dyn Fft<f32>>,
+    /// Each band's gain at the FFT's frequencies above zero, with the inverse transform's scale folded in.
+    gains: Vec<Vec<f32>>,
+}
+
+impl Bands {
+    /// `centres` are in cycles per frame.
+    pub fn new(centres: &[f32], frames: usize) -> Self {
+        // The least of 4, 5, 6 or 7 times a power of two that holds a series and its mirror image.
+        let size = (2 * frames).next_multiple_of(((2 * frames).next_power_of_two() / 8).max(1));
+        let logs: Vec<f32> = (1..size.div_ceil(2)).map(|step| (step as f32 / size as f32).ln()).collect();
+        let response = |centre: f32| {
+            let distances = logs.iter().map(|log| (log - centre) / WIDTH).enumerate();
+            let near = distances.take_while(|&(step, distance)| step == 0 || distance < REACH);
+            let gains: Vec<f64> =
+                near.map(|(_, distance)| (-0.5 * distance * distance).exp().into()).collect();
+            let norm = (gains.iter().map(|gain| gain * gain).sum::<f64>() * size as f64).sqrt();
+            gains.iter().map(|gain| (gain / norm.max(f64::MIN_POSITIVE)) as f32).collect()
+        };
+        let [forward, inverse] =
+            [FftDirection::Forward, FftDirection::Inverse].map(|way| delay::plan(size, way));
+        Self { frames, forward, inverse, gains: centres.iter().map(|centre| response(centre.ln())).collect() }
     }
-    let size = fft_size(2 * frames);
-    let mut planner = FftPlanner::new();
-    let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
 
-    let mut spectra = vec![Complex32::ZERO; series.nrows() * size];
-    for (channel, spectrum) in series.outer_iter().zip(spectra.chunks_mut(size)) {
-        // Mirrored at both ends, so that the seam lies as far from the recording as it can.
-        let seam = (frames + size) / 2;
-        for (at, value) in spectrum.iter_mut().enumerate() {
-            let mirrored = if at < frames {
-                at
-            } else if at < seam {
-                (2 * frames - 1).saturating_sub(at)
+    /// The summed power of complex `rows` in each band above zero, and then in each below. An odd last row is real.
+    pub fn powers(&self, rows: ArrayView2<f32>) -> Rows {
+        let (frames, size) = (self.frames, self.forward.len());
+        let mut powers = Rows::zeros((2 * self.gains.len(), frames));
+        let mut spectrum = vec![Complex32::ZERO; size];
+        let scratch = self.forward.get_inplace_scratch_len().max(self.inverse.get_outofplace_scratch_len());
+        let mut work = vec![Complex32::ZERO; 2 * size + scratch];
+        for parts in rows.axis_chunks_iter(Axis(0), 2) {
+            spectrum.iter_mut().zip(parts.row(0)).for_each(|(value, &re)| *value = re.into());
+            if parts.nrows() == 2 {
+                spectrum.iter_mut().zip(parts.row(1)).for_each(|(value, &im)| value.im = im);
+            }
+            // Mirrored at both ends, so that the seam lies as far from the recording as it can.
+            let (own, mirror) = spectrum.split_at_mut(frames);
+            let (after, before) = mirror.split_at_mut((size - frames) / 2);
+            after.iter_mut().zip(own.iter().rev()).for_each(|(slot, value)| *slot = *value);
+            before.iter_mut().rev().zip(&*own).for_each(|(slot, value)| *slot = *value);
+            self.forward.process_with_scratch(&mut spectrum, &mut work);
+            add_powers(self, &spectrum, &mut work, powers.as_slice_mut().expect("a new array"));
+        }
+        powers
+    }
+}
+
+kernel! {
+    fn add_powers<'a>(_simd: S, bands: &'a Bands, spectrum: &'a [Complex32], work: &'a mut [Complex32], powers: &'a mut [f32]) {
+        let (passed, work) = work.split_at_mut(spectrum.len());
+        let (series, scratch) = work.split_at_mut(spectrum.len());
+        for (row, (power, gains)) in powers.chunks_exact_mut(bands.frames).zip(bands.gains.iter().cycle()).enumerate() {
+            passed.fill(Complex32::ZERO);
+            if row < bands.gains.len() {
+                passed[1..].iter_mut().zip(&spectrum[1..]).zip(gains).for_each(|((out, value), gain)| *out = value * gain);
             } else {
-                (size - 1 - at).min(frames - 1)
-            };
-            *value = channel[mirrored];
+                let first = spectrum.len() - gains.len();
+                let pairs = passed[first..].iter_mut().zip(&spectrum[first..]);
+                pairs.zip(gains.iter().rev()).for_each(|((out, value), gain)| *out = value * gain);
+            }
+            bands.inverse.process_outofplace_with_scratch(passed, series, scratch);
+            power.iter_mut().zip(&*series).for_each(|(power, value)| *power += value.norm_sqr());
         }
     }
-    forward.process(&mut spectra);
-
-    let mut powers = Array2::zeros((centres.len(), frames));
-    powers.axis_iter_mut(Axis(0)).into_par_iter().zip(centres).for_each(|(mut power, &centre)| {
-        let power = power.as_slice_mut().expect("a row of a new array is contiguous");
-        let gains = response(centre, width, size);
-        let mut filtered = vec![Complex32::ZERO; size];
-        let mut scratch = vec![Complex32::ZERO; inverse.get_inplace_scratch_len()];
-        for spectrum in spectra.chunks(size) {
-            for at in 0..size {
-                filtered[at] = spectrum[at] * gains[at];
-            }
-            inverse.process_with_scratch(&mut filtered, &mut scratch);
-            for at in 0..frames {
-                power[at] += filtered[at].norm_sqr();
-            }
-        }
-    });
-    Ok(powers)
-}
-
-/// The least of 4, 5, 6 or 7 times a power of two that holds `frames`.
-fn fft_size(frames: usize) -> usize {
-    frames.next_multiple_of((frames.next_power_of_two() / 8).max(1))
-}
-
-/// A band's gain at each frequency of the FFT, with the inverse transform's scale folded in.
-fn response(centre: f32, width: f32, size: usize) -> Vec<f32> {
-    let mut gains = vec![0.0; size];
-    for step in 1..size.div_ceil(2) {
-        let distance = (step as f64 / size as f64 / f64::from(centre.abs())).ln() / f64::from(width);
-        gains[if centre > 0.0 { step } else { size - step }] = (-0.5 * distance * distance).exp();
-    }
-    let norm = (gains.iter().map(|gain| gain * gain).sum::<f64>() * size as f64).sqrt();
-    gains.iter().map(|gain| (gain / norm.max(f64::MIN_POSITIVE)) as f32).collect()
 }

@@ -1,15 +1,10 @@
-//! What a classifier reads: three kinds of random kernel, and power in Doppler bands.
+//! What a classifier reads: three kinds of random kernel, and the tracks that the default recogniser's run on.
 
-pub mod bands;
+mod bands;
+mod describe;
 pub mod minirocket;
 pub mod ppv;
 pub mod rocket;
+pub mod tracks;
 
-/// Arguments that do not fit together.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{name} must be shaped {needed}, got {given:?}")]
-    Shape { name: &'static str, needed: &'static str, given: Vec<usize> },
-    #[error("a kernel reads track {track}, but there are {tracks} tracks")]
-    Track { track: usize, tracks: usize },
-}
+pub use describe::describe;

@@ -1,100 +1,92 @@
-//! Random dilated kernels over several tracks, pooled as the weighted share of positive outputs.
+//! Random dilated kernels on pairs of tracks, pooled as the proportion of positive values (PPV).
 //!
-//! This is ROCKET's "proportion of positive values" (Dempster et al., 2020), counted under windows that follow
-//! the motion. A track keeps its end values beyond its ends.
+//! This is ROCKET's feature (Dempster et al., 2020), counted under windows that follow the motion. A track keeps
+//! its end values beyond its ends.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView3};
-
-use super::Error;
+use crate::series::Rows;
 use crate::support::simd::{Lanes, kernel, padded};
 
-/// Each kernel is a bias plus a sum of terms, and each term filters one track.
-pub struct Kernels<'a> {
-    /// (kernel, term, tap)
-    pub taps: ArrayView3<'a, f32>,
-    /// (kernel, term)
-    pub tracks: ArrayView2<'a, u32>,
-    pub dilations: ArrayView1<'a, u8>,
-    pub biases: ArrayView1<'a, f32>,
+pub const TERMS: usize = 2;
+pub const TAPS: usize = 7;
+pub const WINDOWS: usize = 4;
+
+/// A bias plus a sum of terms, each of which filters one track.
+pub struct Kernel {
+    pub taps: [[f32; TAPS]; TERMS],
+    pub dilation: usize,
+    pub bias: f32,
+    /// Large numbers whose remainders choose each term's track, antenna and stream, however many there are.
+    pub picks: [[u32; 3]; TERMS],
 }
 
-impl Kernels<'_> {
-    /// For each kernel and each of the (window, time) `windows`, the weight of the frames where its output on
-    /// (track, time) `tracks` is positive.
-    pub fn shares(&self, tracks: ArrayView2<f32>, windows: ArrayView2<f32>) -> Result<Array2<f32>, Error> {
-        self.check(tracks, windows)?;
-        let (count, _, taps) = self.taps.dim();
-        let frames = tracks.ncols();
-        let width = padded(frames);
-        let reach = taps / 2 * usize::from(self.dilations.fold(0, |most, &dilation| dilation.max(most)));
-        let stride = width + 2 * reach;
-        let extended = Array2::from_shape_fn((tracks.nrows(), stride), |(track, at)| {
-            tracks[[track, at.saturating_sub(reach).min(frames - 1)]]
-        });
-        let weights = Array2::from_shape_fn((windows.nrows(), width), |at| *windows.get(at).unwrap_or(&0.0));
-        let (extended, weights) = (extended.into_raw_vec_and_offset().0, weights.into_raw_vec_and_offset().0);
-
-        let mut shares = Array2::zeros((count, windows.nrows()));
-        let (mut reads, mut output) = (Vec::new(), vec![0.0; width]);
-        for (kernel, mut row) in shares.outer_iter_mut().enumerate() {
-            let dilation = usize::from(self.dilations[kernel]);
-            reads.clear();
-            for (term, &track) in self.tracks.row(kernel).iter().enumerate() {
-                let first = track as usize * stride + reach - taps / 2 * dilation;
-                for tap in 0..taps {
-                    reads.push((first + tap * dilation, self.taps[[kernel, term, tap]]));
-                }
-            }
-            let row = row.as_slice_mut().expect("a row of a new array is contiguous");
-            pool(&extended, &reads, self.biases[kernel], &weights, &mut output, row);
-        }
-        Ok(shares)
+/// Appends each kernel's PPV under each of `windows`, in 255ths. With `antennas`, each link has tracks of its own.
+pub fn ppv(
+    kernels: &[Kernel],
+    tracks: &Rows,
+    antennas: Option<&[Vec<usize>]>,
+    windows: &Rows,
+    out: &mut Vec<u8>,
+) {
+    let (frames, width) = (tracks.ncols(), padded(tracks.ncols()));
+    let reach = TAPS / 2 * kernels.iter().map(|kernel| kernel.dilation).max().unwrap_or(0);
+    let stride = width + 2 * reach;
+    let mut extended = Vec::with_capacity(tracks.nrows() * stride);
+    for track in tracks.outer_iter() {
+        extended.resize(extended.len() + reach, track[0]);
+        extended.extend_from_slice(track.as_slice().expect("time is contiguous"));
+        extended.resize(extended.len() + stride - reach - frames, track[frames - 1]);
     }
+    let weights = Rows::from_shape_fn((WINDOWS, width), |at| *windows.get(at).unwrap_or(&0.0));
 
-    fn check(&self, tracks: ArrayView2<f32>, windows: ArrayView2<f32>) -> Result<(), Error> {
-        let (count, terms, _) = self.taps.dim();
-        if self.tracks.dim() != (count, terms) || self.dilations.len() != count || self.biases.len() != count
-        {
-            let (needed, given) = ("like their tracks, dilations and biases", self.taps.shape().to_vec());
-            return Err(Error::Shape { name: "taps", needed, given });
-        }
-        if windows.is_empty() || windows.ncols() != tracks.ncols() {
-            let (needed, given) = ("(window, the tracks' frames)", windows.shape().to_vec());
-            return Err(Error::Shape { name: "windows", needed, given });
-        }
-        match self.tracks.iter().find(|&&track| track as usize >= tracks.nrows()) {
-            Some(&track) => Err(Error::Track { track: track as usize, tracks: tracks.nrows() }),
-            None => Ok(()),
-        }
-    }
+    let per_link = tracks.nrows() / antennas.map_or(1, |antennas| antennas.iter().map(Vec::len).sum());
+    let pick = |number: u32, count: usize| (number % count as u32) as usize;
+    let start = |kernel: &Kernel| {
+        kernel.picks.map(|[track, antenna, stream]| {
+            let links = antennas.map(|antennas| &antennas[pick(antenna, antennas.len())]);
+            let link = links.map_or(0, |links| links[pick(stream, links.len())]);
+            (link * per_link + pick(track, per_link)) * stride + reach - TAPS / 2 * kernel.dilation
+        })
+    };
+    let starts: Vec<_> = kernels.iter().map(start).collect();
+    pool(kernels, &starts, &extended, weights.as_slice().expect("a new array"), out);
 }
 
 kernel! {
-    /// One kernel, whose `reads` are offsets into `tracks` with their weights.
+    /// `starts` says where in `tracks` each term's first tap reads at the first frame.
     fn pool<'a>(
         simd: S,
+        kernels: &'a [Kernel],
+        starts: &'a [[usize; TERMS]],
         tracks: &'a [f32],
-        reads: &'a [(usize, f32)],
-        bias: f32,
         windows: &'a [f32],
-        output: &'a mut [f32],
-        shares: &'a mut [f32],
+        out: &'a mut Vec<u8>,
     ) {
-        let (width, zero) = (output.len(), Lanes::splat(simd, 0.0));
-        for at in (0..width).step_by(Lanes::<S>::COUNT) {
-            let mut sum = zero.like(bias);
-            for &(offset, weight) in reads {
-                sum = Lanes::load(simd, tracks, offset + at).mul_add(zero.like(weight), sum);
+        let (width, zero) = (windows.len() / WINDOWS, Lanes::splat(simd, 0.0));
+        for (kernel, starts) in kernels.iter().zip(starts) {
+            let mut reads = [[(zero, tracks); TAPS]; TERMS];
+            for (term, reads) in reads.iter_mut().enumerate() {
+                for (tap, read) in reads.iter_mut().enumerate() {
+                    *read = (zero.like(kernel.taps[term][tap]), &tracks[starts[term] + tap * kernel.dilation..][..width]);
+                }
             }
-            sum.store(output, at);
-        }
-        for (window, share) in shares.iter_mut().enumerate() {
-            let mut total = zero;
+            let mut totals = [zero; WINDOWS];
             for at in (0..width).step_by(Lanes::<S>::COUNT) {
-                let positive = Lanes::load(simd, output, at).above(zero);
-                total += Lanes::load(simd, windows, window * width + at).if_else(positive, zero);
+                let mut sums = [zero.like(kernel.bias), zero];
+                for (sum, reads) in sums.iter_mut().zip(&reads) {
+                    for &(weight, values) in reads {
+                        *sum = Lanes::load(simd, values, at).mul_add(weight, *sum);
+                    }
+                }
+                let is_positive = (sums[0] + sums[1]).above(zero);
+                for (window, total) in totals.iter_mut().enumerate() {
+                    *total += Lanes::load(simd, &windows[window * width..][..width], at).if_else(is_positive, zero);
+                }
             }
-            *share = total.sum();
+            let mut found = [0; WINDOWS];
+            for (found, total) in found.iter_mut().zip(totals) {
+                *found = (255.0 * total.sum()).round_ties_even() as u8;
+            }
+            out.extend(found);
         }
     }
 }

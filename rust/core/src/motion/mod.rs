@@ -33,6 +33,8 @@ pub struct Settings {
     pub epsilon: f64,
     pub rounds: usize,
     pub seed: u64,
+    /// The default preset works out the loss only if asked.
+    pub needs_loss: bool,
 }
 
 impl Settings {
@@ -45,6 +47,7 @@ impl Settings {
             epsilon: 0.01,
             rounds: 10,
             seed: 0,
+            needs_loss: true,
         };
         match preset {
             Preset::Paper => paper,
@@ -175,6 +178,9 @@ fn until_converged(
         (residual, best, count) = (next_residual, next, count + 1);
     }
     best.rotation = best.sweep.principal_axes();
+    if !settings.needs_loss {
+        return Ok((best, f64::NAN, count));
+    }
     let loss = projections.loss_below(&best.sweep, &best.directions, settings.band, f64::INFINITY)?;
     Ok((best, loss.unwrap_or(f64::INFINITY), count))
 }

@@ -33,15 +33,20 @@ pub fn without_steps(levels: &[f32], least: f32) -> (Vec<f32>, usize) {
     (steady.collect(), steps)
 }
 
-/// The first link's amplitude at each of `resampler`'s instants, without the gain control's steps.
-pub(super) fn received(source: &Source, resampler: &Resampler) -> Vec<f32> {
-    let levels: Vec<f32> = source.removed_gain(0).map(|gain| (gain * gain + TINY).ln() / 2.0).collect();
+/// The amplitude that was received at each instant of `source`, without the gain control's steps.
+///
+/// `times` are those of all its packets.
+pub(super) fn received(source: &Source, times: &[f64]) -> Vec<f32> {
+    let norms = &source.sanitizer.received;
+    let unit = reciprocal(crate::motion::rms(norms));
+    let levels: Vec<f32> = norms.iter().map(|norm| ((norm * unit).powi(2) + TINY).ln() / 2.0).collect();
     let bend = |at: usize| (levels[at + 1] - 2.0 * levels[at] + levels[at.saturating_sub(1)]).abs();
     let (mut steady, steps) =
         without_steps(&levels, STEP * median((0..levels.len() - 1).map(bend).collect()));
     let furthest = if steps as f32 > MOST_STEPS * levels.len() as f32 { 0.0 } else { FURTHEST };
     steady.iter_mut().for_each(|level| *level = level.clamp(-furthest, furthest));
-    let even = resampler.series(&steady);
+    let resampler = Resampler::new(times, &source.even, 0..source.even.frames);
+    let even = resampler.rows(ndarray::aview1(&steady).insert_axis(ndarray::Axis(0)));
     let mean = even.iter().sum::<f32>() / even.len() as f32;
     even.iter().map(|level| (level - mean).exp()).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod bins;
 pub mod level;
+pub mod moving;
 pub mod noise;
 
 use std::collections::BTreeSet;
@@ -85,7 +86,7 @@ pub fn antennas(channel: &Channel) -> Vec<Vec<usize>> {
 impl<'a> Receiver<'a> {
     fn new(channel: Channel<'a>, clock: Clock, rate_hz: f64) -> Result<Self> {
         let (_, even) = check_clock(&clock, Preset::Default, doppler::WINDOW_S, Some(rate_hz))?;
-        let source = Source::new(channel, clock, even, Preset::Default)?;
+        let source = Source::new(channel, clock.clone(), even, Preset::Default)?;
         let resampler = source.resampler(0..even.frames);
         let links = (0..channel.chains.len())
             .into_par_iter()
@@ -93,7 +94,7 @@ impl<'a> Receiver<'a> {
         let mut links: Vec<Frames> = links.collect::<Result<_>>()?;
         // In a narrow band, the received power is most of what a hand does to a lone antenna.
         let is_lone = antennas(&channel).len() == 1 && channel.coupling != Coupling::Shared;
-        level::set(&mut links, is_lone.then(|| level::received(&source, &resampler)).as_deref());
+        level::set(&mut links, is_lone.then(|| level::received(&source, &clock.times)).as_deref());
         Ok(Self { channel, links, runs: source.runs().collect() })
     }
 

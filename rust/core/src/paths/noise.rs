@@ -3,10 +3,10 @@
 //! The jitter of a series is its second difference, `x[t-1] - 2 x[t] + x[t+1]`. White noise of variance `v` has a
 //! jitter of power `6 v`.
 
-use ndarray::{Array1, ArrayView2, Axis, s};
+use ndarray::{Array1, ArrayView1, ArrayView2, s};
 
 use crate::series::{self, Parts, Rows, TINY};
-use crate::support::statistics::median;
+use crate::support::statistics::{median, quantile};
 
 const JITTER_GAIN: f32 = 6.0;
 /// Whitening adds this share of the mean noise to every direction, so that none is raised without bound.
@@ -29,6 +29,11 @@ pub fn floor(rows: ArrayView2<f32>, is_heard: &[bool]) -> f32 {
     median(heard.collect()) / (JITTER_GAIN * bias)
 }
 
+/// The level of a power during the quietest sixth of the time.
+pub fn quiet(power: ArrayView1<f32>) -> f32 {
+    quantile(&mut power.to_vec(), 1.0 / 6.0)
+}
+
 /// Complex `rows` less their means, times `(N + SHRINKAGE mean(eig N))^(-1/2)` for their noise covariance `N`.
 pub fn whitened(rows: Rows) -> Rows {
     let rows = series::centred(rows);
@@ -41,6 +46,6 @@ pub fn whitened(rows: Rows) -> Rows {
         series::principal_axes(&series::product(jitter.view(), jitter.t()), Parts::Complex, usize::MAX);
     let least = SHRINKAGE * noises.iter().sum::<f32>() / noises.len() as f32 + TINY;
     let gains = Array1::from_shape_fn(axes.nrows(), |row| (noises[row / 2] + least).sqrt().recip());
-    let whitener = series::product(axes.t(), (&axes * &gains.insert_axis(Axis(1))).view());
+    let whitener = series::product(axes.t(), (&axes * series::column(gains)).view());
     series::product(whitener.view(), rows.view())
 }

@@ -43,7 +43,7 @@ pub(super) fn level(channel: Channel, matches: &mut [Vec<Match>]) {
 }
 
 /// Each packet's norm over `links`.
-fn norms(matches: &[Vec<Match>], links: &[usize]) -> Vec<f32> {
+pub(super) fn norms(matches: &[Vec<Match>], links: &[usize]) -> Vec<f32> {
     let power =
         |packet: usize| links.iter().map(|&link| f64::from(matches[link][packet].norm).powi(2)).sum::<f64>();
     (0..matches[0].len()).map(|packet| power(packet).sqrt() as f32).collect()

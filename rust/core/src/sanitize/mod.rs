@@ -80,6 +80,8 @@ pub struct Sanitizer<'a> {
     pub clock: Clock,
     /// Per link, then per position on the clock.
     corrections: Vec<Vec<Correction>>,
+    /// The norm over all links that each packet came with, glitches too; empty if the gain is not levelled.
+    pub received: Vec<f32>,
 }
 
 impl<'a> Sanitizer<'a> {
@@ -90,7 +92,7 @@ impl<'a> Sanitizer<'a> {
             Preset::Paper => line::fit(channel, &tones, &clock.frames)?,
             Preset::Default => corrections_of(channel, align::align(channel, &tones, &clock.frames)?),
         };
-        Ok(Self { channel, tones, clock, corrections })
+        Ok(Self { channel, tones, clock, corrections, received: Vec::new() })
     }
 
     /// All that the preset does to packets. The default also levels the gain and drops glitches.
@@ -100,6 +102,7 @@ impl<'a> Sanitizer<'a> {
         }
         let tones = Self::checked_tones(channel)?;
         let mut matches = align::align(channel, &tones, &clock.frames)?;
+        let received = gain::norms(&matches, &Vec::from_iter(0..matches.len()));
         let sound = glitch::sound_packets(&matches, rate_hz);
         for link in &mut matches {
             let mut sound = sound.iter();
@@ -107,7 +110,7 @@ impl<'a> Sanitizer<'a> {
         }
         gain::level(channel, &mut matches);
         let corrections = corrections_of(channel, matches);
-        Ok(Self { channel, tones, clock: clock.filtered(&sound), corrections })
+        Ok(Self { channel, tones, clock: clock.filtered(&sound), corrections, received })
     }
 
     pub fn links(&self) -> usize {

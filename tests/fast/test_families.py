@@ -1,0 +1,78 @@
+"""The default recogniser's features, against their formulas in NumPy."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dorf import fast, simulate
+from dorf._core import cues as features
+from dorf.methods.default.kernels import FAMILIES, describe, draw, kernel_features
+from support import tracks as reference
+
+RADIOS = {
+    "three antennas": {},
+    "one antenna": {"links": 1, "rate_hz": 50, "frames": 251},
+    "Intel at 30 Hz": {"subcarriers": 30, "rate_hz": 30, "frames": 170},
+    "200 Hz": {"links": 2, "rate_hz": 200, "frames": 777},
+}
+
+
+def tracks_of(capture, family):
+    return features.tracks(fast.trials_of((capture,)), family)
+
+
+@pytest.mark.parametrize("radio", RADIOS)
+def test_tracks_and_features_equal_plain_numpy(radio):
+    capture = simulate.gesture("circle", **RADIOS[radio]).capture
+    plain, found = reference.Tracks(capture), kernel_features((capture,), FAMILIES, 50, 3, augment=False)[0]
+    for family, row in zip(FAMILIES, found, strict=True):
+        expected = getattr(plain, family)()
+        np.testing.assert_allclose(
+            tracks_of(capture, family).ravel(), expected.ravel(), atol=0.02, err_msg=family
+        )
+        shares = reference.ppv(expected, plain.windows(), *draw(family, 50, 3))
+        assert np.abs(row - 255 * shares.ravel()).mean() < 0.5, family
+
+
+@pytest.mark.parametrize("per_chain", [False, True])
+def test_the_doppler_tracks_tell_push_from_pull(per_chain):
+    made = simulate.gesture("push-pull", person=5, faults=simulate.Faults(gain_per_chain=per_chain))
+    signs = tracks_of(made.capture, "doppler")[7:10].mean(axis=0)
+    truth = np.interp(np.arange(len(signs)) / 25, made.capture.times, made.radial_velocity[0])
+    assert np.sum(signs * truth) > 0.6 * np.sum(np.abs(signs * truth))
+
+
+def test_field_tracks_are_averages_over_the_sphere_whatever_its_turn():
+    capture = simulate.gesture("circle").capture
+    turned = reference.Tracks(capture)
+    turned.velocity = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0] @ turned.velocity
+    np.testing.assert_allclose(tracks_of(capture, "field"), turned.field(), atol=0.02)
+
+
+def test_augmented_copies_repeat_and_stay_like_their_trial():
+    circle, shake = ((simulate.gesture(name).capture,) for name in ("circle", "shake"))
+    own, again, other = (
+        kernel_features(each, FAMILIES, 100, 0, augment=True) for each in (circle, circle, shake)
+    )
+    assert np.array_equal(own, again)
+    assert np.array_equal(own[:1], kernel_features(circle, FAMILIES, 100, 0, augment=False))
+    for copy in own[1:].astype(int):
+        assert 1 < np.abs(copy - own[0]).mean() < np.abs(copy - other[0]).mean()
+
+
+def test_one_cleaning_gives_the_features_and_the_pictures():
+    first = simulate.gesture("circle").capture
+    recording = (first, simulate.gesture("circle", links=2, rate_hz=50, frames=200).capture)
+    settings = [fast.SpectrogramSettings(), fast.SpectrogramSettings(window_s=1, columns=20)]
+    found, pictures = describe(recording, FAMILIES, 10, 0, augment=True, pictures=settings)
+    assert np.array_equal(found, kernel_features(recording, FAMILIES, 10, 0, augment=True))
+    for picture, each in zip(pictures, settings, strict=True):
+        assert np.array_equal(picture.power, fast.spectrogram([recording], **vars(each))[0].power)
+
+
+def test_amplitudes_have_no_phase_tracks():
+    capture = simulate.gesture("circle", links=1).capture
+    amplitudes = replace(capture, csi=np.abs(capture.csi), info=replace(capture.info, has_phase=False))
+    ripples = tracks_of(amplitudes, "ripples")
+    assert ripples[:6].any() and not ripples[6:].any()
