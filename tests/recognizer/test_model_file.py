@@ -112,7 +112,16 @@ def test_train_predict_and_calibrate_from_the_command_line(cli, tmp_path):
     )
     assert "9.npz" in done.stderr and "absent" in done.stderr
 
+    lines = cli("predict", model, data / "person2", "--sensitivity", 1).stdout.splitlines()
+    assert [line.split("\t")[:2] for line in lines] == [
+        [str(path), path.parent.name] for path in sorted(data.glob("person2/*/*"))
+    ]
+    np.save(bare := tmp_path / "bare.npy", dorf.read(wave).csi)
+    assert "--rate" in cli("predict", model, bare, status=1).stderr
+    assert "\tcircle\t" in cli("predict", model, bare, "--rate", 100).stdout
+
     mine = record(tmp_path / "mine", simulate.dataset(1, ["shake"], 2, frames=350)) / "person1"
+    shutil.copytree(mine / "shake", mine / "shake/.redone")
     assert "circle, push-pull, shake" in cli("calibrate", model, mine, "-o", model).stdout
     stream = simulate.stream(["push-pull", "shake"], person=0).capture
     np.savez(tmp_path / "long.npz", csi=stream.csi, times=stream.times)

@@ -3,7 +3,6 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
 from dorf._core import stages
@@ -30,6 +29,8 @@ def run_jobs(jobs: Sequence[Callable[[], T]], *, most_threads: int | None = None
     if workers <= 1:
         yield from (_numbered(*job) for job in enumerate(jobs))
         return
+    from concurrent.futures import ThreadPoolExecutor, as_completed
+
     stopped = threading.Event()
     pool = ThreadPoolExecutor(workers, "dorf", setattr, (_worker, "stopped", stopped))
     with blas.at_most(stages.threads() // workers):

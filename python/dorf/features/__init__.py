@@ -1,14 +1,7 @@
 """A method's features for a data set, and the disk cache of them and of finished folds."""
 
 from dorf._util.build import code_digest, key_of
-from dorf.features.extraction import (
-    Features,
-    extract_features,
-    extract_together,
-    named_error,
-    none_usable,
-    plain_error,
-)
+from dorf.features.extraction import Features, extract_features, extract_together
 from dorf.features.fingerprint import fingerprint, is_cached
 from dorf.features.store import Store, decode, encode, open_store
 
@@ -23,8 +16,5 @@ __all__ = [
     "fingerprint",
     "is_cached",
     "key_of",
-    "named_error",
-    "none_usable",
     "open_store",
-    "plain_error",
 ]

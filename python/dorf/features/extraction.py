@@ -19,8 +19,9 @@ from dorf._util.types import Arrays
 from dorf.capture import Recording
 from dorf.datasets import Dataset, Skipped, Trial
 from dorf.datasets.dataset import Selection, select
-from dorf.datasets.trial import Files, Identity
-from dorf.errors import DorfError, NotApplicableError
+from dorf.datasets.failures import named_error, none_usable, plain_error
+from dorf.datasets.trial import Identity
+from dorf.errors import DorfError
 from dorf.features.fingerprint import fingerprint, is_built_in, is_cached
 from dorf.features.store import Store, decode, encode, open_store
 from dorf.methods.base import Method
@@ -226,29 +227,3 @@ def _load(trial: Trial, identity: Identity) -> Recording:
     if trial.source.identify().contents != identity.contents:
         raise DorfError(f"{trial.name} changed while it was in use")
     return recording
-
-
-def plain_error(trial: Trial, error: DorfError | OSError) -> DorfError:
-    """The error without its traceback, which holds the recording, or the path of a trial's only file."""
-    text = (
-        f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-    )
-    if isinstance(trial.source, Files) and len(trial.source.paths) == 1:
-        text = text.removeprefix(f"{trial.source.paths[0]}: ")
-    return type(error)(text) if isinstance(error, DorfError) else DorfError(text)
-
-
-def named_error(trial: Trial, error: DorfError) -> DorfError:
-    """The error, beginning with the trial's name."""
-    return error if str(error).startswith(f"{trial.name} ") else type(error)(f"{trial.name}: {error}")
-
-
-def none_usable(errors: list[tuple[Trial, DorfError]]) -> DorfError:
-    """One error for a data set of which every trial failed."""
-    if not errors:
-        return DorfError("there are no trials")
-    for _, error in errors:
-        if isinstance(error, NotApplicableError):
-            return error
-    first = named_error(*errors[0])
-    return first if len(errors) == 1 else DorfError(f"none of the {len(errors):,} trials is usable; {first}")

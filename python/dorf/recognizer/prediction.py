@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dorf._util.terminal import as_text
 from dorf._util.types import Floats, Indices
 from dorf.errors import DorfError
 from dorf.recognizer.labels import is_background
@@ -39,6 +40,10 @@ class Prediction:
         if self.reason:
             return False
         return None if self.familiarity is None else True
+
+    def __str__(self) -> str:
+        doubt = f"\tunfamiliar\t{self.reason}" if self.reason else ""
+        return f"{as_text(self.label)}\t{self.confidence:.0%}{doubt}"
 
     def to_dict(self) -> dict[str, Any]:
         """What ``dorf predict --json`` prints."""

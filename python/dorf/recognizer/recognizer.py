@@ -1,6 +1,7 @@
 """The recogniser that users train, keep and personalise."""
 
 import dataclasses
+from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +15,9 @@ from dorf._util.files import StrPath
 from dorf._util.forks import no_fork
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Skipped, Trial, as_dataset
-from dorf.methods import Method
+from dorf.datasets.failures import none_usable
+from dorf.errors import DorfError
+from dorf.methods import Arrays, Method
 from dorf.recognizer import labels
 from dorf.recognizer.conforming import conformed, load_conformed
 from dorf.recognizer.estimate import Estimate
@@ -23,6 +26,7 @@ from dorf.recognizer.input_form import InputForm
 from dorf.recognizer.model_file import Facts, read_model, write_model
 from dorf.recognizer.prediction import SENSITIVITY, Prediction, checked_sensitivity, judge, likeliest
 from dorf.recognizer.traits import Traits
+from dorf.recognizer.unlabelled import as_recordings, each_trial
 
 if TYPE_CHECKING:
     from dorf.features import Features
@@ -103,13 +107,23 @@ class Recognizer(Classifier):
 
         >>> model.adapt("unlabelled").save("mine.dorf")
         """
-        from dorf.recognizer.unlabelled import as_recordings, sound_features
+        method, dataset = deepcopy(self._fitted()), as_recordings(recordings)
+        extract = method.without_augmentation().extract
 
-        method = deepcopy(self._fitted())
-        load = partial(load_conformed, form=self.input_, cut=cut)
-        features, skipped = sound_features(method, as_recordings(recordings), load, progress=progress)
+        def features_of(trial: Trial) -> Arrays:  # Not through the cache, which a stream would fill.
+            recording, flaw = load_conformed(trial, self.input_, cut=cut)
+            if flaw:
+                raise DorfError(flaw)
+            return extract(recording)
+
+        outcomes = list(each_trial(features_of, dataset, progress=f"{method.name}: features" * progress))
+        errors = [(trial, outcome) for trial, outcome in outcomes if isinstance(outcome, DorfError)]
+        features = [outcome for _, outcome in outcomes if not isinstance(outcome, DorfError)]
+        if not features:
+            raise none_usable(errors)
         method.adapt(features)
-        self.method_, self.skipped_ = method, skipped
+        self.method_ = method
+        self.skipped_ = [*dataset.skipped, *(Skipped(trial.name, str(error)) for trial, error in errors)]
         self.adapted_ += len(features)
         return self
 
@@ -155,6 +169,11 @@ class Recognizer(Classifier):
             (row,), shares = method.predict_familiar([method.without_augmentation().extract(captures)])
         familiarity = None if shares is None else float(shares[0])
         return judge(self.classes_.tolist(), row, familiarity, flaw, self.sensitivity)
+
+    def recognize_each(self, recordings: Any) -> Iterator[tuple[str, Prediction | DorfError]]:
+        """``recognize`` in parallel, on what ``adapt`` takes: each name in order, and its answer or error."""
+        self._fitted()
+        return ((trial.name, found) for trial, found in each_trial(self.recognize, as_recordings(recordings)))
 
     def save(self, path: StrPath) -> None:
         """Write the model as one file, whole or not at all, and never over a file of another kind."""

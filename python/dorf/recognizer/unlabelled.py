@@ -1,25 +1,22 @@
 """Recordings without labels, as ``predict`` and ``adapt`` take them."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dorf._jobs.local import run_jobs
 from dorf._util.files import StrPath
 from dorf._util.progress import progress_bar
-from dorf.capture import Recording
-from dorf.datasets import Dataset, Skipped, Trial, as_dataset, load_dataset
+from dorf.datasets import Dataset, Trial, as_dataset, load_dataset
+from dorf.datasets.failures import plain_error
 from dorf.datasets.trial import Files
 from dorf.errors import DorfError
-from dorf.features import none_usable, plain_error
-from dorf.methods import Arrays, Method
 from dorf.reading import capture_files
 
-Loader = Callable[[Trial], tuple[Recording, str | None]]
-"""Gives a trial's recording, and its flaw if it has one."""
+T = TypeVar("T")
 
 
 def as_recordings(recordings: Any) -> Dataset:
@@ -46,30 +43,22 @@ def in_files(paths: Iterable[StrPath], pattern: str | None = None, **read_option
     return Dataset(trials)
 
 
-def sound_features(
-    method: Method, dataset: Dataset, load: Loader, *, progress: bool
-) -> tuple[list[Arrays], list[Skipped]]:
-    """The features of the trials without a flaw, and why the others are left out.
+def each_trial(
+    work: Callable[[Trial], T], dataset: Dataset, *, progress: str = ""
+) -> Iterator[tuple[Trial, T | DorfError]]:
+    """Each trial with its result or its error, worked out in parallel and given in order."""
 
-    They bypass the disk cache, which a stream that adapts all day would fill.
-    """
-    extract = method.without_augmentation().extract
-
-    def features_of(trial: Trial) -> Arrays | DorfError:
+    def outcome_of(trial: Trial) -> T | DorfError:
         try:
-            recording, flaw = load(trial)
-            return DorfError(flaw) if flaw else extract(recording)
+            return work(trial)
         except (DorfError, OSError) as error:
             return plain_error(trial, error)
 
-    outcomes = {}
-    with progress_bar(f"{method.name}: features", len(dataset), shown=progress) as advance:
-        for position, outcome in run_jobs([partial(features_of, trial) for trial in dataset]):
-            outcomes[position] = outcome
+    finished, due = {}, 0
+    with progress_bar(progress, len(dataset), shown=bool(progress)) as advance:
+        for position, outcome in run_jobs([partial(outcome_of, trial) for trial in dataset]):
+            finished[position] = outcome
             advance(1)
-    pairs = [(trial, outcomes[position]) for position, trial in enumerate(dataset)]
-    errors = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, DorfError)]
-    if len(errors) == len(dataset):
-        raise none_usable(errors)
-    features = [outcome for _, outcome in pairs if not isinstance(outcome, DorfError)]
-    return features, [*dataset.skipped, *(Skipped(trial.name, str(error)) for trial, error in errors)]
+            while due in finished:
+                yield dataset[due], finished.pop(due)
+                due += 1
