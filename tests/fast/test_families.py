@@ -25,7 +25,8 @@ def tracks_of(capture, family):
 @pytest.mark.parametrize("radio", RADIOS)
 def test_tracks_and_features_equal_plain_numpy(radio):
     capture = simulate.gesture("circle", **RADIOS[radio]).capture
-    plain, found = reference.Tracks(capture), kernel_features((capture,), FAMILIES, 50, 3, augment=False)[0]
+    plain = reference.Tracks(capture)
+    found = describe((capture,), FAMILIES, 50, 3, augment=False, restore_level=False)[0][0]
     for family, row in zip(FAMILIES, found, strict=True):
         expected = getattr(plain, family)()
         np.testing.assert_allclose(
@@ -33,6 +34,14 @@ def test_tracks_and_features_equal_plain_numpy(radio):
         )
         shares = reference.ppv(expected, plain.windows(), *draw(family, 50, 3))
         assert np.abs(row - 255 * shares.ravel()).mean() < 0.5, family
+
+
+def test_a_lone_antenna_gets_its_level_back_for_old_models():
+    capture = simulate.gesture("circle", links=1).capture
+    plain = reference.Tracks(capture, restore_level=True)
+    found = describe((capture,), ("amplitude",), 50, 3, augment=False, restore_level=True)[0]
+    shares = reference.ppv(plain.amplitude(), plain.windows(), *draw("amplitude", 50, 3))
+    assert np.abs(found.ravel() - 255 * shares.ravel()).mean() < 0.5
 
 
 @pytest.mark.parametrize("per_chain", [False, True])

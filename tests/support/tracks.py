@@ -68,11 +68,11 @@ def band_powers(series, centres):
 class Tracks:
     """Of one capture whose links each have an antenna of their own."""
 
-    def __init__(self, capture):
+    def __init__(self, capture, restore_level=False):
         self.rate_hz = rate_hz = min(100, fast.frame_rate(capture))
         cleaned, is_coupled = fast.clean(capture, rate_hz=rate_hz), len(capture.info.subcarriers) == 30
         csi = cleaned.csi / np.sqrt(power(cleaned.csi).mean())
-        if len(csi) == 1 and not is_coupled:
+        if restore_level:
             level = fast.resample(received_level(capture), capture.times, rate_hz=rate_hz)
             csi = csi * np.exp(level - level.mean())
 

@@ -13,6 +13,10 @@ class Kernels:
     def __new__(cls, name: str, kernels: list[tuple[Any, ...]]) -> Self: ...
 
 def describe(
-    recording: list[Trial], families: list[Kernels], augment: int | None, pictures: list[SpectrogramSettings]
+    recording: list[Trial],
+    families: list[Kernels],
+    augment: int | None,
+    pictures: list[SpectrogramSettings],
+    restore_level: bool,
 ) -> tuple[NDArray[np.uint8], list[tuple[NDArray[Any], ...]]]: ...
 def tracks(recording: list[Trial], name: str) -> NDArray[np.float32]: ...

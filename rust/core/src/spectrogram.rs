@@ -1,6 +1,6 @@
 //! The Doppler spectrogram of what moves in a recording, in units of the noise floor.
 //!
-//! The moving parts of all links are reduced to their principal components. A channel is the summed short-time
+//! The moving parts of all links are whitened, and reduced to their principal components. A channel is the summed short-time
 //! spectrum of a group of components `x`, under a Hann window `w` of unit power, over that group's noise:
 //!
 //! `P(f, t) = sum_x |sum_n w[n] x[t + n] exp(-2 pi j f n)|^2 / noise`
@@ -20,8 +20,12 @@ use crate::{Error, Result};
 
 /// The components of each channel end here: the strongest 3, then the next 9.
 const GROUPS: [usize; 2] = [3, 12];
-/// The least noise, as a share of the channel's power in one series. No radio is cleaner than -70 dB.
+/// The least noise, as a share of the channel's power: no radio is cleaner than -70 dB.
 const LEAST_NOISE: f32 = 1e-7;
+/// Whitening leaves more noise than this in every row, unless there was none.
+const LEAST_WHITENED: f32 = 0.02;
+/// Each link's amplitudes are averaged in at most this many parts of the band.
+const MOST_SUB_BANDS: usize = 16;
 /// Columns that are worked out at once.
 const BLOCK: usize = 256;
 
@@ -56,11 +60,12 @@ pub struct Spectrogram {
 
 pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectrogram> {
     let (rate_hz, is_signed) = (recording.rate_hz, settings.signed && recording.is_signed());
-    let sub_bands = (MOST_SERIES / recording.links()).max(2);
-    let amplitudes = recording.receivers.iter().flat_map(|receiver| {
-        let count = sub_bands.min(receiver.channel.tones.len());
-        (0..receiver.links.len()).map(move |link| receiver.amplitudes(link, count))
-    });
+    let sub_bands = (MOST_SERIES / recording.links()).clamp(2, MOST_SUB_BANDS);
+    let count = recording.receivers.iter().map(|each| each.channel.tones.len()).fold(sub_bands, usize::min);
+    let amplitudes = recording
+        .receivers
+        .iter()
+        .flat_map(|each| (0..each.links.len()).map(move |link| each.amplitudes(link, count)));
     let mut inputs = vec![(series::joined(amplitudes.collect()), Parts::Real)];
     if is_signed {
         inputs.insert(0, (series::joined(recording.moving_bins().to_vec()), Parts::Complex));
@@ -88,19 +93,21 @@ pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectro
     let mut power = Array3::ones(shape);
     let outputs = power.axis_chunks_iter_mut(Axis(0), GROUPS.len()).into_par_iter();
     outputs.zip(inputs).try_for_each(|(mut channels, (rows, parts))| {
-        let least = LEAST_NOISE * series::power(rows.slice(s![.., ..;frames / 64 + 1])).mean().unwrap_or(0.0)
-            / rows.nrows() as f32;
         let moving = match settings.static_s {
             Some(seconds) => &rows - series::filtered(rows.view(), &Gaussian::new(seconds * rate_hz, 0)),
-            None => series::centred(rows),
+            None => rows,
         };
+        // Link by link: a short trial has too few frames to tell the noise of all rows together.
+        let links = moving.axis_chunks_iter(Axis(0), moving.nrows() / recording.links());
+        let moving =
+            series::joined(links.map(|link| noise::whitened(link.to_owned(), parts, LEAST_NOISE)).collect());
         let components = series::principal_components(&moving, &moving, parts, GROUPS[1]);
         let mut first = 0;
         for (mut channel, last) in channels.outer_iter_mut().zip(GROUPS) {
             let group = components.slice(s![first..components.nrows().min(last * parts as usize), ..]);
             first += group.nrows();
-            if group.nrows() > 0 && least > 0.0 {
-                let floor = noise::floor(group, &is_heard).max(least * group.nrows() as f32);
+            if group.nrows() > 0 {
+                let floor = noise::floor(group, &is_heard).max(LEAST_WHITENED * group.nrows() as f32);
                 let blocks = channel.axis_chunks_iter_mut(Axis(1), BLOCK).into_par_iter();
                 blocks.zip(centres.par_chunks(BLOCK)).try_for_each(|(out, centres)| {
                     transform.write(group, parts, centres, floor, out);

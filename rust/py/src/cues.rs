@@ -45,15 +45,19 @@ fn describe<'py>(
     families: Vec<Bound<Kernels>>,
     augment: Option<u64>,
     pictures: Vec<SpectrogramSettings>,
+    restore_level: bool,
 ) -> PyResult<(Bound<'py, PyArray1<u8>>, Vec<Picture<'py>>)> {
     let families: Vec<_> = families.iter().map(|kernels| (kernels.get().0, &kernels.get().1[..])).collect();
     let captures = captures(&recording)?;
     let (found, pictures): (_, Vec<_>) = sized(py, size(&captures), || {
-        let recording = cleaned(captures, TOP_RATE_HZ)?;
-        let found = features::describe(&MovingPaths::of(&recording)?, &families, augment)?;
+        let mut recording = cleaned(captures, TOP_RATE_HZ)?;
         let pictures =
             pictures.into_iter().map(|settings| spectrogram::spectrogram(&recording, &settings.into()));
-        Ok::<_, dorf_core::Error>((found, pictures.collect::<dorf_core::Result<_>>()?))
+        let pictures = pictures.collect::<dorf_core::Result<_>>()?;
+        if restore_level {
+            recording.restore_level();
+        }
+        features::describe(&MovingPaths::of(&recording)?, &families, augment).map(|found| (found, pictures))
     })?;
     Ok((found.into_pyarray(py), pictures.into_iter().map(|each| picture(py, each)).collect()))
 }

@@ -42,8 +42,12 @@ def describe(
     *,
     augment: bool,
     pictures: Sequence[fast.SpectrogramSettings] = (),
+    restore_level: bool = True,
 ) -> tuple[NDArray[np.uint8], list[fast.Spectrogram]]:
-    """``kernel_features``, and from the same cleaning a spectrogram, to 50 Hz, for each of ``pictures``."""
+    """``kernel_features``, and from the same cleaning a spectrogram, to 50 Hz, for each of ``pictures``.
+
+    ``restore_level`` gives a lone antenna its received level back, as models of format 1 expect.
+    """
     trials = fast.trials_of(recording)
     for capture, trial in zip(recording, trials, strict=True):
         if (seconds := np.ptp(trial.times)) > MAX_SECONDS and (timing := fast.timing_of(capture)):
@@ -55,7 +59,7 @@ def describe(
             )
     copies_seed = seed << 32 | zlib.crc32(trials[0].csi[0, 0].tobytes()) if augment else None
     drawn = [_planned(family, kernels, seed) for family in families]
-    found, spectra = features.describe(trials, drawn, copies_seed, list(pictures))
+    found, spectra = features.describe(trials, drawn, copies_seed, list(pictures), restore_level)
     return found.reshape(3 if augment else 1, len(families), -1), [
         fast.Spectrogram.of(recording, arrays) for arrays in spectra
     ]

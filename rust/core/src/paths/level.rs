@@ -1,6 +1,8 @@
 //! The received level. Cleaning takes all of it out; what is not the gain control's steps can be had back.
 
+use crate::Complex32;
 use crate::extract::Source;
+use crate::motion::rms;
 use crate::packets::Frames;
 use crate::resample::Resampler;
 use crate::series::TINY;
@@ -38,7 +40,7 @@ pub fn without_steps(levels: &[f32], least: f32) -> (Vec<f32>, usize) {
 /// `times` are those of all its packets.
 pub(super) fn received(source: &Source, times: &[f64]) -> Vec<f32> {
     let norms = &source.sanitizer.received;
-    let unit = reciprocal(crate::motion::rms(norms));
+    let unit = reciprocal(rms(norms));
     let levels: Vec<f32> = norms.iter().map(|norm| ((norm * unit).powi(2) + TINY).ln() / 2.0).collect();
     let bend = |at: usize| (levels[at + 1] - 2.0 * levels[at] + levels[at.saturating_sub(1)]).abs();
     let (mut steady, steps) =
@@ -51,19 +53,19 @@ pub(super) fn received(source: &Source, times: &[f64]) -> Vec<f32> {
     even.iter().map(|level| (level - mean).exp()).collect()
 }
 
-/// Brings `links` to a mean power of 1, and then multiplies each frame by its `gains`.
-pub(super) fn set(links: &mut [Frames], gains: Option<&[f32]>) {
-    let sizes =
-        links.iter().map(|link| f64::from(crate::motion::rms(bytemuck::cast_slice(&link.values))).powi(2));
+/// Brings `links` to a mean power of 1.
+pub(super) fn normalise(links: &mut [Frames]) {
+    let sizes = links.iter().map(|link| f64::from(rms(bytemuck::cast_slice(&link.values))).powi(2));
     let unit = reciprocal((2.0 * sizes.sum::<f64>() / links.len() as f64).sqrt() as f32);
-    links.iter_mut().for_each(|link| scale(link, unit, gains));
+    links.iter_mut().for_each(|link| scale(&mut link.values, &[unit]));
 }
 
 kernel! {
-    fn scale<'a>(_simd: S, link: &'a mut Frames, unit: f32, gains: Option<&'a [f32]>) {
-        let length = if gains.is_some() { link.channels } else { link.values.len() };
-        for (row, gain) in link.values.chunks_exact_mut(length).zip(gains.unwrap_or(&[1.0])) {
-            bytemuck::cast_slice_mut::<_, f32>(row).iter_mut().for_each(|part| *part = *part * unit * gain);
+    /// Multiplies equal parts of `values` by a gain each.
+    pub(super) fn scale<'a>(_simd: S, values: &'a mut [Complex32], gains: &'a [f32]) {
+        let length = values.len() / gains.len();
+        for (part, gain) in values.chunks_exact_mut(length).zip(gains) {
+            bytemuck::cast_slice_mut::<_, f32>(part).iter_mut().for_each(|value| *value *= gain);
         }
     }
 }

@@ -41,6 +41,8 @@ pub struct Receiver<'a> {
     pub channel: Channel<'a>,
     /// The tones of each link.
     pub links: Vec<Frames>,
+    /// The received amplitude that levelling took out, at each instant and without the gain control's steps.
+    pub level: Vec<f32>,
     /// The instants that lie outside gaps.
     pub runs: Vec<Range<usize>>,
 }
@@ -55,6 +57,16 @@ impl<'a> Recording<'a> {
         let receivers =
             captures.into_par_iter().map(|(channel, clock)| Receiver::new(channel, clock, rate_hz));
         Ok(Self { rate_hz, receivers: receivers.collect::<Result<_>>()?, bins: OnceLock::new() })
+    }
+
+    /// Gives each lone antenna its received level back, as models of format 1 expect.
+    pub fn restore_level(&mut self) {
+        self.bins.take();
+        for Receiver { channel, links, level, .. } in &mut self.receivers {
+            if antennas(channel).len() == 1 && channel.coupling != Coupling::Shared {
+                links.iter_mut().for_each(|link| level::scale(&mut link.values, level));
+            }
+        }
     }
 
     pub fn links(&self) -> usize {
@@ -92,10 +104,9 @@ impl<'a> Receiver<'a> {
             .into_par_iter()
             .map(|link| pool::checkpoint().map(|()| source.tones(link, &resampler)));
         let mut links: Vec<Frames> = links.collect::<Result<_>>()?;
-        // In a narrow band, the received power is most of what a hand does to a lone antenna.
-        let is_lone = antennas(&channel).len() == 1 && channel.coupling != Coupling::Shared;
-        level::set(&mut links, is_lone.then(|| level::received(&source, &clock.times)).as_deref());
-        Ok(Self { channel, links, runs: source.runs().collect() })
+        level::normalise(&mut links);
+        let level = level::received(&source, &clock.times);
+        Ok(Self { channel, links, level, runs: source.runs().collect() })
     }
 
     fn moving_bins(&self, count: usize, rate_hz: f64) -> Rows {

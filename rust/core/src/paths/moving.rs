@@ -44,14 +44,14 @@ impl MovingPaths {
     pub fn of(recording: &Recording) -> Result<Self> {
         let (rate_hz, receivers, bins) = (recording.rate_hz, &recording.receivers, recording.moving_bins());
         let changes = |rows: &Rows| series::filtered(rows.view(), &series::derivative(CHANGE_S, rate_hz));
-        let whitened = series::joined(bins.iter().cloned().map(noise::whitened).collect());
+        let whiten = |rows| noise::whitened(rows, Parts::Complex, TINY);
+        let whitened = series::joined(bins.iter().cloned().map(whiten).collect());
         let change = changes(&whitened);
         let components = series::principal_components(&whitened, &change, Parts::Complex, COMPONENTS);
         let signed = if receivers.iter().all(|each| each.channel.coupling == Coupling::Shared) {
             components.clone()
         } else {
-            let parts =
-                bins.iter().zip(receivers).map(|(bins, each)| noise::whitened(across_static(bins, each)));
+            let parts = bins.iter().zip(receivers).map(|(bins, each)| whiten(across_static(bins, each)));
             let rest = series::joined(parts.collect());
             series::principal_components(&rest, &changes(&rest), Parts::Complex, COMPONENTS)
         };

@@ -34,8 +34,8 @@ pub fn quiet(power: ArrayView1<f32>) -> f32 {
     quantile(&mut power.to_vec(), 1.0 / 6.0)
 }
 
-/// Complex `rows` less their means, times `(N + SHRINKAGE mean(eig N))^(-1/2)` for their noise covariance `N`.
-pub fn whitened(rows: Rows) -> Rows {
+/// `rows` less their means, times `(N + SHRINKAGE mean(eig N) + least)^(-1/2)` for their noise covariance `N`.
+pub fn whitened(rows: Rows, parts: Parts, least: f32) -> Rows {
     let rows = series::centred(rows);
     let mut jitter = jitter(rows.view());
     let powers = series::power(jitter.view());
@@ -43,9 +43,10 @@ pub fn whitened(rows: Rows) -> Rows {
     let (usual, scale) = (median(powers.to_vec()), JITTER_GAIN * powers.len() as f32);
     jitter *= &powers.mapv(|power| ((usual / (power + TINY)).min(1.0) / scale).sqrt());
     let (noises, axes) =
-        series::principal_axes(&series::product(jitter.view(), jitter.t()), Parts::Complex, usize::MAX);
-    let least = SHRINKAGE * noises.iter().sum::<f32>() / noises.len() as f32 + TINY;
-    let gains = Array1::from_shape_fn(axes.nrows(), |row| (noises[row / 2] + least).sqrt().recip());
+        series::principal_axes(&series::product(jitter.view(), jitter.t()), parts, usize::MAX);
+    let least = SHRINKAGE * noises.iter().sum::<f32>() / noises.len() as f32 + least;
+    let gains =
+        Array1::from_shape_fn(axes.nrows(), |row| (noises[row / parts as usize] + least).sqrt().recip());
     let whitener = series::product(axes.t(), (&axes * series::column(gains)).view());
     series::product(whitener.view(), rows.view())
 }
