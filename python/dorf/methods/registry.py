@@ -19,6 +19,10 @@ _HOMES = {
     "capshar": ("baselines.capshar", "CapsHar"),
     "csi-ratio": ("baselines.csi_ratio", "CsiRatio"),
     "apnss-apsc": ("baselines.apnss", "ApnssApsc"),
+    "cnn": ("baselines.networks", "Cnn"),
+    "resnet": ("baselines.networks", "ResNet"),
+    "lstm": ("baselines.networks", "Lstm"),
+    "transformer": ("baselines.networks", "Transformer"),
 }
 NAMES = tuple(_HOMES)
 ALL = NAMES[: NAMES.index("apnss-apsc") + 1]

@@ -7,7 +7,7 @@ from dorf._util.extras import require_torch
 require_torch("dorf.nn")
 
 from dorf.nn.classifier import Classifier, restore
-from dorf.nn.fields import FieldBatch, FieldDataset, collate_fields
+from dorf.nn.data import FieldBatch, FieldDataset, SpectrogramDataset, collate_fields
 from dorf.nn.moric import Moric, MoricClassifier
 from dorf.nn.training import Recipe, train
 from dorf.nn.validation import validation_trials
@@ -19,6 +19,7 @@ __all__ = [
     "Moric",
     "MoricClassifier",
     "Recipe",
+    "SpectrogramDataset",
     "collate_fields",
     "restore",
     "train",
