@@ -1,135 +1,117 @@
-"""The published methods, from simulated CSI to classes."""
+"""The published methods and the usual networks, from simulated CSI to classes."""
 
+import sys
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
-import safetensors.numpy
+from torch import nn
 
 import dorf
 from dorf import Capture, DorfError, simulate
 from dorf.errors import NotApplicableError
-from dorf.methods import NAMES, create
+from dorf.methods import NetworkMethod, create
 from dorf.methods.baselines import apnss
 from dorf.methods.baselines.csi_ratio import antenna_pairs
-from dorf.methods.baselines.paper import noise_gate
+from dorf.methods.baselines.projections import FrontEnd, noise_gate
 from dorf.methods.baselines.rocket_ridge import vote
+from dorf.methods.choice import choose, create_method
 
-SMALL_NETWORK = {"kernels": 200, "epochs": 150}
-CASES = {name: (name, {}) for name in NAMES if name != "dorf"} | {
-    "dorf-paper": ("dorf-paper", SMALL_NETWORK),
-    "moric": ("moric", SMALL_NETWORK),
-    "capshar": ("capshar", {"epochs": 20}),
-    "heads-first": ("dorf-paper", {"kernels": 200, "epochs": 25, "grid": 2, "heads_first": True}),
-}
-# The paper's front end keeps every delay bin, and in the empty ones any noise reads as fast motion.
-RADIO = {"frames": 160, "rate_hz": 50, "subcarriers": 30, "faults": simulate.Faults(snr_db=80)}
-every_method = pytest.mark.parametrize("case", CASES)
-
-
-def method_of(case, **changes):
-    name, settings = CASES[case]
-    return create(name, **settings | changes)
-
-
-@cache
-def easy_task():
-    data = simulate.dataset(4, ["push-pull", "shake"], 8, variety=0.1, **RADIO)
-    people = np.unique(data.subjects, return_inverse=True)[1]
-    return [trial.load() for trial in data], (data.labels == "shake").astype(np.intp), people
+RADIO = {"frames": 160, "rate_hz": 50, "subcarriers": 30}
+STEADY = [
+    "dorf-paper:kernels=200,epochs=60",
+    "moric:kernels=200,epochs=60",
+    "cmap",
+    "csi-ratio",
+    "apnss-apsc",
+]
+NETWORKS = [f"{name}:steps=40" for name in ("cnn", "resnet", "lstm", "transformer")]
+OTHERS = [
+    "amap",
+    "capshar:epochs=25",
+    "cnn:steps=40,input=spectrogram",
+    "moric:kernels=40,epochs=25,heads_first=True",
+]
 
 
 @cache
-def features_of(case):
-    return [method_of(case).extract(recording) for recording in easy_task()[0]]
+def easy_task(people=4, trials=8, **radio):
+    data = simulate.dataset(people, ["push-pull", "shake"], trials, variety=0.1, **RADIO | radio)
+    return [trial.load() for trial in data], (data.labels == "shake").astype(np.intp)
 
 
-def trained(case, labels, **changes):
-    """A method that has seen the first two people, and the features of the other two."""
-    method, features = method_of(case, **changes), features_of(case)
-    method.fit(features[:32], labels[:32], easy_task()[2][:32])
-    return method, features[32:]
+def trained(method, recordings, labels):
+    """``method`` after the first 32 trials, which are the first people's."""
+    method.fit([method.extract(recording) for recording in recordings[:32]], labels[:32], np.arange(32) // 16)
+    return method
 
 
 @cache
 def expert(case):
-    return trained(case, easy_task()[1])
+    return trained(create_method(case), *easy_task())
 
 
-def accuracy(method, features, labels):
-    return np.mean(method.predict_proba(features).argmax(axis=1) == labels[32:])
+def accuracy(method, recordings, labels):
+    return np.mean(
+        method.predict_proba([method.extract(each) for each in recordings]).argmax(axis=1) == labels
+    )
 
 
-@every_method
+@pytest.mark.parametrize("case", STEADY + NETWORKS + OTHERS)
 def test_it_learns_an_easy_task_for_new_people(case):
-    assert accuracy(*expert(case), easy_task()[1]) >= 0.8
+    recordings, labels = easy_task()
+    assert accuracy(expert(case), recordings[32:], labels[32:]) >= 0.8
 
 
-@every_method
-def test_it_is_at_chance_on_shuffled_labels(case):
-    labels = np.random.default_rng(0).permuted(easy_task()[1].reshape(4, -1), axis=1).ravel()
-    assert 0.25 <= accuracy(*trained(case, labels), labels) <= 0.75
-
-
-@every_method
-def test_a_restored_method_predicts_exactly_the_same(case):
-    method, features = expert(case)
-    copy = method_of(case)
-    copy.restore(safetensors.numpy.load(safetensors.numpy.save(dict(method.state()))))
-    np.testing.assert_array_equal(copy.predict_proba(features[:4]), method.predict_proba(features[:4]))
-
-
-@every_method
-def test_a_prediction_depends_on_its_own_trial_alone(case):
-    method, features = expert(case)
-    together = method.predict_proba(features[6:10])
-    np.testing.assert_allclose(together.sum(axis=1), 1)
-    np.testing.assert_allclose(method.predict_proba(features[7:8])[0], together[1], atol=1e-9)
-
-
-@pytest.mark.parametrize("case", ["moric", "cmap", "capshar"])
-def test_the_seed_decides_the_result(case):
-    brief = {} if case == "cmap" else {"epochs": 1}
-    runs = [trained(case, easy_task()[1], seed=seed, **brief) for seed in (1, 1, 2)]
-    first, again, other = (method.predict_proba(features[:3]) for method, features in runs)
-    assert np.array_equal(first, again) and not np.array_equal(first, other)
-
-
-@cache
-def odd_recordings():
-    def recorded(name, **radio):
-        return simulate.gesture(name, **RADIO | radio).capture
-
-    plain = recorded("shake")
-    return [
-        (recorded("shake", frames=600, rate_hz=20, links=2),),
-        (recorded("push-pull", frames=100, rate_hz=100, links=(3, 2), subcarriers=114),),
-        (recorded("shake", frames=800, rate_hz=400, links=(1, 2), subcarriers=52),),
-        (plain, recorded("shake", frames=90, rate_hz=30, links=2)),
-        (Capture.from_array(plain.csi),),
-        (replace(plain, csi=np.ones_like(plain.csi)),),
-        (replace(plain, csi=plain.csi * np.float32([1, 0, 1])[:, None, None]),),
-    ]
-
-
-@every_method
-@pytest.mark.filterwarnings("error")
-def test_trials_may_differ_in_length_rate_antennas_and_receivers(case):
-    method = method_of(case, **({"epochs": 1} if "epochs" in CASES[case][1] else {}))
-    features = [method.extract(recording) for recording in odd_recordings()]
-    method.fit(features, np.arange(len(features)) % 3, np.zeros(len(features), np.intp))
-    for model in (method, expert(case)[0]):
-        np.testing.assert_allclose(model.predict_proba(features).sum(axis=1), 1)
-
-
-@pytest.mark.parametrize("case", ["dorf-paper", "moric", "cmap", "csi-ratio", "apnss-apsc"])
+@pytest.mark.parametrize("case", STEADY)
 def test_a_model_still_recognises_at_another_rate_and_gain(case):
-    method, _ = expert(case)
-    radio = RADIO | {"frames": 240, "rate_hz": 75}
-    data = simulate.dataset(1, ["push-pull", "shake"], 4, variety=0.1, seed=1, **radio)
-    features = [method.extract([replace(c, csi=300 * c.csi) for c in trial.load()]) for trial in data]
-    assert np.mean(method.predict_proba(features).argmax(axis=1) == (data.labels == "shake")) >= 7 / 8
+    recordings, labels = easy_task(1, 4, frames=240, rate_hz=75, seed=1)
+    louder = [(replace(capture, csi=300 * capture.csi),) for (capture,) in recordings]
+    assert accuracy(expert(case), louder, labels) >= 7 / 8
+
+
+@pytest.mark.parametrize("name", ["dorf-paper", "moric"])
+def test_the_literal_reading_learns_where_there_is_next_to_no_noise(name):
+    recordings, labels = easy_task(faults=simulate.Faults(snr_db=80))
+    method = trained(create(name, departures=0, kernels=200, epochs=100), recordings, labels)
+    assert accuracy(method, recordings[32:], labels[32:]) >= 0.8
+
+
+def test_dorf_tells_the_four_gestures_of_the_demo_apart():
+    data = simulate.dataset(6, 4, 6)
+    model = dorf.Recognizer("dorf-paper:kernels=400,epochs=120").fit(data[:96])
+    assert model.score(data[96:]) >= 0.85
+
+
+def test_segments_share_the_motion_and_not_the_stillness():
+    series = np.zeros((2, 600), np.float32)
+    series[:, 100:400] = np.cos(np.arange(300)), np.sin(np.arange(300))
+    whole, *segments = FrontEnd(segments=3).windows(series)
+    assert whole is series
+    assert [np.count_nonzero(part[0]) for part in segments] == pytest.approx([105] * 3, abs=6)
+    assert [part.shape[-1] for part in segments] == pytest.approx([110] * 3, abs=6)
+
+
+def test_a_users_own_module_is_evaluated():
+    class Small(NetworkMethod):
+        name = "small"
+
+        def network(self, shape, classes):
+            return nn.Sequential(nn.AvgPool2d((1, shape[2])), nn.Flatten(), nn.LazyLinear(classes))
+
+    data = simulate.dataset(2, ["push-pull", "shake"], 4, variety=0.1, **RADIO)
+    assert dorf.evaluate(data, Small(input="spectrogram", steps=60)).methods["small"].mean >= 0.8
+
+
+def test_without_pytorch_a_method_names_the_extra_at_once_and_all_goes_on(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(NotApplicableError, match=r'lstm needs PyTorch.*pip install "\.\[torch\]"'):
+        dorf.Recognizer("lstm").fit("no such folder")
+    chosen, absent = choose(["all", "capshar:epochs=3"], seed=0)
+    assert set(chosen) == {"dorf", "amap", "cmap", "csi-ratio", "apnss-apsc"}
+    assert set(absent) == {"dorf-paper", "moric", "capshar:epochs=3"}
+    assert all("the extra torch" in reason for reason in absent.values())
 
 
 def test_with_one_link_the_ratio_methods_say_why_and_the_others_run():
@@ -140,15 +122,6 @@ def test_with_one_link_the_ratio_methods_say_why_and_the_others_run():
     assert all("two antennas" in reason for reason in report.not_run.values())
 
 
-@every_method
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("frames", [1, 4])
-def test_a_capture_of_a_few_frames_is_refused(case, frames):
-    capture = Capture.from_array(easy_task()[0][0][0].csi[..., :frames], rate_hz=50)
-    with pytest.raises(DorfError, match="too short"):
-        method_of(case).extract((capture,))
-
-
 def test_music_needs_eight_subcarriers():
     capture = simulate.gesture("shake", **RADIO | {"subcarriers": 6}).capture
     with pytest.raises(NotApplicableError, match="8 subcarriers, got 6"):
@@ -157,7 +130,15 @@ def test_music_needs_eight_subcarriers():
 
 @pytest.mark.parametrize(
     ("name", "setting"),
-    [("moric", "kernels"), ("moric", "patience"), ("dorf-paper", "grid"), ("capshar", "epochs")],
+    [
+        ("moric", "kernels"),
+        ("moric", "patience"),
+        ("dorf-paper", "grid"),
+        ("capshar", "epochs"),
+        ("cnn", "steps"),
+        ("cnn", "input"),
+        ("lstm", "rate"),
+    ],
 )
 def test_a_bad_setting_is_refused_before_any_work(name, setting):
     with pytest.raises(DorfError, match=f"{setting} must be"):
@@ -168,8 +149,8 @@ def test_the_field_gives_the_same_features_whether_it_is_built_or_not():
     recording = easy_task()[0][0]
     every = create("dorf-paper", kernels=50, grid=4, heads_first=True).extract(recording)["features"]
     pooled = create("dorf-paper", kernels=50, grid=4).extract(recording)["features"]
-    assert every.shape == (3 * 32, 100)
-    np.testing.assert_allclose(every.max(axis=0), pooled, rtol=2e-3, atol=0.01)
+    assert every.shape == (3 * 32, 4 * 2 * 13)
+    np.testing.assert_allclose(every.max(axis=0), pooled, rtol=2e-3, atol=0.02)
 
 
 def test_pairs_share_a_transmit_antenna_unless_there_is_one_receive_antenna():

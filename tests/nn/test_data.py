@@ -1,4 +1,5 @@
 import multiprocessing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from dorf import Capture, DorfError, fast, simulate
-from dorf.nn import FieldDataset, collate_fields
+from dorf.nn import FieldDataset, SpectrogramDataset, collate_fields
 
 
 def capture(**settings):
@@ -45,9 +46,26 @@ def test_trials_of_other_shapes_collate_with_a_mask():
     torch.testing.assert_close(batch.fields[1, :2], fields[1][0])
 
 
-def test_receivers_are_joined_over_the_time_that_they_share():
+def test_receivers_are_joined_at_the_first_ones_rate():
     fields = FieldDataset([(capture(), capture(frames=100, rate_hz=50, links=2))], ["a"], grid=2)
-    assert fields[0][0].shape == (5, 120, 2, 4)
+    assert fields[0][0].shape == (5, 199, 2, 4)
+
+
+def test_trials_of_any_radio_stack_in_a_plain_loader():
+    amplitudes = Capture.from_array(np.abs(capture(links=1).csi), rate_hz=100)
+    trials = [capture(), capture(frames=300, rate_hz=30, links=2), amplitudes], ["a", "b", "a"]
+    fields, _ = next(iter(DataLoader(FieldDataset(*trials, grid=2, frames=60, links=3), batch_size=3)))
+    assert fields.shape == (3, 3, 60, 2, 4) and torch.equal(fields[1, 2], fields[1, 0])
+    images, labels = next(iter(DataLoader(SpectrogramDataset(*trials, columns=40), batch_size=3)))
+    assert images.shape == (3, 6, 24, 40) and labels.tolist() == [0, 1, 0]
+
+
+def test_reversing_time_swaps_the_spectrograms_signed_channels():
+    plain = simulate.gesture("push-pull", frames=300).capture
+    trials = [plain, replace(plain, csi=plain.csi[..., ::-1].copy())]
+    forwards, backwards = (SpectrogramDataset(trials, ["a", "b"])[at][0] for at in (0, 1))
+    swapped, unswapped = ((backwards[at].flip(-1) - forwards[0]).abs().mean() for at in (2, 0))
+    assert swapped < 0.5 * unswapped
 
 
 def test_a_transform_replaces_the_field(data):
