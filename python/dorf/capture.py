@@ -24,6 +24,8 @@ class Group:
     links: tuple[Link, ...]
     occupied_hz: float
     carrier_hz: float | None
+    receiver: int = 0
+    """In a table of several receivers, which of them, counted as they appear."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

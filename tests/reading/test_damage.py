@@ -49,8 +49,8 @@ def test_a_record_cut_in_the_middle_is_skipped_and_counted(read, variant, index,
     file = written(variant)
     frame = file.frames[index]
     kept = 1 + int(share * (len(frame) - 12))
-    # The next 802.11 frame would fill the cut exactly, which nothing can show.
-    assume(variant != "intel5300-monitor" or len(frame) - kept != 3 + len(made.mpdu(made.MAC)))
+    # The next 802.11 frame would fill a shorter cut, which nothing can show.
+    assume(variant != "intel5300-monitor" or len(frame) - kept > 3 + len(made.mpdu(made.MAC)))
     capture = read(with_frame(file, index, frame[:kept]))
     file.check(capture, np.delete(np.arange(20), index))
     assert losses(capture) > 0
@@ -102,13 +102,8 @@ def test_mutated_input_gives_a_sound_capture_or_a_dorf_error(saved, variant, cha
         data[start : start + (len(inserted) if overwrite else removed)] = inserted
     with contextlib.suppress(dorf.DorfError):
         capture = dorf.read(path := saved(data))
-        assert capture.csi.shape == (
-            len(capture.info.links),
-            len(capture.info.subcarriers),
-            len(capture.times),
-        )
-        assert np.isfinite(capture.csi).all() and np.isfinite(capture.times).all()
-        assert len(list(dorf.read_frames(path))) == len(capture.times) + sum(capture.info.left_out.values())
+        frames = replace(capture).csi.shape[-1]  # A new capture checks itself.
+        assert len(list(dorf.read_frames(path))) == frames + sum(capture.info.left_out.values())
 
 
 def nexmon_of(payload):

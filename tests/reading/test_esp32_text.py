@@ -73,6 +73,10 @@ def test_reformatted_numbers_are_refused_with_the_cause(read, dialect, form):
         read(resaved(written(dialect, start=35_000_000).data, numbers_as(form)))
 
 
-def test_a_log_without_its_first_column_is_refused_with_the_cause(read):
-    with pytest.raises(dorf.DorfError, match="esp32 data: 20 lines without CSI_DATA"):
-        read(written("esp32-ht40").data.replace(b"CSI_DATA,", b""))
+def test_a_log_without_its_first_column_is_read_as_a_table(read):
+    clean, capture = (
+        read(written("esp32-ht40").data),
+        read(written("esp32-ht40").data.replace(b"CSI_DATA,", b"")),
+    )
+    written("esp32-ht40").check(capture)
+    assert capture.info.format == "table" and (capture.times == clean.times).all()

@@ -12,7 +12,7 @@ __all__ = [
     "Parser",
     "Reading",
     "Stream",
-    "clock_readings",
+    "read_clock",
     "role_of",
 ]
 
@@ -22,26 +22,27 @@ FEWEST_NUMBERS: int
 MOST_NUMBERS: int
 
 _Fields: TypeAlias = dict[str, Any]
+_Known: TypeAlias = tuple[str | None, bool | None, bool | None, float | None]
 _News: TypeAlias = tuple[_Fields, NDArray[np.int64], _Fields | None] | None
 
 @final
 class Parser:
-    def __new__(cls, chip: str | None, imaginary_first: bool | None, size: int) -> Parser: ...
+    def __new__(cls, known: _Known, size: int) -> Parser: ...
     def feed(self, data: bytes) -> None: ...
     def finish(self) -> None: ...
     def summary(self) -> _Fields: ...
     def capture(
         self, transmitter: bytes | None, antennas: tuple[int, int] | None, group: int | None
     ) -> tuple[_Fields, _Fields, list[_Fields], dict[str, int]]: ...
-    def times(self) -> NDArray[np.float64]: ...
+    def __len__(self) -> int: ...
+    def times(self) -> NDArray[np.float64] | None: ...
     def fields(self, index: int) -> list[_Fields]: ...
 
 @final
 class Stream:
     def __new__(
         cls,
-        chip: str | None,
-        imaginary_first: bool | None,
+        known: _Known,
         transmitter: bytes | None,
         antennas: tuple[int, int] | None,
     ) -> Stream: ...
@@ -58,7 +59,7 @@ class Findings:
     evidence: int
     coherence: float
     is_plausible: bool
-    is_order_certain: bool
+    doubts: list[str]
     links: int
     tones: list[int]
     spacing_hz: float
@@ -70,10 +71,10 @@ class Findings:
 @final
 class Reading:
     def __new__(cls, sample: NDArray[np.float32], parts: str | None, upper_first: bool | None) -> Reading: ...
-    def findings(self) -> Findings: ...
+    def findings(self, are_parts_named: bool) -> Findings: ...
     def unpack(
         self, rows: NDArray[np.float32], imaginary_first: bool, out: NDArray[np.complex64]
     ) -> None: ...
 
 def role_of(name: str) -> str | None: ...
-def clock_readings(name: str, readings: NDArray[np.float64]) -> list[tuple[str, NDArray[np.float64]]]: ...
+def read_clock(name: str, readings: NDArray[np.float64]) -> tuple[NDArray[np.float64] | None, str] | None: ...

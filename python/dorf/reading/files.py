@@ -70,7 +70,7 @@ def read(
             )
         else:
             options.refuse("it is no file of arrays", variable=variable, axes=axes)
-            parser = _parse(content, iq_order, chip, tone_order)
+            parser = _parse(content, chip, iq_order, tone_order, rate_hz)
             arrays, radio, groups, left_out = parser.capture(*choice)
             radio["carrier_hz"] = carrier_hz or radio["carrier_hz"]
             listed = tuple(Group(**fields) for fields in groups)
@@ -80,6 +80,8 @@ def read(
     times, info = capture.times, capture.info
     if rate_hz:
         times = np.arange(capture.csi.shape[-1]) / rate_hz
+    if info.doubts:
+        info = replace(info, doubts=options.open_doubts(info.doubts, rate_hz=rate_hz, iq_order=iq_order))
     if content.layers:
         info = replace(info, container=" in ".join(filter(None, (info.container, *content.layers))))
     return Capture.unchecked(capture.csi, times, info, capture.rssi_dbm)
@@ -94,7 +96,7 @@ def read_frames(path: StrPath, *, iq_order: str | None = None, chip: str | None 
         if content.kind in packing.ARRAY_KINDS:
             options.refuse("it holds one series of frames", chip=chip)
             return Frames.of_capture(_load(content, iq_order, None))
-        return Frames.of_parser(_parse(content, iq_order, chip, None))
+        return Frames.of_parser(_parse(content, chip, iq_order, None, None))
 
 
 def is_streamable(path: StrPath) -> bool:
@@ -129,9 +131,13 @@ def _load(content: packing.Content, iq_order: str | None, tone_order: str | None
 
 
 def _parse(
-    content: packing.Content, iq_order: str | None, chip: str | None, tone_order: str | None
+    content: packing.Content,
+    chip: str | None,
+    iq_order: str | None,
+    tone_order: str | None,
+    rate_hz: float | None,
 ) -> Parser:
-    parser = Parser(options.chip_name(chip), options.imaginary_first(iq_order), content.size)
+    parser = Parser(options.known(chip, iq_order, tone_order, rate_hz), content.size)
     for chunk in content.chunks():
         parser.feed(chunk)
     parser.finish()

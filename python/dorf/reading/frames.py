@@ -88,10 +88,11 @@ class Frames(Sequence[Frame]):
         times = parser.times()
 
         def unpack(index: int) -> Frame:
-            first, *others = (_frame(**fields, time=float(times[index])) for fields in parser.fields(index))
+            time = None if times is None else float(times[index])
+            first, *others = (_frame(**fields, time=time) for fields in parser.fields(index))
             return replace(first, ht=others[0]) if others else first
 
-        return cls(**parser.summary(), times=times, _count=len(times), _unpack=unpack)
+        return cls(**parser.summary(), times=times, _count=len(parser), _unpack=unpack)
 
     @classmethod
     def of_capture(cls, capture: Capture) -> "Frames":

@@ -30,6 +30,19 @@ def upper_first(tone_order: str | None) -> bool | None:
     return None if tone_order is None else one_of(tone_order, "tone_order", ("ascending", "fft")) == "fft"
 
 
+def known(
+    chip: str | None, iq_order: str | None, tone_order: str | None, rate_hz: float | None
+) -> tuple[str | None, bool | None, bool | None, float | None]:
+    """What the caller knows better than the capture."""
+    return chip_name(chip), imaginary_first(iq_order), upper_first(tone_order), rate_hz
+
+
+def open_doubts(doubts: tuple[str, ...], **given: object) -> tuple[str, ...]:
+    """The doubts that none of the options ``given`` has settled."""
+    settled = [f"{name}=" for name, value in given.items() if value is not None]
+    return tuple(doubt for doubt in doubts if not any(option in doubt for option in settled))
+
+
 def refuse(reason: str, **options: object) -> None:
     """Fail if any of these options was given."""
     for name, value in options.items():

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dorf._core import captures
+from dorf._util.checks import check_positive
 from dorf.capture import Capture, CaptureInfo, checked_carrier
 from dorf.reading import options
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Stream:
-    """Turns the bytes of a live source, in any format but npz and in chunks of any size, into captures.
+    """Turns the bytes of a live source, in chunks of any size, into captures. See ``is_streamable``.
 
     The stream follows the commonest transmitter and shape of its first quarter second. Captures share one
     ``info`` object for as long as it does; it turns to another only when that has clearly taken over for two
@@ -31,13 +32,16 @@ class Stream:
         transmitter: str | None = None,
         *,
         shape: tuple[int, int] | None = None,
+        rate_hz: float | None = None,
         iq_order: str | None = None,
         chip: str | None = None,
+        tone_order: str | None = None,
     ) -> None:
         self._carrier_hz = checked_carrier(carrier_hz)
+        self._rate_hz = None if rate_hz is None else check_positive(rate_hz, "rate_hz")
+        self._frames = 0
         self._stream = captures.Stream(
-            options.chip_name(chip),
-            options.imaginary_first(iq_order),
+            options.known(chip, iq_order, tone_order, self._rate_hz),
             options.mac_address(transmitter),
             options.antennas(shape),
         )
@@ -89,4 +93,7 @@ class Stream:
         if radio is not None:
             radio["carrier_hz"] = self._carrier_hz or radio["carrier_hz"]
             self._info = CaptureInfo(**self._stream.source(), **radio)
+        if self._rate_hz:
+            arrays["times"] = (self._frames + np.arange(len(self.offsets))) / self._rate_hz
+        self._frames += len(self.offsets)
         return Capture.unchecked(**arrays, info=self._info)

@@ -2,7 +2,7 @@
 
 mod rows;
 
-use dorf_core::capture::{self, Chip, Choice, Format, Frame, Group, Log, Mac, Overrides, View};
+use dorf_core::capture::{self, Chip, Choice, Format, Frame, Group, Log, Mac, Misreading, Overrides, View};
 use ndarray::{Axis, Ix3};
 use numpy::{Complex32, PyArray, PyArray1, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
@@ -23,8 +23,12 @@ macro_rules! dict {
 
 type Dict<'py> = Bound<'py, PyDict>;
 
-fn overrides(chip: Option<&str>, imaginary_first: Option<bool>) -> Overrides {
-    Overrides { chip: Chip::NEXMON.into_iter().find(|known| Some(known.name()) == chip), imaginary_first }
+/// The chip, whether the imaginary part comes first, whether the upper half of the band does, and the rate.
+type Known = (Option<String>, Option<bool>, Option<bool>, Option<f64>);
+
+fn overrides((chip, imaginary_first, upper_first, rate_hz): Known) -> Overrides {
+    let chip = Chip::NEXMON.into_iter().find(|known| Some(known.name()) == chip.as_deref());
+    Overrides { chip, imaginary_first, upper_first, rate_hz }
 }
 
 fn links<'py>(py: Python<'py>, links: impl Iterator<Item = capture::Link>) -> PyResult<Bound<'py, PyTuple>> {
@@ -67,7 +71,7 @@ fn arrays<'py>(
     let has_rssi = frames.iter().any(|frame| !frame.rssi_dbm.is_nan());
     // The largest array comes last: when memory runs out, only its failure is an exception.
     Ok(dict!(py,
-        times: PyArray1::from_iter(py, frames.iter().map(|frame| frame.time - origin)),
+        times: log.has_clock.then(|| PyArray1::from_iter(py, frames.iter().map(|frame| frame.time - origin))),
         rssi_dbm: has_rssi.then(|| PyArray1::from_iter(py, frames.iter().map(|frame| frame.rssi_dbm))),
         csi: unpack(py, log, frames, view)?,
     ))
@@ -84,8 +88,20 @@ fn radio<'py>(py: Python<'py>, frame: &Frame, view: &View) -> PyResult<Dict<'py>
         spacing_hz: shape.plan.spacing_hz(),
         subcarriers: PyArray1::from_iter(py, view.tones.iter().map(|&tone| i32::from(tone + shape.shift))),
         links: links(py, view.links.iter().copied())?,
-        iq_order: if frame.storage.imaginary_first { "imaginary-first" } else { "real-first" },
+        iq_order: shape.has_phase.then_some(if frame.storage.imaginary_first { "imaginary-first" } else { "real-first" }),
     ))
+}
+
+/// What `CaptureInfo` says of a series of frames.
+fn series<'py>(py: Python<'py>, log: &Log, frames: &[&Frame], view: &View) -> PyResult<Dict<'py>> {
+    let series = dict!(py,
+        has_phase: frames[0].shape.has_phase,
+        corrected: capture::misreading(frames, view).map(Misreading::describe),
+        layout: PyTuple::new(py, &log.layout)?,
+        doubts: PyTuple::new(py, &log.doubts)?,
+    );
+    series.update(radio(py, frames[0], view)?.as_mapping())?;
+    Ok(series)
 }
 
 fn source<'py>(py: Python<'py>, format: Option<Format>, log: &Log) -> PyResult<Dict<'py>> {
@@ -100,6 +116,7 @@ fn listed_groups<'py>(py: Python<'py>, groups: &[(Group, usize)]) -> PyResult<Ve
             links: links(py, shape.links.iter())?,
             occupied_hz: f64::from(shape.occupied_mhz()) * 1e6,
             carrier_hz: carrier_hz(shape),
+            receiver: shape.receiver,
         ))
     };
     groups.iter().take(MOST_LISTED).map(describe).collect()
@@ -112,8 +129,8 @@ struct Parser(capture::Parser);
 #[pymethods]
 impl Parser {
     #[new]
-    fn new(chip: Option<&str>, imaginary_first: Option<bool>, size: usize) -> Self {
-        Self(capture::Parser::new(overrides(chip, imaginary_first), size))
+    fn new(known: Known, size: usize) -> Self {
+        Self(capture::Parser::new(overrides(known), size))
     }
 
     fn feed(&mut self, py: Python<'_>, data: &[u8]) -> PyResult<()> {
@@ -148,12 +165,16 @@ impl Parser {
             py.detach(|| capture::select(&log.frames, &choice)).map_err(to_python)?;
         let view = capture::usable(log, &frames);
         let arrays = arrays(py, log, &frames, &view, frames[0].time)?;
-        Ok((arrays, radio(py, frames[0], &view)?, listed_groups(py, &groups)?, left_out))
+        Ok((arrays, series(py, log, &frames, &view)?, listed_groups(py, &groups)?, left_out))
     }
 
-    fn times<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        let frames = &self.0.log.frames;
-        PyArray1::from_iter(py, frames.iter().map(|frame| frame.time - frames[0].time))
+    fn times<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
+        let Log { frames, has_clock, .. } = &self.0.log;
+        has_clock.then(|| PyArray1::from_iter(py, frames.iter().map(|frame| frame.time - frames[0].time)))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.log.frames.len()
     }
 
     /// The stored fields of one frame: one, or for an ESP32's HT frame the legacy field and then the others.
@@ -189,7 +210,7 @@ impl Stream {
     fn take<'py>(&mut self, py: Python<'py>, hurry: bool) -> PyResult<News<'py>> {
         let Some(batch) = self.stream.take(hurry) else { return Ok(None) };
         let is_new = std::mem::replace(&mut self.described, batch.choice) != batch.choice;
-        let radio = is_new.then(|| radio(py, batch.frames[0], batch.view)).transpose()?;
+        let radio = is_new.then(|| series(py, batch.log, &batch.frames, batch.view)).transpose()?;
         let positions =
             PyArray1::from_iter(py, batch.frames.iter().map(|frame| frame.position.cast_signed()));
         Ok(Some((arrays(py, batch.log, &batch.frames, batch.view, batch.origin)?, positions, radio)))
@@ -199,14 +220,9 @@ impl Stream {
 #[pymethods]
 impl Stream {
     #[new]
-    fn new(
-        chip: Option<&str>,
-        imaginary_first: Option<bool>,
-        transmitter: Option<[u8; 6]>,
-        antennas: Option<(usize, usize)>,
-    ) -> Self {
+    fn new(known: Known, transmitter: Option<[u8; 6]>, antennas: Option<(usize, usize)>) -> Self {
         let choice = Choice { transmitter: transmitter.map(Mac), antennas, group: None };
-        Self { stream: capture::Stream::new(overrides(chip, imaginary_first), choice), described: 0 }
+        Self { stream: capture::Stream::new(overrides(known), choice), described: 0 }
     }
 
     fn feed<'py>(&mut self, py: Python<'py>, data: &[u8]) -> PyResult<News<'py>> {

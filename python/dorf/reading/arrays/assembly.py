@@ -110,21 +110,8 @@ def _as_found(values: Values, clock: variables.Clock | None, choices: Choices) -
         doubts.append(f"the axes can be {axes} or {rivals[0].axes}: say which with axes= (--axes)")
         if frames < 2 * values.shape[rivals[0].axes.time]:
             raise DorfError(f"{values} has the shape {values.shape}, and {doubts[0]}")
-    if not found.is_order_certain and found.has_phase:
-        doubts.append(
-            "the tones are read as ascending: if they are in FFT order, give tone_order= (--tone-order)"
-        )
+    doubts += found.doubts
     imaginary_first = found.imaginary_first if choices.imaginary_first is None else choices.imaginary_first
-    if (
-        values.parts is None
-        and found.has_phase
-        and not found.imaginary_first
-        and choices.imaginary_first is None
-    ):
-        doubts.append(
-            "the real part is taken to come first: if the imaginary part does, give iq_order= (--iq-order)"
-        )
-
     csi = _unpacked(values, chosen, imaginary_first)
     info = replace(
         array_info(np.array(found.tones, np.int32), len(csi), spacing_hz=found.spacing_hz),
@@ -161,14 +148,13 @@ def _unpacked(values: Values, chosen: Interpretation, imaginary_first: bool) -> 
 def _with_clock(capture: Capture, stored: Variables, clock: variables.Clock | None) -> Capture:
     frames, times, info = capture.csi.shape[-1], capture.times, capture.info
     said, doubts = "none", info.doubts
-    if times is None and clock and clock.frames == frames and len(clock.readings) == 1:
-        [(unit, times)] = clock.readings
-        said = f"{clock.name!r}, in {unit}"
+    clock = clock if times is None and clock and clock.frames == frames else None
+    if clock and clock.seconds is not None:
+        times, said = clock.seconds, f"{clock.name!r}, in {clock.unit}"
     elif times is None and (rate := variables.rate_hz(stored, frames)):
         times, said = array_times(None, rate[1], (frames,)), f"even, from {rate[0]!r}"
-    elif times is None and clock and clock.frames == frames:
-        units = " or ".join(unit for unit, _ in clock.readings)
-        doubts += (f"{clock.name!r} can be in {units}, so it is not used: give rate_hz= (--rate)",)
+    elif clock:
+        doubts += (clock.unit,)
     info = replace(info, layout=info.layout and (*info.layout, f"clock: {said}"), doubts=doubts)
     return Capture.unchecked(capture.csi, times, info, variables.rssi_dbm(stored, frames))
 

@@ -75,7 +75,7 @@ class Interpretation:
             raise DorfError(f"{values} holds nothing but zeros, NaN or infinity")
         rows = rows[:: math.ceil(len(rows) / SAMPLE_ROWS)]
         reading = Reading(np.ascontiguousarray(rows), values.parts, upper_first)
-        return cls(axes, reading, reading.findings())
+        return cls(axes, reading, reading.findings(values.parts is not None))
 
 
 def interpretations(values: Values, frames: int | None, upper_first: bool | None) -> list[Interpretation]:

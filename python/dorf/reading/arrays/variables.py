@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._core.captures import FEWEST_NUMBERS, clock_readings, role_of
+from dorf._core.captures import FEWEST_NUMBERS, read_clock, role_of
 from dorf.errors import DorfError
 from dorf.reading.arrays.containers import Variables
 
@@ -45,12 +45,10 @@ class Values:
 @dataclass(frozen=True)
 class Clock:
     name: str
-    readings: list[tuple[str, NDArray[np.float64]]]
-    """Each unit that fits, with the clock in seconds."""
-
-    @property
-    def frames(self) -> int:
-        return len(self.readings[0][1])
+    frames: int
+    seconds: NDArray[np.float64] | None
+    unit: str
+    """Without ``seconds``, why the unit is open."""
 
 
 def _field(name: str) -> str:
@@ -154,9 +152,9 @@ def clock(variables: Variables, lengths: tuple[int, ...]) -> Clock | None:
     for role in ("radio time", "time"):
         for name, vector in _vectors(variables, role, lengths):
             if vector.dtype.kind == "M":
-                return Clock(name, [("dates", (vector - vector[0]) / np.timedelta64(1, "s"))])
-            if readings := clock_readings(_field(name), vector.astype(np.float64)):
-                return Clock(name, readings)
+                return Clock(name, len(vector), (vector - vector[0]) / np.timedelta64(1, "s"), "dates")
+            if read := read_clock(_field(name), vector.astype(np.float64)):
+                return Clock(name, len(vector), *read)
     return None
 
 

@@ -1,5 +1,7 @@
 //! How values are packed. Each function gives the two parts, in stored order, of the lowest bits of a word.
 
+use num_complex::Complex32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     /// For each tone 3 spare bits, then two i8 for each row and stream. `rows` holds the stored row of each
@@ -37,4 +39,19 @@ pub(super) fn floats<const MAGNITUDE: u32, const EXPONENT: u32>(word: u32) -> (f
         magnitude * f32::from_bits(scale | (word >> (lowest + MAGNITUDE)) << 31)
     };
     (part(EXPONENT + MAGNITUDE + 1), part(EXPONENT))
+}
+
+/// Puts `values` in `out` as [`Encoding::Int16`] holds them, and says whether they are all such whole numbers.
+pub(super) fn pack_integers(values: &[Complex32], out: &mut Vec<[i16; 2]>) -> bool {
+    // Adding this rounds a small number into the lowest bits, which is vectorised where a cast is not.
+    const SHIFT: f32 = 12_582_912.0;
+    let parts: &[f32] = bytemuck::cast_slice(values);
+    out.resize(values.len(), [0; 2]);
+    let mut are_whole = true;
+    for (out, &part) in out.as_flattened_mut().iter_mut().zip(parts) {
+        let integer = (part + SHIFT).to_bits() as i16;
+        are_whole &= f32::from(integer) == part;
+        *out = integer.to_le();
+    }
+    are_whole
 }

@@ -17,12 +17,33 @@ pub struct Frame {
     pub storage: Storage,
     /// The legacy field that an ESP32 stores before the HT fields which `shape` describes.
     pub legacy_field: Option<LegacyField>,
+    pub misreading: Option<Misreading>,
     /// Whether every value is zero.
     pub blank: bool,
     /// Where the values start in the log.
     pub offset: usize,
     /// Where its first record starts in the input.
     pub position: u64,
+}
+
+/// What release 0.1.0 read wrongly in a frame. Models of that release have learned from the wrong values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misreading {
+    PartsExchanged,
+    Tones,
+    TwelveBit,
+    Amplitudes,
+}
+
+impl Misreading {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::PartsExchanged => "0.1.0 exchanged the real and imaginary parts of AX200 and AX210 cards",
+            Self::Tones => "0.1.0 put the tones of this ESP32 layout in the wrong places",
+            Self::TwelveBit => "0.1.0 took the bytes of an ESP32's 12-bit words for values",
+            Self::Amplitudes => "0.1.0 took an ESP32's amplitudes for real and imaginary parts",
+        }
+    }
 }
 
 /// What frames must share to form one time series.
@@ -36,6 +57,9 @@ pub struct Shape {
     pub carrier_khz: Option<u32>,
     /// The part of the band that holds signal, for a receiver that stores all of it whatever the frame.
     pub occupied: Option<Blocks>,
+    pub has_phase: bool,
+    /// In a table that holds several receivers, which of them, counted as they appear.
+    pub receiver: u8,
 }
 
 /// A run of 20 MHz blocks, counted from the bottom of the band.
@@ -65,11 +89,17 @@ pub enum Junk {
     StatusWords,
     /// The first four bytes of an ESP32's list.
     FirstWord,
+    /// Nexmon's first firmware leaves out the last value.
+    LastWord,
+    /// The reader of tables writes zeros over junk.
+    Zeros,
 }
 
 /// The LLTF of an ESP32's HT frame.
 #[derive(Clone, Copy, Debug)]
 pub struct LegacyField {
+    /// esp-radar prints only the used tones.
+    pub has_nulls: bool,
     pub upper_first: bool,
     pub junk: Junk,
     /// The primary channel's centre, in MHz from the frame's carrier.
@@ -78,7 +108,7 @@ pub struct LegacyField {
 
 impl Shape {
     pub fn new(chip: Option<Chip>, links: Links, plan: Plan, carrier_khz: Option<u32>) -> Self {
-        Self { chip, links, plan, shift: 0, carrier_khz, occupied: None }
+        Self { chip, links, plan, shift: 0, carrier_khz, occupied: None, has_phase: true, receiver: 0 }
     }
 
     /// The width of the frames themselves, which may be less than the receiver's.
@@ -98,6 +128,7 @@ impl Frame {
             shape,
             storage,
             legacy_field,
+            misreading: None,
             blank: false,
             offset: 0,
             position: 0,
@@ -117,7 +148,8 @@ impl Frame {
 
     pub(super) fn junk_tones(&self) -> Vec<i16> {
         match self.storage.junk {
-            Junk::None => Vec::new(),
+            Junk::None | Junk::Zeros => Vec::new(),
+            Junk::LastWord => vec![-1],
             Junk::Pilots => self.shape.plan.pilots(),
             Junk::StatusWords if self.shape.plan == Plan::Ht20 => vec![28, 29, 30],
             Junk::StatusWords => vec![0, 1, 2],
@@ -127,21 +159,24 @@ impl Frame {
 
     /// The legacy field as a frame of its own.
     pub fn legacy(&self) -> Option<Self> {
-        let LegacyField { upper_first, junk, offset_mhz } = self.legacy_field?;
+        let field @ LegacyField { has_nulls, upper_first, junk, offset_mhz } = self.legacy_field?;
+        let order = if has_nulls { Order::full(64, upper_first) } else { Order { range: None, upper_first } };
         let carrier_khz =
             self.shape.carrier_khz.map(|khz| khz.saturating_add_signed(1000 * i32::from(offset_mhz)));
         Some(Self {
-            shape: Shape::new(self.shape.chip, Links::grid(1, 1), Plan::Legacy, carrier_khz),
-            storage: Storage { order: Order::full(64, upper_first), tones: 64, junk, ..self.storage },
+            shape: Shape { links: Links::grid(1, 1), plan: Plan::Legacy, carrier_khz, ..self.shape },
+            storage: Storage { order, tones: order.count(Plan::Legacy) as u16, junk, ..self.storage },
             legacy_field: None,
-            offset: self.offset - LegacyField::BYTES,
+            offset: self.offset - field.bytes(),
             ..*self
         })
     }
 }
 
 impl LegacyField {
-    pub const BYTES: usize = 64 * 4;
+    pub fn bytes(self) -> usize {
+        4 * if self.has_nulls { 64 } else { 52 }
+    }
 }
 
 /// A receive antenna and a transmit stream, each below 8.

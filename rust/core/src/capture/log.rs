@@ -3,10 +3,25 @@
 use std::cell::Cell;
 
 use super::error::{Error, Reason, Tally};
-use super::frame::{Frame, LegacyField};
+use super::frame::{Chip, Frame, LegacyField, Misreading};
 use super::memory::Buffer;
 
 pub const DAMAGED: Reason = "damaged";
+
+/// Frames without a clock are spaced as at this rate, so that a stream can tell how long to wait.
+const NOMINAL_RATE_HZ: f64 = 100.0;
+
+/// What the caller knows better than the capture.
+#[derive(Clone, Copy, Default)]
+pub struct Overrides {
+    /// The chip of a Nexmon capture.
+    pub chip: Option<Chip>,
+    pub imaginary_first: Option<bool>,
+    /// Whether the tones of a list without nulls, or of a table, are in FFT order.
+    pub upper_first: Option<bool>,
+    /// An even rate in place of the clock.
+    pub rate_hz: Option<f64>,
+}
 
 pub struct Log {
     pub frames: Buffer<Frame>,
@@ -17,15 +32,24 @@ pub struct Log {
     pub container: Option<&'static str>,
     /// The latest file header: what must come before a record for it to be read.
     pub header: Vec<u8>,
+    /// Whether text turned out to be a table, and if so whether it has a clock.
+    pub(super) is_table: bool,
+    pub has_clock: bool,
+    /// How a table is read, and where it could be read otherwise.
+    pub layout: Vec<String>,
+    pub doubts: Vec<String>,
+    /// Whether the input has ended for good.
+    pub(super) has_ended: bool,
     /// Where the record being read starts in the input.
     pub(super) position: u64,
-    /// Overrides the order of the real and imaginary parts that each format implies.
-    pub(super) imaginary_first: Option<bool>,
+    overrides: Overrides,
+    /// The frames so far, with those that were forgotten.
+    count: u64,
     pub(super) packed: Buffer<u8>,
 }
 
 impl Log {
-    pub(super) fn new(imaginary_first: Option<bool>) -> Self {
+    pub(super) fn new(overrides: Overrides) -> Self {
         thread_local! {
             static FRAMES: Cell<Vec<Frame>> = Cell::default();
             static PACKED: Cell<Vec<u8>> = Cell::default();
@@ -36,8 +60,14 @@ impl Log {
             dialect: None,
             container: None,
             header: Vec::new(),
+            has_ended: false,
             position: 0,
-            imaginary_first,
+            is_table: false,
+            has_clock: true,
+            layout: Vec::new(),
+            doubts: Vec::new(),
+            overrides,
+            count: 0,
             packed: Buffer::new(&PACKED),
         }
     }
@@ -51,10 +81,17 @@ impl Log {
     pub(super) fn push<'a>(&mut self, mut frame: Frame, parts: impl IntoIterator<Item = &'a [u8]>) {
         let start = self.packed.len();
         parts.into_iter().for_each(|part| self.packed.extend_from_slice(part));
-        frame.offset = start + frame.legacy_field.map_or(0, |_| LegacyField::BYTES);
+        frame.offset = start + frame.legacy_field.map_or(0, LegacyField::bytes);
         frame.position = self.position;
         frame.blank = self.packed[frame.offset..].iter().all(|&byte| byte == 0);
-        frame.storage.imaginary_first = self.imaginary_first.unwrap_or(frame.storage.imaginary_first);
+        if let Some(imaginary_first) = self.overrides.imaginary_first.filter(|_| frame.shape.has_phase) {
+            frame.storage.imaginary_first = imaginary_first;
+            frame.misreading.take_if(|misreading| *misreading == Misreading::PartsExchanged);
+        }
+        if let Some(rate_hz) = self.overrides.rate_hz.or((!self.has_clock).then_some(NOMINAL_RATE_HZ)) {
+            frame.time = self.count as f64 / rate_hz;
+        }
+        self.count += 1;
         // Values are loaded four bytes at a time, so the last needs slack. Frames a power of two apart would
         // evict each other from the cache while they are transposed.
         let slack = if (self.packed.len() - start).is_multiple_of(256) { 64 } else { 4 };

@@ -25,10 +25,10 @@ mod values;
 
 pub use error::{Error, MAX_FRAMES, Tally};
 pub use formats::Format;
-pub use frame::{Chip, Frame, Link, Links, Mac, Shape};
-pub use log::Log;
-pub use parser::{Overrides, Parser};
+pub use frame::{Chip, Frame, Link, Links, Mac, Misreading, Shape};
+pub use log::{Log, Overrides};
+pub use parser::Parser;
 pub use select::{Choice, Group, Selection, groups, select, transmitters};
 pub use stream::{Batch, Stream};
-pub use usable::usable;
+pub use usable::{misreading, usable};
 pub use values::{View, unpack};

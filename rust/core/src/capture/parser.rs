@@ -4,8 +4,7 @@ use std::cell::Cell;
 
 use super::error::{Error, MAX_FRAMES};
 use super::formats::{self, Assembler, Format};
-use super::frame::Chip;
-use super::log::Log;
+use super::log::{Log, Overrides};
 use super::memory::Buffer;
 use super::records::Scan;
 
@@ -13,14 +12,6 @@ use super::records::Scan;
 const DETECTION_BYTES: usize = 4 << 20;
 /// Its first CSI must come within this many.
 const BARREN_BYTES: u64 = 256 << 20;
-
-/// What the caller knows better than the capture.
-#[derive(Clone, Copy, Default)]
-pub struct Overrides {
-    /// The chip of a Nexmon capture.
-    pub chip: Option<Chip>,
-    pub imaginary_first: Option<bool>,
-}
 
 /// Reads any supported format from chunks of any size.
 pub struct Parser {
@@ -48,13 +39,13 @@ impl Parser {
 
     fn with(nexmon: Assembler, overrides: Overrides, expected: usize) -> Self {
         thread_local!(static PENDING: Cell<Vec<u8>> = Cell::default());
-        let (log, pending) = (Log::new(overrides.imaginary_first), Buffer::new(&PENDING));
-        let readers = formats::readers(nexmon);
+        let (log, pending) = (Log::new(overrides), Buffer::new(&PENDING));
+        let readers = formats::readers(nexmon, overrides.upper_first);
         Self { log, readers, pending, searched: 0, received: 0, expected, found_csi: false }
     }
 
     pub fn format(&self) -> Option<Format> {
-        (self.readers.len() == 1).then(|| self.readers[0].0)
+        (self.readers.len() == 1).then(|| if self.log.is_table { Format::Table } else { self.readers[0].0 })
     }
 
     /// The bytes of an incomplete last record.
@@ -76,6 +67,7 @@ impl Parser {
 
     /// Flushes, and fails unless the input held some CSI.
     pub fn finish(&mut self) -> Result<(), Error> {
+        self.log.has_ended = true;
         self.flush()?;
         if self.found_csi { Ok(()) } else { Err(self.refusal()) }
     }
@@ -84,8 +76,8 @@ impl Parser {
         if self.format().is_none() && !self.detect(at_end) {
             return if self.searched > DETECTION_BYTES { Err(self.refusal()) } else { Ok(()) };
         }
-        // Unpacked text can take twice its length, and Nexmon may be holding a frame.
-        self.log.reserve(2 * self.pending.len() + (1 << 17))?;
+        // Unpacked text can take four times its length, and Nexmon may be holding a frame.
+        self.log.reserve(4 * self.pending.len() + (1 << 17))?;
         let position = self.received - self.pending.len() as u64;
         let done = self.readers[0].1.scan(&self.pending, position, at_end, &mut self.log);
         self.pending.drain(..done);
@@ -94,7 +86,9 @@ impl Parser {
             // Only a saving: if it fails, the log grows step by step for as long as it can.
             _ = self.log.reserve_times(self.expected as f64 / self.received as f64);
         }
-        if !self.found_csi && self.received > BARREN_BYTES {
+        if !self.found_csi
+            && self.received > if self.log.is_table { DETECTION_BYTES as u64 } else { BARREN_BYTES }
+        {
             return Err(self.refusal());
         }
         if self.log.frames.len() > MAX_FRAMES { Err(Error::TooManyFrames) } else { Ok(()) }
@@ -122,7 +116,7 @@ impl Parser {
     }
 
     fn no_csi(&self, format: Format, log: &Log, trailing_bytes: usize) -> Error {
-        let what = log.container.unwrap_or(format.name());
+        let what = log.container.unwrap_or(if log.is_table { Format::Table } else { format }.name());
         Error::NoCsi { what, bytes: self.received, skipped: log.skipped.clone(), trailing_bytes }
     }
 
@@ -131,12 +125,12 @@ impl Parser {
             _ if self.received == 0 => Error::Empty,
             Some(format) => self.no_csi(format, &self.log, self.pending.len()),
             None => {
-                let mut readers = formats::readers(Assembler::in_order(None)).into_iter();
+                let mut readers = formats::readers(Assembler::in_order(None), None).into_iter();
                 let Some((format, mut reader)) = readers.find(|(_, reader)| reader.resembles(&self.pending))
                 else {
                     return Error::unrecognised(&self.pending);
                 };
-                let mut log = Log::new(None);
+                let mut log = Log::new(Overrides::default());
                 let done = reader.scan(&self.pending, 0, true, &mut log);
                 self.no_csi(format, &log, self.pending.len() - done)
             }

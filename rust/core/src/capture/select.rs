@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::ops::Range;
 
 use super::error::{Error, Reason, Tally};
 use super::frame::{Frame, Mac, Shape};
+use crate::clock::strays;
 
 /// Frames of one transmitter and one shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,8 @@ impl Group {
     pub(super) fn rejects(&self, frame: &Frame) -> Option<Reason> {
         if frame.transmitter != self.transmitter {
             Some("from other transmitters")
+        } else if frame.shape.receiver != self.shape.receiver {
+            Some("from other receivers")
         } else if frame.shape != self.shape {
             Some("of another shape or channel")
         } else {
@@ -34,8 +36,6 @@ impl Group {
 
 /// A damaged file can have as many transmitters as frames.
 const MOST_KEYS: usize = 1 << 16;
-/// Timestamps this many seconds apart do not agree.
-const FAR_S: f64 = 1.0;
 
 const BLANK: Reason = "all zero";
 pub(super) const STRAY_TIME: Reason = "with a stray timestamp";
@@ -134,37 +134,13 @@ pub fn select<'a>(all: &'a [Frame], choice: &Choice) -> Result<Selection<'a>, Er
             *left_out.entry(reason).or_default() += 1;
             continue;
         }
-        if let [.., before, last] = frames[..]
-            && is_stray(before.time, last.time, frame.time)
-        {
-            frames.pop();
-            *left_out.entry(STRAY_TIME).or_default() += 1;
-        }
         frames.push(frame);
     }
-    let body = body(&frames);
-    if body.len() < frames.len() {
-        *left_out.entry(STRAY_TIME).or_default() += (frames.len() - body.len()) as u64;
-        frames.truncate(body.end);
-        frames.drain(..body.start);
+    let (count, mut is_stray) =
+        (frames.len(), strays(&frames.iter().map(|frame| frame.time).collect::<Vec<_>>()).into_iter());
+    frames.retain(|_| is_stray.next() == Some(false));
+    if frames.len() < count {
+        left_out.insert(STRAY_TIME, (count - frames.len()) as u64);
     }
     Ok(Selection { frames, groups, left_out })
-}
-
-/// The frames without those few at either end that lie much further off than all the others last. Drivers and
-/// serial ports hand over frames that they buffered long before.
-fn body(frames: &[&Frame]) -> Range<usize> {
-    const FEW: usize = 8;
-    let count = frames.len();
-    if count < 4 * FEW {
-        return 0..count;
-    }
-    let far_s = 4.0 * (frames[count - 1 - FEW].time - frames[FEW].time).abs().max(FAR_S);
-    let jumps = |&at: &usize| (frames[at].time - frames[at - 1].time).abs() > far_s;
-    (1..=FEW).rfind(jumps).unwrap_or(0)..(count - FEW..count).find(jumps).unwrap_or(count)
-}
-
-/// Whether `time` lies far outside its two neighbours, which agree with each other.
-fn is_stray(before: f64, time: f64, after: f64) -> bool {
-    (0.0..FAR_S).contains(&(after - before)) && !(before - FAR_S..after + FAR_S).contains(&time)
 }

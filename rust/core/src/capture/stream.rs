@@ -5,8 +5,8 @@
 use super::error::{Error, Tally};
 use super::formats::Format;
 use super::frame::Frame;
-use super::log::Log;
-use super::parser::{Overrides, Parser};
+use super::log::{Log, Overrides};
+use super::parser::Parser;
 use super::running_clock::{RunningClock, Verdict};
 use super::select::{Choice, Group, STRAY_TIME, groups};
 use super::usable::usable;

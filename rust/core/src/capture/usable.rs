@@ -8,7 +8,7 @@ use std::cmp::min_by_key;
 use ndarray::Array3;
 use num_complex::Complex32;
 
-use super::frame::{Blocks, Frame, Link};
+use super::frame::{Blocks, Frame, Junk, Link, Misreading};
 use super::log::Log;
 use super::occupancy::BLOCK_TONES;
 use super::tones::Plan;
@@ -30,7 +30,22 @@ pub fn usable(log: &Log, frames: &[&Frame]) -> View {
             view.tones.retain(|tone| !junk.contains(tone));
         }
     }
+    let is_table = frames[0].storage.junk == Junk::Zeros;
+    // Only ESP32 frames name no chip and fill their band. In a few of them, zeros can be a fade.
+    if is_table || (shape.chip.is_none() && shape.occupied.is_none() && frames.len() >= 8) {
+        Sample::of(log, frames).drop_zeros(&mut view, is_table);
+    }
     view
+}
+
+/// What release 0.1.0 read wrongly in `frames`, whose usable view is `view`.
+pub fn misreading(frames: &[&Frame], view: &View) -> Option<Misreading> {
+    let middle = frames[frames.len() / 2];
+    let is_esp32 =
+        middle.shape.chip.is_none() && middle.shape.occupied.is_none() && middle.storage.junk != Junk::Zeros;
+    // The first word takes two tones at most.
+    let has_lost_zeros = is_esp32 && view.tones.len() + 2 < middle.shape.plan.count();
+    middle.misreading.or(has_lost_zeros.then_some(Misreading::Tones))
 }
 
 /// What arrived in `blocks`.
@@ -79,6 +94,31 @@ impl<'a> Sample<'a> {
         let mut csi = Array3::zeros((self.links.len(), tones.len(), self.frames.len()));
         unpack(self.log, &self.frames, &View { links: self.links.clone(), tones }, csi.view_mut());
         csi.into_raw_vec_and_offset().0
+    }
+
+    /// Leaves out the links and tones that are always zero, or in a table the tones that often are.
+    fn drop_zeros(&self, view: &mut View, is_table: bool) {
+        const FEWEST_TONES: usize = 3;
+        let (frames, values) = (self.frames.len(), self.values(view.tones.clone()));
+        let links = self.links.iter().zip(values.chunks_exact(frames * view.tones.len()));
+        let (links, live): (Vec<Link>, Vec<_>) =
+            links.filter(|(_, values)| values.iter().any(|&value| value != Complex32::ZERO)).unzip();
+        let is_live = |place: usize| {
+            let zeros = (0..frames)
+                .filter(|frame| live.iter().all(|link| link[place * frames + frame] == Complex32::ZERO))
+                .count();
+            if is_table && frames >= 8 { 3 * zeros < frames } else { zeros < frames }
+        };
+        let tones: Vec<i16> = view
+            .tones
+            .iter()
+            .enumerate()
+            .filter(|&(place, _)| is_live(place))
+            .map(|(_, &tone)| tone)
+            .collect();
+        if tones.len() >= FEWEST_TONES {
+            *view = View { links, tones };
+        }
     }
 
     fn links_without_copies(&self, tones: &[i16]) -> Vec<Link> {

@@ -12,7 +12,7 @@ struct Findings {
     evidence: u8,
     coherence: f32,
     is_plausible: bool,
-    is_order_certain: bool,
+    doubts: Vec<String>,
     links: usize,
     tones: Vec<i16>,
     spacing_hz: f64,
@@ -44,13 +44,13 @@ impl Reading {
             .map_err(|reason| to_python(format!("it has {reason}")))
     }
 
-    fn findings(&self) -> Findings {
+    fn findings(&self, are_parts_named: bool) -> Findings {
         let reading = &self.0;
         Findings {
             evidence: reading.evidence as u8,
             coherence: reading.coherence,
             is_plausible: reading.is_plausible(),
-            is_order_certain: reading.is_order_certain,
+            doubts: reading.doubts(are_parts_named),
             links: reading.links(),
             tones: reading.tones(),
             spacing_hz: reading.spacing_hz(),
@@ -91,19 +91,25 @@ fn role_of(name: &str) -> Option<&'static str> {
     })
 }
 
-/// The units that fit a clock, each with the clock in seconds.
+type Seconds<'py> = Option<Bound<'py, PyArray1<f64>>>;
+
+/// If the readings are a clock: its seconds and its unit, or else no seconds and why its unit is open.
 #[pyfunction]
-fn clock_readings<'py>(
+fn read_clock<'py>(
     py: Python<'py>,
     name: &str,
     readings: PyReadonlyArray1<'py, f64>,
-) -> PyResult<Vec<(&'static str, Bound<'py, PyArray1<f64>>)>> {
+) -> PyResult<Option<(Seconds<'py>, String)>> {
     let readings = readings.as_slice()?;
-    let in_seconds = |unit: Unit| {
-        let mut clock = Clock::new(unit, readings);
-        (unit.name(), PyArray1::from_iter(py, readings.iter().map(|&reading| clock.seconds(reading))))
-    };
-    Ok(Unit::fitting(&Name::new(name), readings).into_iter().map(in_seconds).collect())
+    Ok(match &Unit::fitting(&Name::new(name), readings)[..] {
+        [] => None,
+        [unit] => {
+            let mut clock = Clock::new(*unit, readings);
+            let seconds = PyArray1::from_iter(py, readings.iter().map(|&reading| clock.seconds(reading)));
+            Some((Some(seconds), unit.name().to_owned()))
+        }
+        units => Some((None, Unit::doubt(&format!("{name:?}"), units))),
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -111,7 +117,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("FEWEST_NUMBERS", rows::FEWEST_NUMBERS)?;
     module.add("MOST_NUMBERS", rows::MOST_NUMBERS)?;
     module.add_function(wrap_pyfunction!(role_of, module)?)?;
-    module.add_function(wrap_pyfunction!(clock_readings, module)?)?;
+    module.add_function(wrap_pyfunction!(read_clock, module)?)?;
     module.add_class::<Findings>()?;
     module.add_class::<Reading>()
 }

@@ -1,7 +1,8 @@
 //! The Atheros CSI Tool.
 //!
 //! A record is a u16 length, a 25-byte header, the CSI and the 802.11 frame. Integers are in the byte order of
-//! the machine that logged them, which some loggers announce with one leading byte.
+//! the machine that logged them, which some loggers announce with one leading byte. Some write the length in the
+//! other order.
 
 use crate::capture::bytes::{u16_at, u64_at};
 use crate::capture::clock::WrappingClock;
@@ -44,12 +45,15 @@ pub fn frame(chip: Chip, rx: u8, tx: u8, tones: u16, length: usize) -> Option<Fr
 struct Header<'a> {
     bytes: &'a [u8],
     big_endian: bool,
+    /// Whether the length before it is in the other byte order.
+    is_mixed: bool,
 }
 
 impl<'a> Header<'a> {
     /// The header in the byte order in which its lengths add up.
     fn parse(bytes: &'a [u8]) -> Option<Self> {
-        [false, true].into_iter().map(|big_endian| Self { bytes, big_endian }).find(|header| {
+        let orders = [(false, false), (true, false), (false, true), (true, true)];
+        orders.into_iter().map(|(big_endian, is_mixed)| Self { bytes, big_endian, is_mixed }).find(|header| {
             (2300..=6100).contains(&header.channel_mhz())
                 && header.length() == VALUES + header.csi_length() + header.number(25)
         })
@@ -61,7 +65,8 @@ impl<'a> Header<'a> {
     }
 
     fn length(&self) -> usize {
-        2 + self.number(0)
+        let stated = self.number(0) as u16;
+        2 + usize::from(if self.is_mixed { stated.swap_bytes() } else { stated })
     }
 
     fn csi_length(&self) -> usize {
@@ -115,8 +120,12 @@ impl Records for Atheros {
             return Ok(());
         }
         let header = Header::parse(record).ok_or(COUNTS_DISAGREE)?;
-        let dialect =
-            if header.big_endian { "big-endian, no flag byte" } else { "little-endian, no flag byte" };
+        let dialect = match (header.big_endian, header.is_mixed) {
+            (false, false) => "little-endian, no flag byte",
+            (true, false) => "big-endian, no flag byte",
+            (false, true) => "little-endian, big-endian lengths",
+            (true, true) => "big-endian, little-endian lengths",
+        };
         log.dialect.get_or_insert(dialect);
         if header.csi_length() == 0 {
             return Err(NO_CSI);

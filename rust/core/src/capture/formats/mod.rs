@@ -1,14 +1,13 @@
 //! The capture formats, one to a module.
 
 mod atheros;
-mod esp32;
-mod esp32_fields;
 mod feitcsi;
 mod intel5300;
 mod nexmon;
 mod nexmon_frames;
 mod pcap;
 mod picoscenes;
+mod text;
 
 use std::sync::LazyLock;
 
@@ -29,6 +28,7 @@ pub enum Format {
     Atheros,
     Intel5300,
     Esp32,
+    Table,
 }
 
 impl Format {
@@ -40,19 +40,20 @@ impl Format {
             Self::Atheros => "atheros",
             Self::Intel5300 => "intel5300",
             Self::Esp32 => "esp32",
+            Self::Table => "table",
         }
     }
 }
 
-/// A fresh reader of each format, the most distinctive first.
-pub(super) fn readers(nexmon: Assembler) -> Vec<(Format, Box<dyn Scan>)> {
+/// A fresh reader of each format, the most distinctive first. That of ESP32 logs also reads tables.
+pub(super) fn readers(nexmon: Assembler, upper_first: Option<bool>) -> Vec<(Format, Box<dyn Scan>)> {
     vec![
         (Format::Nexmon, Box::new(Chain::new(pcap::Pcap::new(nexmon)))),
         (Format::PicoScenes, Box::new(Chain::new(picoscenes::PicoScenes::default()))),
         (Format::FeitCsi, Box::new(Chain::new(feitcsi::FeitCsi::default()))),
         (Format::Atheros, Box::new(Chain::new(atheros::Atheros::default()))),
         (Format::Intel5300, Box::new(Chain::new(intel5300::Intel5300::default()))),
-        (Format::Esp32, Box::new(esp32::Esp32::default())),
+        (Format::Esp32, Box::new(text::Text::new(upper_first))),
     ]
 }
 

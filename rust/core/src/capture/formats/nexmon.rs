@@ -16,6 +16,8 @@ const UBILOCATE_TRAILER: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
+    /// The first extractor, of 2018, for the Nexus 5. It names no channel, and can leave out the last value.
+    Header14,
     /// Until December 2021: a four-byte mark, and integer chips store the imaginary part first.
     Magic4,
     /// Since then: a two-byte mark, then the RSSI.
@@ -29,6 +31,7 @@ pub enum Dialect {
 impl Dialect {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Header14 => "header14",
             Self::Magic4 => "magic4",
             Self::Magic2 => "magic2",
             Self::Ubilocate => "ubilocate",
@@ -40,6 +43,7 @@ impl Dialect {
     fn of(payload: &[u8]) -> Option<(Self, usize)> {
         [64, 128, 256, 512].into_iter().find_map(|tones| {
             let dialect = match payload.len().checked_sub(4 * tones)? {
+                10 | 14 if payload[2..4] == MARK => Self::Header14,
                 18 if payload[2..4] == MARK => Self::Magic4,
                 18 => Self::Magic2,
                 44 => Self::Header44,
@@ -79,6 +83,7 @@ impl<'a> Packet<'a> {
             Dialect::of(payload).ok_or("Nexmon packets of a length that fits no firmware")?;
         // The header ends with the link, the chanspec and the chip id.
         let (transmitter, sequence, header) = match dialect {
+            Dialect::Header14 => return Ok(Self::of_2018(payload, tones, chip)),
             Dialect::Magic4 | Dialect::Magic2 => (4, 10, 18),
             Dialect::Ubilocate => (4, 16, 18),
             Dialect::Header44 => (10, 24, 44),
@@ -100,7 +105,7 @@ impl<'a> Packet<'a> {
             Link { rx: byte & 7, tx: byte >> 3 & 7 }
         };
         let rssi_dbm = match dialect {
-            Dialect::Magic4 => None,
+            Dialect::Header14 | Dialect::Magic4 => None,
             Dialect::Magic2 => Some(payload[2].cast_signed().into()),
             Dialect::Ubilocate => Some(trailer[7 + usize::from(link.rx)].cast_signed().into()),
             Dialect::Header44 => Some(u16_at(payload, 26).cast_signed()),
@@ -121,6 +126,20 @@ impl<'a> Packet<'a> {
             storage,
         };
         Ok(Self { dialect, key, link, rssi_dbm: rssi_dbm.filter(|dbm| (-127..0).contains(dbm)), values })
+    }
+
+    fn of_2018(payload: &'a [u8], tones: usize, chip: Option<Chip>) -> Self {
+        let (values, encoding) = (&payload[14..], chip.map_or(Encoding::Int16, encoding_of));
+        let storage = Storage {
+            encoding,
+            order: Order::full(tones as i16, true),
+            tones: tones as u16,
+            imaginary_first: encoding == Encoding::Int16,
+            junk: if values.len() < 4 * tones { Junk::LastWord } else { Junk::None },
+        };
+        let key =
+            FrameKey { transmitter: Mac::at(payload, 4), sequence: 0, chip, carrier_khz: None, storage };
+        Self { dialect: Dialect::Header14, key, link: Link { rx: 0, tx: 0 }, rssi_dbm: None, values }
     }
 }
 

@@ -62,6 +62,7 @@ impl Assembler {
         open.links.insert(packet.link);
         open.packets.push((packet.link, packet.rssi_dbm));
         open.values.extend_from_slice(packet.values);
+        open.values.resize(open.packets.len() * 4 * usize::from(open.key.storage.tones), 0);
         Ok(())
     }
 

@@ -11,12 +11,19 @@ use crate::capture::tones::plausible_khz;
 use super::{COUNTS_DISAGREE, NO_CSI, UNKNOWN_TONES, atheros, feitcsi, intel5300};
 
 const MARK: u32 = 0x2015_0315;
+/// Where the segments start in a frame of version 1. Later ones count their 802.11 frames there.
 const SEGMENTS: usize = 11;
 const LONGEST_FRAME: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct PicoScenes {
     clock: WrappingClock,
+    /// The card's clock minus the host's, in microseconds, at the latest frame that had both.
+    card_ahead: u32,
+}
+
+fn segments_start(frame: &[u8]) -> usize {
+    SEGMENTS + if u16_at(frame, 8) >= 2 { 2 } else { 0 }
 }
 
 struct Segment<'a> {
@@ -54,13 +61,14 @@ struct Csi<'a> {
 
 impl<'a> Csi<'a> {
     fn parse(&Segment { version, body, .. }: &Segment<'a>) -> Result<Self, Reason> {
-        // Each version adds fields: a tone offset, then a count of estimates, then a firmware byte.
-        let (radio, selection, values) = match version {
-            1 => (2, 30, 35),
-            2 => (2, 30, 37),
-            3 => (2, 32, 39),
-            4 => (3, 33, 40),
-            _ => return Err("with a CSI segment newer than version 4"),
+        // Each version adds fields: a tone offset, a count of estimates, a firmware byte, a second carrier.
+        let (radio, counts, selection, values) = match version {
+            1 => (2, 25, 30, 35),
+            2 => (2, 25, 30, 37),
+            3 => (2, 25, 32, 39),
+            4 => (3, 26, 33, 40),
+            5..=7 => (3, 35, 42, 49),
+            _ => return Err("with a CSI segment newer than version 7"),
         };
         let stored = body
             .get(values..)
@@ -72,9 +80,9 @@ impl<'a> Csi<'a> {
             high_efficiency: matches!(body[radio], 3 | 4),
             width_mhz: u16_at(body, radio + 1),
             carrier_hz: u64_at(body, radio + 3),
-            tones: u16_at(body, radio + 23),
-            streams: body[radio + 25].saturating_add(body[radio + 27]),
-            rx: body[radio + 26],
+            tones: u16_at(body, counts),
+            streams: body[counts + 2].saturating_add(body[counts + 4]),
+            rx: body[counts + 3],
             selection: body[selection],
             shift: if version >= 2 { u16_at(body, selection + 1).cast_signed() } else { 0 },
             values: &stored[..stored.len() / usize::from(estimates)],
@@ -115,7 +123,7 @@ impl<'a> Csi<'a> {
 /// The RSSI in `RxSBasic`, which ends with the noise floor, the total and three chains.
 fn basic_rssi_dbm(basic: &Segment<'_>) -> f32 {
     match (basic.version, basic.body) {
-        (1..=3, &[.., noise, rssi, _, _, _]) => match (noise.cast_signed(), rssi.cast_signed()) {
+        (1..=4, &[.., noise, rssi, _, _, _]) => match (noise.cast_signed(), rssi.cast_signed()) {
             (_, dbm @ -127..=-1) => dbm.into(),
             (noise @ -126..=-1, above_noise @ 1..) => f32::from(noise) + f32::from(above_noise),
             _ => f32::NAN,
@@ -124,21 +132,36 @@ fn basic_rssi_dbm(basic: &Segment<'_>) -> f32 {
     }
 }
 
+impl PicoScenes {
+    /// The card's clock in `RxSBasic`. Where that is zero, the host's stands in, which version 4 added.
+    fn basic_microseconds(&mut self, basic: &Segment<'_>) -> u32 {
+        let card = u32_at(basic.body, 2);
+        if basic.version < 4 || basic.body.len() < 18 {
+            return card;
+        }
+        let host = (u64_at(basic.body, 10) / 1000) as u32;
+        if card != 0 {
+            self.card_ahead = card.wrapping_sub(host);
+        }
+        host.wrapping_add(self.card_ahead)
+    }
+}
+
 impl Records for PicoScenes {
     fn start(&self, bytes: &[u8]) -> Start {
-        if bytes.len() < SEGMENTS + 6 {
+        if bytes.len() < SEGMENTS + 8 {
             return Start::Unknown;
         }
-        let length = (u32_at(bytes, 0) as usize).saturating_add(4);
+        let (length, first) = ((u32_at(bytes, 0) as usize).saturating_add(4), segments_start(bytes));
         // The 802.11 frames that PicoScenes sends carry the mark too, but no segment name after it.
-        let is_named =
-            bytes[SEGMENTS + 5].is_ascii_alphabetic() && (u32_at(bytes, SEGMENTS) as usize) < length;
-        let is_frame = u32_at(bytes, 4) == MARK && (SEGMENTS..=LONGEST_FRAME).contains(&length) && is_named;
+        let is_named = bytes[first + 5].is_ascii_alphabetic() && (u32_at(bytes, first) as usize) < length;
+        let is_frame = u32_at(bytes, 4) == MARK && (first..=LONGEST_FRAME).contains(&length) && is_named;
         if is_frame { Start::Record(length) } else { Start::Nothing }
     }
 
     fn read(&mut self, record: &[u8], log: &mut Log) -> Result<(), Reason> {
-        let (mut basic, mut card_header, mut csi, mut rest) = (None, None, None, &record[SEGMENTS..]);
+        let first = segments_start(record);
+        let (mut basic, mut card_header, mut csi, mut rest) = (None, None, None, &record[first..]);
         for _ in 0..record[SEGMENTS - 1] {
             let segment;
             (segment, rest) = Segment::split(rest).ok_or(DAMAGED)?;
@@ -154,15 +177,18 @@ impl Records for PicoScenes {
         if csi.shift.unsigned_abs() > 2048 {
             return Err(DAMAGED);
         }
-        // On AX cards the clock in `RxSBasic` is zero for HT frames.
-        let (microseconds, rssi_dbm) = match (card_header, basic) {
+        // On AX cards the clock in `RxSBasic` is zero for HT frames. Recent builds blank the card's header instead.
+        let is_filled =
+            |header: &&[u8]| feitcsi::microseconds(header) != 0 || !feitcsi::rssi_dbm(header).is_nan();
+        let (microseconds, rssi_dbm) = match (card_header.filter(is_filled), basic) {
             (Some(header), _) => (feitcsi::microseconds(header), feitcsi::rssi_dbm(header)),
-            (None, Some(basic)) => (u32_at(basic.body, 2), basic_rssi_dbm(&basic)),
+            (None, Some(basic)) => (self.basic_microseconds(&basic), basic_rssi_dbm(&basic)),
             (None, None) => return Err("without a timestamp"),
         };
         frame.time = self.clock.seconds(microseconds);
         frame.rssi_dbm = rssi_dbm;
-        frame.transmitter = Mac::sender_of(rest);
+        frame.transmitter =
+            Mac::sender_of(if first > SEGMENTS { rest.get(4..).unwrap_or_default() } else { rest });
         frame.shape.shift = csi.shift;
         frame.shape.carrier_khz = plausible_khz(csi.carrier_hz / 1000);
         match tones {

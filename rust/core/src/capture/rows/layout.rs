@@ -4,6 +4,10 @@ use crate::capture::tones::{Order, Plan};
 
 /// Nulls have less than this share of the mean power. Those next to a used tone take some of its power.
 const QUIET: f32 = 0.1;
+/// Under this share no other layout is tried.
+const CLEAR: f32 = 0.03;
+/// Nulls at the carrier alone are few, so a fade could pass for them. Where chips store only those, they are zero.
+const QUIET_AT_CARRIER: f32 = 0.01;
 /// Below this share, noise decides which nulls are quieter.
 const SILENT: f32 = 0.004;
 const LINK_COUNTS: [u8; 9] = [16, 12, 9, 8, 6, 4, 3, 2, 1];
@@ -154,14 +158,32 @@ impl Layout {
                 }
             }
         }
-        // Where junk covers the only null, the layout fits unless another fits better.
-        let share = if count > 0.0 { total / count / mean(fields) } else { QUIET / 2.0 };
-        (share < QUIET).then_some(share.max(SILENT))
+        if count == 0.0 {
+            // Junk covers the only null, so the layout fits unless another fits better.
+            return Some(QUIET);
+        }
+        let share = total / count / mean(fields);
+        (share < if self.has_guards() { QUIET } else { QUIET_AT_CARRIER }).then_some(share.max(SILENT))
     }
 
     /// Whether the nulls are where this layout has them, in a row whose values have this `power`.
     pub fn has_nulls(&self, power: &[f32], junk: usize) -> bool {
         self.null_share(power, junk).is_some()
+    }
+
+    /// Whether they are so quiet that no other layout need be tried.
+    pub fn has_clear_nulls(&self, power: &[f32], junk: usize) -> bool {
+        self.null_share(power, junk).is_some_and(|share| share < CLEAR)
+    }
+
+    /// Whether there are nulls at the edges of the band.
+    pub fn has_guards(&self) -> bool {
+        self.null_tones().any(|tone| tone.abs() > 2)
+    }
+
+    /// The values at a row's start to disregard where nothing says whether they are junk.
+    pub fn junk_values(&self) -> usize {
+        if self.has_guards() { 2 } else { 0 }
     }
 
     /// The first of `layouts` whose nulls are quiet, unless a later one's are far quieter.

@@ -12,8 +12,8 @@ mod timing;
 
 pub(super) use layout::Layout;
 pub use names::{Name, Quantity};
+pub(super) use parts::is_twelve_bit;
 pub use parts::{Form, Parts};
-pub(super) use parts::{is_twelve_bit, twelve_bit};
 pub use reading::{Evidence, Reading};
 pub(super) use smoothness::{Seams, coherence};
 pub use timing::{Clock, Unit};

@@ -43,7 +43,7 @@ pub fn is_twelve_bit(numbers: &[f32]) -> bool {
 }
 
 /// The words in those bytes.
-pub fn twelve_bit(numbers: &[f32]) -> impl Iterator<Item = f32> {
+fn twelve_bit(numbers: &[f32]) -> impl Iterator<Item = f32> {
     let word = |&[low, high]: &[f32; 2]| i16::from_le_bytes([low as i16 as u8, high as i16 as u8]) << 4 >> 4;
     numbers.as_chunks().0.iter().take(52).map(move |bytes| word(bytes).into())
 }

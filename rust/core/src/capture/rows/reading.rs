@@ -4,7 +4,7 @@ use ndarray::{ArrayView2, ArrayViewMut3, Axis};
 use num_complex::Complex32;
 
 use super::layout::Layout;
-use super::parts::Parts;
+use super::parts::{Form, Parts};
 use super::smoothness::{Seams, coherence, contrast};
 use super::{FEWEST_NUMBERS, MOST_NUMBERS};
 use crate::capture::error::Reason;
@@ -35,7 +35,7 @@ pub struct Reading {
     pub roughness: f32,
     pub coherence: f32,
     /// Whether the nulls, or else the seams, showed the order of the tones.
-    pub is_order_certain: bool,
+    is_order_certain: bool,
     /// For each link, the position of each used tone.
     positions: Vec<Vec<usize>>,
     /// For each used tone, whether it holds the channel and not zeros or junk.
@@ -281,6 +281,22 @@ impl Reading {
             count => format!("; {count} more hold no channel"),
         };
         self.layout.describe() + &dead
+    }
+
+    /// What the numbers leave open, each with the option that settles it. Names may have told the parts.
+    pub fn doubts(&self, are_parts_named: bool) -> Vec<String> {
+        let is_real_first = matches!(self.parts, Parts::Pairs { form: Form::RealFirst, .. });
+        let doubts = [
+            (
+                !self.is_order_certain && self.parts.has_phase(),
+                "the tones are read as ascending: if they are in FFT order, give tone_order= (--tone-order)",
+            ),
+            (
+                is_real_first && !are_parts_named,
+                "the real part is taken to come first: if the imaginary part does, give iq_order= (--iq-order)",
+            ),
+        ];
+        doubts.into_iter().filter(|&(is_open, _)| is_open).map(|(_, doubt)| doubt.to_owned()).collect()
     }
 
     /// Puts the used tones of a row's `values` in `out`, link by link, with zero for those that are not live.

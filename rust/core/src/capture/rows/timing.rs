@@ -40,6 +40,15 @@ impl Unit {
         }
     }
 
+    /// What to say of a `clock` that these `units` all fit.
+    pub fn doubt(clock: &str, units: &[Self]) -> String {
+        let units: Vec<&str> = units.iter().map(|unit| unit.name()).collect();
+        format!(
+            "{clock} can be a clock in {}, so it is not used: give rate_hz= (--rate), or name it with its unit, as in time_ms",
+            units.join(" or ")
+        )
+    }
+
     fn named(name: &Name) -> Option<Self> {
         let units: [(&[&str], Self); 4] = [
             (&["ns", "nanos", "nanoseconds"], Self::Nanoseconds),
@@ -60,7 +69,8 @@ impl Unit {
         }
         steps.sort_by(f64::total_cmp);
         // A coarse clock stands still between its ticks, which are no pauses.
-        let kept = if steps[steps.len() / 2] == 0.0 { steps.len() } else { steps.len() - steps.len() / 10 };
+        let kept =
+            if steps[steps.len() / 2] == 0.0 { steps.len() } else { steps.len() - (steps.len() + 16) / 32 };
         Some(steps[..kept].iter().sum::<f64>() / kept as f64)
     }
 
@@ -85,6 +95,7 @@ impl Unit {
         let mut units = Self::ALL.to_vec();
         units.retain(|unit| RATES_HZ.contains(&(unit.per_second() / step)));
         match units[..] {
+            [] if !are_whole && name.is_time() && step < 60.0 => vec![Self::Seconds],
             [Self::Seconds, _] => vec![if are_whole { Self::Milliseconds } else { Self::Seconds }],
             [.., Self::Microseconds] | [Self::Microseconds, ..] if name.is_radio_time() => {
                 vec![Self::Microseconds]

@@ -1,0 +1,212 @@
+//! Cutting a line into cells. Quotes and brackets keep a list in one.
+
+use std::borrow::Cow;
+
+use super::numbers::{self, BAD_LIST};
+use crate::capture::error::Reason;
+use crate::capture::frame::Mac;
+
+/// The likeliest first. A space stands for any run of spaces.
+const SEPARATORS: [u8; 5] = *b"\t;|, ";
+/// What the Arduino monitor puts after its time.
+const ARROW: &[u8] = b" -> ";
+/// A cell with this many numbers is a list.
+const SHORTEST_LIST: usize = 8;
+
+/// A line without what terminals, editors and JSON put around its cells.
+pub fn bare(line: &[u8]) -> Cow<'_, [u8]> {
+    fn trimmed(line: &[u8]) -> &[u8] {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let is_content = |byte: &u8| !b" \r\n".contains(byte);
+        let line = &line[line.iter().position(is_content).unwrap_or(line.len())..];
+        let line = &line[..line.iter().rposition(is_content).map_or(0, |last| last + 1)];
+        match line {
+            [b'{', inside @ .., b'}'] | [b'{', inside @ .., b'}', b','] => inside,
+            // A spreadsheet that did not know the separator takes each line for one cell.
+            [b'"', inside @ .., b'"']
+                if memchr::memchr_iter(b'"', inside).all(|at| {
+                    inside.get(at + 1) == Some(&b'"') || inside[at - at.min(1)] == b'"' && at > 0
+                }) && !inside.starts_with(b"[") =>
+            {
+                inside
+            }
+            _ => line,
+        }
+    }
+    if memchr::memchr(0x1b, line).is_none() {
+        return trimmed(line).into();
+    }
+    let mut parts = line.split(|&byte| byte == 0x1b);
+    let mut plain = parts.next().unwrap_or_default().to_vec();
+    for part in parts {
+        plain.extend(
+            &part[part.iter().position(u8::is_ascii_alphabetic).map_or(part.len(), |last| last + 1)..],
+        );
+    }
+    trimmed(&plain).to_vec().into()
+}
+
+/// The length of the cell that `text` starts with.
+fn cell_length(text: &[u8], separator: u8) -> usize {
+    let mut at = 0;
+    while let Some(&byte) = text.get(at) {
+        match byte {
+            _ if byte == separator => return at,
+            b'"' => at += 1 + memchr::memchr(b'"', &text[at + 1..]).unwrap_or(text.len()),
+            b'[' => {
+                let mut depth = 0;
+                let mut brackets = memchr::memchr2_iter(b'[', b']', &text[at..]);
+                let close = brackets.find(|&place| {
+                    depth += if text[at + place] == b'[' { 1 } else { -1 };
+                    depth == 0
+                });
+                at += close.unwrap_or(text.len());
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    text.len()
+}
+
+/// The cells of a line that stand for one, however many they are: all but `before` and `after`.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub before: usize,
+    pub after: usize,
+}
+
+/// Puts the cells of a bare line in `cells`.
+pub fn split<'a>(line: &'a [u8], separator: u8, run: Option<Run>, cells: &mut Vec<&'a [u8]>) {
+    let unspaced = |text: &'a [u8]| if separator == b' ' { text.trim_ascii() } else { text };
+    let mut rest = Some(line);
+    cells.clear();
+    if line.get(2) == Some(&b':')
+        && let Some(at) = line.windows(ARROW.len()).take(16).position(|part| part == ARROW)
+    {
+        cells.push(&line[..at]);
+        rest = Some(&line[at + ARROW.len()..]);
+    }
+    while let Some(mut text) = rest.map(unspaced) {
+        if let Some(Run { after, .. }) = run.filter(|run| run.before == cells.len()) {
+            let first = cells.len();
+            for _ in 0..after {
+                let unquoted = text.strip_suffix(b"\"").and_then(|text| memchr::memrchr(b'"', text));
+                let Some(at) = memchr::memrchr(separator, &text[..unquoted.unwrap_or(text.len())]) else {
+                    break;
+                };
+                cells.push(&text[at + 1..]);
+                text = unspaced(&text[..at]);
+            }
+            cells.push(text);
+            return cells[first..].reverse();
+        }
+        let length = cell_length(text, separator);
+        cells.push(&text[..length]);
+        rest = text.get(length + 1..);
+    }
+}
+
+pub fn unquoted(cell: &[u8]) -> &[u8] {
+    let is_content = |byte: &u8| !matches!(byte, b'"' | b'\'' | b' ' | b'\t');
+    let start = cell.iter().position(is_content).unwrap_or(cell.len());
+    &cell[start..cell.iter().rposition(is_content).map_or(start, |last| last + 1)]
+}
+
+/// The label and the content of a cell such as `rssi=-40` or `"csi": [1, 2]`. Most have no label.
+pub fn labelled(cell: &[u8]) -> (&[u8], &[u8]) {
+    const LONGEST_LABEL: usize = 48;
+    let cell = unquoted(cell);
+    if cell.first().is_some_and(u8::is_ascii_alphabetic)
+        && Mac::parse(cell).is_none()
+        && let Some(at) = cell.iter().take(LONGEST_LABEL).position(|byte| b":=".contains(byte))
+    {
+        return (unquoted(&cell[..at]), unquoted(&cell[at + 1..]));
+    }
+    (&[], cell)
+}
+
+pub fn content(cell: &[u8]) -> &[u8] {
+    labelled(cell).1
+}
+
+/// The part of a cell that holds its numbers.
+pub fn list(cell: &[u8]) -> Result<&[u8], Reason> {
+    let content = content(cell);
+    let Some(open) = memchr::memchr(b'[', content) else { return Ok(content) };
+    Ok(&content[open..open + memchr::memrchr(b']', &content[open..]).ok_or(BAD_LIST)?])
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Empty,
+    Number,
+    /// This many numbers, or complex numbers.
+    List(usize),
+    /// A few numbers, as cutting a line at the wrong separator leaves.
+    Several,
+    Text,
+}
+
+impl Kind {
+    /// The kind of a cell, and whether it holds complex numbers.
+    pub fn of(cell: &[u8], scratch: &mut Vec<f32>) -> (Self, bool) {
+        let Ok(text) = list(cell) else { return (Self::Text, false) };
+        scratch.clear();
+        let is_complex = numbers::read_list(text, scratch).is_err();
+        if is_complex {
+            scratch.clear();
+            let mut plain = Vec::new();
+            numbers::with_points(text, b',', &mut plain);
+            let is_one =
+                text.len() < 64 && numbers::read_complex_list(&plain, scratch).is_ok() && scratch.len() == 2;
+            if !is_one && {
+                scratch.clear();
+                numbers::read_complex_list(text, scratch).is_err()
+            } {
+                let is_number = [b'.', b','].iter().any(|&mark| numbers::scalar(text, mark).is_some());
+                return (if is_number { Self::Number } else { Self::Text }, false);
+            }
+        }
+        let kind = match scratch.len() >> usize::from(is_complex) {
+            0 => Self::Empty,
+            1 => Self::Number,
+            count @ SHORTEST_LIST.. => Self::List(count),
+            _ if [b'.', b','].iter().any(|&mark| numbers::scalar(text, mark).is_some()) => Self::Number,
+            _ if cell.iter().any(|byte| b"\"[".contains(byte)) => Self::Text,
+            _ => Self::Several,
+        };
+        (kind, is_complex)
+    }
+
+    pub fn count(self) -> usize {
+        match self {
+            Self::Number => 1,
+            Self::List(count) => count,
+            _ => 0,
+        }
+    }
+}
+
+/// The separator of a few bare `rows`: the likeliest that cuts them into whole numbers and lists.
+pub fn separator_of(rows: &[&[u8]]) -> u8 {
+    let (mut cells, mut scratch) = (Vec::new(), Vec::new());
+    let present: Vec<u8> = SEPARATORS
+        .into_iter()
+        .filter(|&separator| {
+            2 * rows.iter().filter(|row| cell_length(row, separator) < row.len()).count() > rows.len()
+        })
+        .collect();
+    let is_clean = |&separator: &u8| {
+        let spoilt = rows.iter().filter(|row| {
+            split(row, separator, None, &mut cells);
+            cells.iter().take(64).any(|cell| Kind::of(cell, &mut scratch).0 == Kind::Several)
+        });
+        4 * spoilt.count() <= rows.len()
+    };
+    match present[..] {
+        [] => b',',
+        [only] => only,
+        _ => present.iter().copied().find(is_clean).unwrap_or(present[0]),
+    }
+}

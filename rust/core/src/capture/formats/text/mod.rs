@@ -1,0 +1,235 @@
+//! Text with a line for each frame: the log of a known ESP32 tool, or a table with columns of its own.
+//!
+//! One sound row of a known tool settles it. Otherwise lines are held until there are enough to learn a table from.
+
+mod cells;
+mod columns;
+mod esp32;
+mod esp32_fields;
+mod numbers;
+mod schema;
+mod table;
+mod values;
+
+use std::collections::VecDeque;
+
+use crate::capture::error::Reason;
+use crate::capture::log::Log;
+use crate::capture::records::Scan;
+use crate::capture::rows::{FEWEST_NUMBERS, SAMPLE_ROWS};
+
+use esp32::Esp32;
+use table::Table;
+
+const LONGEST_LINE: usize = 1 << 20;
+const TOO_LONG: Reason = "lines longer than the limit of 1 MiB (a row must be one frame)";
+/// A row shows its numbers within this many bytes.
+const LONGEST_START: usize = 2048;
+/// A source that stalls after fewer rows is waited for, and fewer rows of an ESP32's tool are taken for damaged.
+const FEWEST_ROWS: usize = 8;
+/// The lines before the first row among which a header is looked for.
+const MOST_TITLES: usize = 8;
+
+pub struct Text {
+    upper_first: Option<bool>,
+    state: State,
+    /// Whether the rest of a line that is too long is still to come.
+    is_skipping: bool,
+}
+
+enum State {
+    Undecided(Held),
+    Esp32(Esp32),
+    Table(Box<Table>),
+}
+
+#[derive(Default)]
+struct Held {
+    titles: VecDeque<Vec<u8>>,
+    /// From the first line that can be a row on, each with its place in the input.
+    lines: Vec<(u64, Vec<u8>)>,
+    rows: usize,
+}
+
+impl Held {
+    /// Whether to decide now, when no more lines are coming for the time being.
+    fn is_enough(&self, log: &Log) -> bool {
+        self.rows >= if log.has_ended { 1 } else { FEWEST_ROWS }
+    }
+}
+
+/// Whether text starts with a line of many numbers, or `None` if it ends before that shows.
+fn has_many_numbers(text: &[u8]) -> Option<bool> {
+    let (mut count, mut before) = (0, b' ');
+    for &byte in text.iter().take(LONGEST_START) {
+        if byte < b' ' && !b"\t\x1b".contains(&byte) {
+            return Some(false);
+        }
+        count += usize::from(byte.is_ascii_digit() && b" \t,;|[(\"-".contains(&before));
+        if count == FEWEST_NUMBERS {
+            return Some(true);
+        }
+        before = byte;
+    }
+    (text.len() >= LONGEST_START).then_some(false)
+}
+
+/// The length of the line that `bytes` start with, if it has ended. NumPy prints a long list over several lines,
+/// and indents all but the first.
+fn line_length(bytes: &[u8], at_end: bool) -> Option<usize> {
+    let count = |bracket, text| memchr::memchr_iter(bracket, text).count().cast_signed();
+    let (mut start, mut depth) = (0, 0);
+    loop {
+        let end = start + memchr::memchr2(b'\n', b'\r', &bytes[start..])?;
+        let after = end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 };
+        if bytes.get(after).is_none_or(|&next| next == b' ') {
+            depth += count(b'[', &bytes[start..end])
+                - count(b']', &bytes[start..end])
+                - count(0x1b, &bytes[start..end]);
+            if depth > 0 && after < bytes.len() {
+                start = after;
+                continue;
+            } else if depth > 0 && !at_end {
+                return None;
+            }
+        }
+        return Some(end + 1);
+    }
+}
+
+impl Text {
+    /// `upper_first` is the order of the tones, if the caller knows it.
+    pub fn new(upper_first: Option<bool>) -> Self {
+        Self { upper_first, state: State::Undecided(Held::default()), is_skipping: false }
+    }
+
+    /// Takes a line while the kind of text is open. Says whether it is done with it.
+    fn consider(&mut self, line: &[u8], log: &mut Log) -> bool {
+        let State::Undecided(held) = &mut self.state else { return false };
+        let before = held.titles.iter().chain(held.lines.iter().map(|(_, line)| line));
+        if Esp32::takes(line, before.map(Vec::as_slice)) {
+            self.become_esp32(log);
+            return false;
+        }
+        let is_row = has_many_numbers(line) == Some(true);
+        if is_row || (held.rows > 0 && !line.trim_ascii().is_empty()) {
+            held.lines.push((log.position, line.to_vec()));
+            held.rows += usize::from(is_row);
+        } else {
+            esp32::count_unread(line, log);
+            if line.iter().any(u8::is_ascii_alphanumeric) {
+                held.titles.push_back(line.to_vec());
+                held.titles.drain(..held.titles.len().saturating_sub(MOST_TITLES));
+            }
+        }
+        // One more row than is needed, as the first can be a header.
+        if held.rows > SAMPLE_ROWS || held.lines.len() > 8 * SAMPLE_ROWS {
+            self.decide(log);
+        }
+        true
+    }
+
+    fn become_esp32(&mut self, log: &mut Log) {
+        if let State::Undecided(held) = &self.state {
+            held.lines.iter().for_each(|(_, line)| esp32::count_unread(line, log));
+        }
+        log.is_table = false;
+        self.state = State::Esp32(Esp32::new(self.upper_first));
+    }
+
+    /// Learns a table from the held lines, or else gives them up.
+    fn decide(&mut self, log: &mut Log) {
+        let State::Undecided(held) = &mut self.state else { return };
+        let lines = std::mem::take(&mut held.lines);
+        held.rows = 0;
+        let texts = || lines.iter().map(|(_, line)| line.as_slice());
+        let marked = texts().filter(|line| esp32::has_mark(line)).count();
+        let all: Vec<&[u8]> = held.titles.iter().map(Vec::as_slice).chain(texts()).collect();
+        let is_reformatted = 2 * texts().filter(|line| esp32::is_reformatted(line)).count() > marked;
+        match Table::learn(&all, self.upper_first) {
+            Ok((mut table, first_row)) if !is_reformatted && !(1..FEWEST_ROWS).contains(&marked) => {
+                log.skipped.clear();
+                table.announce(log);
+                for (position, line) in &lines[first_row.saturating_sub(held.titles.len())..] {
+                    log.position = *position;
+                    table.read_line(line, log);
+                }
+                self.state = State::Table(Box::new(table));
+            }
+            _ if marked > 0 => texts().for_each(|line| esp32::count_unread(line, log)),
+            Err(reason) => {
+                log.is_table = true;
+                log.skipped.remove(esp32::UNMARKED);
+                lines.iter().for_each(|_| log.skip(reason));
+            }
+            Ok(_) => {}
+        }
+    }
+}
+
+impl Scan for Text {
+    fn recognises(&self, bytes: &[u8], at: usize, at_end: bool) -> Option<bool> {
+        if esp32::starts_row(&bytes[at..], at_end)? {
+            Some(true)
+        } else if at == 0 || matches!(bytes[at - 1], b'\n' | b'\r') {
+            has_many_numbers(&bytes[at..]).or(at_end.then_some(false))
+        } else {
+            Some(false)
+        }
+    }
+
+    fn resembles(&self, bytes: &[u8]) -> bool {
+        let start = &bytes[..bytes.len().min(LONGEST_LINE)];
+        let is_one_line = start.len() == LONGEST_LINE && start.iter().all(u8::is_ascii_graphic);
+        is_one_line || esp32::resembles(start)
+    }
+
+    fn scan(&mut self, bytes: &[u8], position: u64, at_end: bool, log: &mut Log) -> usize {
+        let mut done = 0;
+        while done < bytes.len() {
+            log.position = position + done as u64;
+            let window = &bytes[done..bytes.len().min(done + LONGEST_LINE)];
+            if self.is_skipping {
+                let end = memchr::memchr2(b'\n', b'\r', window);
+                (done, self.is_skipping) = (done + end.unwrap_or(window.len()), end.is_none());
+                continue;
+            }
+            if let State::Esp32(esp32) = &mut self.state {
+                return done + esp32.scan(&bytes[done..], log.position, at_end, log);
+            }
+            match (line_length(window, at_end), &mut self.state) {
+                (Some(length), State::Table(table)) => {
+                    table.read_line(&window[..length], log);
+                    done += length;
+                }
+                (Some(length), _) => {
+                    done += length * usize::from(self.consider(window[..length].trim_ascii_end(), log))
+                }
+                (None, _) if window.len() < LONGEST_LINE && !at_end => break,
+                (None, State::Undecided(held))
+                    if Esp32::takes(window, held.titles.iter().map(Vec::as_slice)) =>
+                {
+                    self.become_esp32(log);
+                }
+                (None, _) if window.len() == LONGEST_LINE => {
+                    log.is_table |= !esp32::has_mark(window);
+                    log.skip(TOO_LONG);
+                    self.is_skipping = true;
+                }
+                (None, State::Undecided(held)) if held.is_enough(log) => self.decide(log),
+                (None, State::Table(table)) => {
+                    if !table.is_whole(window) {
+                        break;
+                    }
+                    table.read_line(window, log);
+                    done = bytes.len();
+                }
+                (None, _) => break,
+            }
+        }
+        if at_end && matches!(&self.state, State::Undecided(held) if held.is_enough(log)) {
+            self.decide(log);
+        }
+        done
+    }
+}

@@ -1,0 +1,239 @@
+//! A table's lines as a grid of named columns.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use super::cells::{self, Kind};
+use super::esp32::{COLUMNS, SHORT_COLUMNS};
+use super::numbers::{decimal_mark, scalar};
+use crate::capture::error::Reason;
+use crate::capture::frame::Mac;
+use crate::capture::rows::{FEWEST_NUMBERS, MOST_NUMBERS, Name};
+
+pub const TOO_NARROW: Reason = "rows with fewer than 16 numbers side by side (a row must be one whole frame)";
+const TOO_WIDE: Reason = "rows of more than the limit of 16,384 numbers (a row must be one frame)";
+/// Columns beside the values.
+const MOST_OTHERS: usize = 1024;
+
+/// The sample's rows that have the usual number of cells, and what is known of each column.
+pub struct Grid<'a> {
+    pub separator: u8,
+    pub decimal: u8,
+    /// Whether numbers have a decimal comma or marks of thousands.
+    pub has_marks: bool,
+    pub is_complex: bool,
+    pub rows: Vec<Vec<&'a [u8]>>,
+    pub kinds: Vec<Kind>,
+    /// Empty where a column has none.
+    pub names: Vec<Name>,
+    /// The columns that one name in the header stands for, as `csi` does in `time,csi,label`.
+    pub covered: Option<std::ops::Range<usize>>,
+    /// Places among the lines.
+    pub header: Option<usize>,
+    pub first_row: usize,
+}
+
+/// The commonest of `items`, and of those the first.
+pub fn commonest<T: Copy + Eq + Hash>(items: impl Iterator<Item = T> + Clone) -> Option<T> {
+    let mut counts = HashMap::<T, usize>::new();
+    items.clone().for_each(|item| *counts.entry(item).or_default() += 1);
+    let most = counts.values().copied().max()?;
+    items.into_iter().find(|item| counts[item] == most)
+}
+
+struct Line<'a> {
+    cells: Vec<&'a [u8]>,
+    kinds: Vec<Kind>,
+    is_complex: bool,
+    is_row: bool,
+}
+
+impl<'a> Line<'a> {
+    fn new(text: &'a [u8], separator: u8) -> Self {
+        let (mut cells, mut scratch, mut complex) = (Vec::new(), Vec::new(), 0);
+        cells::split(text.strip_prefix(b"#").unwrap_or(text), separator, None, &mut cells);
+        let kind_of = |cell: &&[u8]| {
+            let (kind, is_complex) = Kind::of(cell, &mut scratch);
+            complex += kind.count() * usize::from(is_complex);
+            kind
+        };
+        let kinds: Vec<Kind> = cells.iter().take(MOST_NUMBERS + MOST_OTHERS).map(kind_of).collect();
+        let count: usize = kinds.iter().map(|kind| kind.count()).sum();
+        let is_row = count >= FEWEST_NUMBERS && !text.starts_with(b"#") && !counts_up(&cells, &kinds);
+        Self { cells, kinds, is_complex: 2 * complex > count, is_row }
+    }
+}
+
+/// Whether the numbers of a line count up, as the names do that pandas gives to columns, or those of tones.
+fn counts_up(cells: &[&[u8]], kinds: &[Kind]) -> bool {
+    let numbers = cells.iter().zip(kinds).filter(|&(_, &kind)| kind == Kind::Number);
+    let numbers: Vec<f64> =
+        numbers.take(64).filter_map(|(cell, _)| scalar(cells::content(cell), b'.')).collect();
+    let steps = numbers.windows(2).filter(|pair| [1.0, 2.0].contains(&(pair[1] - pair[0]))).count();
+    numbers.len() >= FEWEST_NUMBERS && steps + 3 >= numbers.len()
+}
+
+impl<'a> Grid<'a> {
+    /// `lines` are bare, and start with any titles and header.
+    pub fn new(texts: &[&'a [u8]]) -> Result<Self, Reason> {
+        let last_rows =
+            texts.iter().rev().copied().filter(|text| super::has_many_numbers(text) == Some(true));
+        let separator = cells::separator_of(&last_rows.take(7).collect::<Vec<_>>());
+        let lines: Vec<Line<'_>> = texts.iter().map(|text| Line::new(text, separator)).collect();
+        let width = commonest(lines.iter().filter(|line| line.is_row).map(|line| line.cells.len()))
+            .ok_or(TOO_NARROW)?;
+        if width > MOST_NUMBERS + MOST_OTHERS {
+            return Err(TOO_WIDE);
+        }
+        let is_usual = |line: &&Line<'_>| line.is_row && line.cells.len() == width;
+        let usual: Vec<&Line<'_>> = lines.iter().filter(is_usual).collect();
+        let kind_of = |column: usize| {
+            let count =
+                |is_meant: fn(Kind) -> bool| usual.iter().filter(|line| is_meant(line.kinds[column])).count();
+            let longest = usual.iter().map(|line| line.kinds[column]).max_by_key(|kind| kind.count());
+            match longest {
+                Some(list) if 2 * count(|kind| matches!(kind, Kind::List(_))) > usual.len() => list,
+                _ if 2 * count(|kind| kind == Kind::Number) > usual.len() => Kind::Number,
+                _ if 2 * count(|kind| kind == Kind::Empty) >= usual.len() => Kind::Empty,
+                _ => Kind::Text,
+            }
+        };
+        let kinds: Vec<Kind> = (0..width).map(kind_of).collect();
+
+        let first_usual = lines.iter().position(|line| is_usual(&line)).unwrap_or(0);
+        let names_of = |line: &Line<'_>| -> Vec<Name> {
+            line.cells
+                .iter()
+                .take(2 * MOST_NUMBERS)
+                .map(|cell| Name::new(&String::from_utf8_lossy(cells::unquoted(cell))))
+                .collect()
+        };
+        let above = || {
+            (0..first_usual).rev().filter(|&place| {
+                !lines[place].is_row && lines[place].kinds.iter().any(|&kind| kind != Kind::Empty)
+            })
+        };
+        let has_known_names = |&place: &usize| {
+            let names = names_of(&lines[place]);
+            names.len() > 1
+                && names
+                    .iter()
+                    .any(|name| name.words.len() <= 3 && (name.is_csi() || name.is_time() || name.is_rssi()))
+        };
+        let is_filled = |&place: &usize| {
+            2 * lines[place].kinds.iter().filter(|&&kind| kind == Kind::Empty).count() <= width
+        };
+        // A row of units can lie under the names, and a title can have as many cells as they.
+        let as_wide = || above().filter(|&place| lines[place].cells.len() == width).filter(is_filled);
+        let header = as_wide()
+            .find(has_known_names)
+            .or_else(|| as_wide().next())
+            .or_else(|| above().find(has_known_names));
+        let first_row = header.map_or(0, |header| header + 1);
+        let first_row = first_row + lines[first_row..].iter().position(|line| line.is_row).unwrap_or(0);
+
+        let mut grid = Self {
+            separator,
+            decimal: b'.',
+            has_marks: false,
+            is_complex: 2 * usual.iter().filter(|line| line.is_complex).count() > usual.len(),
+            rows: usual.iter().map(|line| line.cells.clone()).collect(),
+            kinds,
+            names: vec![Name::default(); width],
+            covered: None,
+            header,
+            first_row,
+        };
+        grid.find_marks();
+        match header {
+            Some(header) => grid.name_from(names_of(&lines[header])),
+            None => grid.name_as_esp32(),
+        }
+        for (name, cell) in grid.names.iter_mut().zip(&grid.rows[0]) {
+            let label = cells::labelled(cell).0;
+            if !label.is_empty() && name.text.is_empty() {
+                *name = Name::new(&String::from_utf8_lossy(label));
+            }
+        }
+        Ok(grid)
+    }
+
+    pub fn column(&self, column: usize) -> impl Iterator<Item = &'a [u8]> + Clone {
+        self.rows.iter().map(move |row| cells::content(row[column]))
+    }
+
+    fn find_marks(&mut self) {
+        let columns = (0..self.kinds.len()).filter(|&column| self.kinds[column] == Kind::Number);
+        let cells = || columns.clone().flat_map(|column| self.column(column));
+        let is_marked = |cell: &[u8]| {
+            cell.contains(&b',')
+                || cell.iter().filter(|&&byte| byte == b'.').count() > 1 + usize::from(self.is_complex)
+        };
+        if !cells().any(is_marked) {
+            return;
+        }
+        // Where every comma has three digits after it, it is a decimal one unless the table is comma-separated.
+        let unproven = if self.separator == b',' && !self.is_complex
+            || cells().any(|cell| cell.contains(&b'.') && cell.contains(&b','))
+        {
+            b'.'
+        } else {
+            b','
+        };
+        let with_commas = cells().filter(|cell| is_marked(cell)).find_map(decimal_mark);
+        self.decimal = with_commas.or_else(|| cells().find_map(decimal_mark)).unwrap_or(unproven);
+        self.has_marks = true;
+    }
+
+    fn name_from(&mut self, mut names: Vec<Name>) {
+        let width = self.names.len();
+        let has_list = self.kinds.iter().any(|kind| matches!(kind, Kind::List(_)));
+        let one_for_all = names
+            .iter()
+            .rposition(Name::is_csi)
+            .filter(|_| names.len() + FEWEST_NUMBERS / 2 < width && !has_list);
+        if let Some(place) = one_for_all.filter(|&place| names[place].numbers.is_empty()) {
+            let after = names.split_off(place + 1);
+            self.covered = Some(place..width - after.len());
+            names.resize(width - after.len(), Name::default());
+            names.extend(after);
+        } else if names.len() + 1 == width
+            && self.kinds[width - 1] != Kind::Empty
+            && self.is_index(0)
+            && names[0].is_time()
+        {
+            // R and pandas can leave the index out of the header.
+            names.insert(0, Name::default());
+        }
+        names.resize(width, Name::default());
+        self.names = names;
+    }
+
+    fn is_index(&self, column: usize) -> bool {
+        let numbers: Vec<Option<f64>> = self.column(column).map(|cell| scalar(cell, b'.')).collect();
+        numbers.windows(2).all(|pair| pair[0].is_some() && pair[0].map(|number| number + 1.0) == pair[1])
+    }
+
+    /// Names the columns after a MAC address, if they are those of an ESP32's tool.
+    fn name_as_esp32(&mut self) {
+        let first: Vec<&[u8]> = self.rows[0].iter().map(|cell| cells::content(cell)).collect();
+        let Some(mac) = first.iter().position(|cell| Mac::parse(cell).is_some()) else { return };
+        let number = |index: usize| scalar(first.get(mac + index)?, self.decimal);
+        let is_within =
+            |index, low: f64, high: f64| number(index).is_some_and(|number| (low..=high).contains(&number));
+        let columns: &[&str] = match self.kinds.get(mac + SHORT_COLUMNS.len()) {
+            _ if !is_within(1, -127.0, 0.0) => return,
+            Some(Kind::List(_)) if is_within(6, 1.0, 196.0) && is_within(11, 0.0, 1.0) => &SHORT_COLUMNS,
+            _ if is_within(5, 0.0, 1.0)
+                && is_within(14, 1.0, 196.0)
+                && is_within(15, 0.0, 2.0)
+                && is_within(19, 0.0, 255.0)
+                && is_within(17, 0.0, 1.0) =>
+            {
+                &COLUMNS
+            }
+            _ => return,
+        };
+        self.names[mac..].iter_mut().zip(columns).for_each(|(name, text)| *name = Name::new(text));
+    }
+}
