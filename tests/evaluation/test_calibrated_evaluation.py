@@ -5,32 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from dorf import Dataset, DorfError, evaluate, fast, load_dataset
+from dorf import DorfError, evaluate, load_dataset
 from dorf.methods import Method
-from support.evaluation import Nearest, arrays, table, write_folder
-
-
-def blocks(trials=12):
-    """A path of another speed for each label, in a room that is another for each person and label."""
-    random = np.random.default_rng(0)
-    tones, times = np.linspace(-1, 1, 30)[:, None], np.arange(100) / 100
-    rows, csi = table(trials=trials), []
-    for _, label, trial in rows:
-        if trial == 1:
-            room = 1 + 0.4 * np.exp(1j * random.uniform(0, 7, (2, 1, 1)) + 5j * tones)
-        path = 0.1 * np.exp(9j * tones + 2j * np.pi * {"circle": 5, "push": 20}[label] * times)
-        csi.append(room + path + 0.01 * random.standard_normal((2, 30, 100, 2)).view(complex)[..., 0])
-    people, labels, _ = zip(*rows, strict=True)
-    return Dataset.from_arrays(csi, labels, people, rate_hz=100)
-
-
-@dataclass
-class Speed(Nearest):
-    name = "speed"
-
-    def extract(self, recording):
-        power = np.abs(np.fft.fft(fast.clean(recording[0]).csi)[..., 1:]) ** 2
-        return {"level": power.sum(axis=(0, 1)) / power.sum()}
+from support.evaluation import Nearest, Speed, arrays, blocks, table, write_folder
 
 
 def test_the_controls_expose_a_method_that_leans_on_the_room_and_clear_one_that_does_not():
@@ -41,6 +18,10 @@ def test_the_controls_expose_a_method_that_leans_on_the_room_and_clear_one_that_
     assert room["controls"]["static_swapped"]["mean"] == 0
     assert speed["controls"]["static_only"]["mean"] == pytest.approx(0.5, abs=0.2)
     assert speed["controls"]["static_swapped"]["mean"] == 1
+    for control in ("static_only", "static_swapped"):
+        assert room["controls"][control]["passed"] is False and speed["controls"][control]["passed"] is True
+        assert room["controls"][f"{control}_uncalibrated"]["trials"] == 60
+    assert [note.split(":")[0] for note in report.notes] == ["nearest fails a control"] * 2
     assert "static channel swapped" in str(report) and "static channel swapped" in report.to_html()
 
 
@@ -71,3 +52,28 @@ def test_calibration_adds_a_label_that_only_the_new_person_has(method):
     result = report.methods["nearest"]
     assert result.folds["ana"] == 1 and result.controls["uncalibrated"].folds["ana"] == pytest.approx(2 / 3)
     assert ("trained again" in str(report)) == (method is Fixed)
+
+
+def test_several_sizes_give_a_learning_curve_on_the_same_trials():
+    data = blocks(6)
+    report = evaluate(data, [Nearest, Fixed], calibrate=[3, 1])
+    alone = evaluate(data, Nearest, calibrate=3).methods["nearest"]
+    assert report.to_dict()["calibrate"] == [1, 3] and "Learning curve" in str(report)
+    assert report.methods["nearest"].predictions == alone.predictions
+    for result in report.methods.values():
+        assert {size: score.trials for size, score in result.learning_curve.items()} == {0: 18, 1: 18, 3: 18}
+    curve = report.methods["nearest"].learning_curve
+    assert curve[0].folds == alone.controls["uncalibrated"].folds and curve[0].mean < curve[1].mean == 1
+
+
+def test_the_controls_keep_amplitudes_amplitudes():
+    data = blocks(4)
+    amplitudes = [np.abs(trial.load()[0].csi) for trial in data]
+    data = data.from_arrays(amplitudes, data.labels, data.subjects, rate_hz=100)
+
+    class Strict(Nearest):
+        def extract(self, recording):
+            assert not recording[0].info.has_phase and not recording[0].csi.imag.any()
+            return super().extract(recording)
+
+    assert evaluate(data, Strict, calibrate=2).methods["nearest"].controls["static_only"].trials == 12

@@ -39,7 +39,7 @@ def test_the_page_is_self_contained_and_names_stay_text():
     page = Page(evaluate(data, [Nearest, Guess], seed=41).to_html())
     assert not {"script", "img", "link"} & set(page.tags) and not {"src", "href"} & page.attributes
     assert {*MARKUP, "seed = 41, power = 1.0", "Skipped files (1)"} <= set(page.texts)
-    assert page.tags.count("circle") == 6 and page.tags.count("table") == 4
+    assert page.tags.count("circle") == 6 and page.tags.count("figure") == 2
 
 
 def test_many_labels_give_a_list_of_mistakes_in_place_of_the_matrix():
@@ -83,7 +83,7 @@ def test_json_and_page(cli, tmp_path):
 def test_the_page_never_replaces_a_recording(cli, tmp_path):
     recording = write_folder(tmp_path) / "ana/push/1.npz"
     before = recording.read_bytes()
-    assert "no HTML page" in cli("evaluate", tmp_path, "--report", recording, status=1).stderr
+    assert "must end in one of" in cli("evaluate", tmp_path, "--report", recording, status=1).stderr
     assert "no folder" in cli("evaluate", tmp_path, "--report", tmp_path / "a/b.html", status=1).stderr
     assert recording.read_bytes() == before
 
@@ -105,7 +105,7 @@ def test_ctrl_c_ends_a_run_whose_folds_are_in_threads(tmp_path):
     command = [sys.executable, "-m", "dorf", "evaluate", write_folder(tmp_path / "data")]
     with subprocess.Popen(
         [*command, "--method", f"{tmp_path / 'busy.py'}:Busy"],
-        cwd=Path(__file__).parent,
+        cwd=Path(__file__).parents[1],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

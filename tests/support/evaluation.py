@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dorf import Dataset
+from dorf import Dataset, fast
 from dorf.methods import Method
 
 PEOPLE = ("ana", "ben", "cho")
@@ -86,3 +86,41 @@ class Guess(Nearest):
 
     def predict_proba(self, features):
         return np.eye(len(self.means))[np.zeros(len(features), int)]
+
+
+def blocks(trials=12):
+    """A path of another speed for each label, in a room that is another for each person and label."""
+    random = np.random.default_rng(0)
+    tones, times = np.linspace(-1, 1, 30)[:, None], np.arange(100) / 100
+    rows, csi = table(trials=trials), []
+    for _, label, trial in rows:
+        if trial == 1:
+            room = 1 + 0.4 * np.exp(1j * random.uniform(0, 7, (2, 1, 1)) + 5j * tones)
+        path = 0.1 * np.exp(9j * tones + 2j * np.pi * {"circle": 5, "push": 20}[label] * times)
+        csi.append(room + path + 0.01 * random.standard_normal((2, 30, 100, 2)).view(complex)[..., 0])
+    people, labels, _ = zip(*rows, strict=True)
+    return Dataset.from_arrays(csi, labels, people, rate_hz=100)
+
+
+@dataclass
+class Speed(Nearest):
+    name = "speed"
+
+    def extract(self, recording):
+        power = np.abs(np.fft.fft(fast.clean(recording[0]).csi)[..., 1:]) ** 2
+        return {"level": power.sum(axis=(0, 1)) / power.sum()}
+
+
+@dataclass
+class Adapting(Nearest):
+    """Moves the class means by the user's offset."""
+
+    name = "adapting"
+
+    def adapt(self, features):
+        self.means = self.means + np.mean([trial["level"] for trial in features], 0) - np.mean(self.means, 0)
+
+
+@dataclass
+class AdaptingSpeed(Adapting):
+    extract = Speed.extract

@@ -6,13 +6,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dorf.cli.options import Carrier, Data, Json, Pattern, Rate, Seed, Transmitter
+from dorf.cli.options import Carrier, Json, Rate, Transmitter
 from dorf.errors import DorfError
 from dorf.methods import DEFAULT, NAMES
 
 if TYPE_CHECKING:
     from dorf.evaluation import Report
 
+Data = Annotated[
+    list[Path],
+    typer.Argument(help="A folder of captures, a CSV manifest, or UTHAMO's pickle. Several are joined."),
+]
+Patterns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pattern",
+        help="Where the fields are in each path. Give one, or one for each data set, those of --test last.",
+        show_default="{subject}/{label}/*",
+    ),
+]
 Methods = Annotated[
     list[str] | None,
     typer.Option(
@@ -22,12 +34,54 @@ Methods = Annotated[
         show_default=DEFAULT,
     ),
 ]
-By = Annotated[str, typer.Option(metavar="FIELD", help="The field whose values are held out in turn.")]
-Calibrate = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="K", help="Adapt to the held-out person's first K trials of each label."),
+By = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FIELD",
+        help="The field whose values are held out in turn, or several at once, as in subject,room.",
+        show_default="subject",
+    ),
 ]
-Page = Annotated[Path | None, typer.Option("--report", metavar="OUT.html", help="Also write an HTML report.")]
+Folds = Annotated[
+    int | None,
+    typer.Option(
+        metavar="K",
+        help="Split each person's own trials into K blocks of time. With --by, make K groups of its values.",
+    ),
+]
+Test = Annotated[
+    list[Path] | None, typer.Option(metavar="DATA", help="Train on all of the data, and test on this set.")
+]
+Calibrate = Annotated[
+    list[int] | None,
+    typer.Option(
+        min=1,
+        metavar="K",
+        help="Learn the held-out person's first K trials of each label. Repeat it for a learning curve.",
+    ),
+]
+Adapt = Annotated[
+    bool,
+    typer.Option("--adapt", help="Adapt on half of the held-out trials without labels, and score the rest."),
+]
+Seeds = Annotated[
+    list[int] | None,
+    typer.Option(
+        "--seed",
+        min=0,
+        max=2**32 - 1,
+        help="Seed of everything random. Repeat it for a mean and a spread.",
+        show_default="0",
+    ),
+]
+Reports = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--report",
+        metavar="OUT",
+        help="Also write .html, .json, .csv, .md or .tex, or figures as .pdf, .svg or .png. Repeat it.",
+    ),
+]
 AccessPoints = Annotated[
     list[str] | None,
     typer.Option("--access-point", help="UTHAMO's access points: a number, 1,2,3 or all.", show_default="5"),
@@ -41,51 +95,61 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on t
 
 def command(
     data: Data,
-    pattern: Pattern = None,
+    patterns: Patterns = None,
     methods: Methods = None,
-    by: By = "subject",
+    by: By = None,
+    folds: Folds = None,
+    test: Test = None,
     calibrate: Calibrate = None,
-    page: Page = None,
+    adapt: Adapt = False,
+    seeds: Seeds = None,
+    reports: Reports = None,
     as_json: Json = False,
-    seed: Seed = 0,
-    carrier: Carrier = None,
     rate: Rate = None,
+    carrier: Carrier = None,
     transmitter: Transmitter = None,
     access_points: AccessPoints = None,
     orientation: Orientation = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure accuracy on each person in turn, after training on the others."""
-    from dorf.datasets import load_dataset
+    from dorf.datasets import load_datasets
     from dorf.evaluation import evaluate
+    from dorf.evaluation.report import check_report_path, figure_in
 
-    if page is not None:
-        _check_destination(page)
-    dataset = load_dataset(
-        data,
-        pattern,
-        carrier_hz=carrier,
+    for path in reports or ():
+        check_report_path(path)
+        if figure_in(path) == "curve" and not calibrate:
+            raise DorfError(f"{path} asks for a learning curve, which needs --calibrate")
+    datasets = load_datasets(
+        [*data, *(test or ())],
+        patterns or (),
         rate_hz=rate,
+        carrier_hz=carrier,
         transmitter=transmitter,
         access_points=access_points,
         orientation=orientation,
     )
+    trained, tested = datasets[: len(data)], datasets[len(data) :]
     report = evaluate(
-        dataset, methods or DEFAULT, by=by, calibrate=calibrate, seed=seed, scheduler=scheduler, progress=True
+        trained[0].join(*trained[1:]),
+        methods or DEFAULT,
+        by=by or None,
+        folds=folds,
+        test=tested[0].join(*tested[1:]) if tested else None,
+        calibrate=calibrate or None,
+        adapt=adapt,
+        seed=seeds or 0,
+        scheduler=scheduler,
+        progress=True,
     )
-    print_report(report, as_json=as_json)
-    if page is not None:
-        report.save(page)
+    try:
+        print_report(report, as_json=as_json)
+    finally:  # A closed pipe, as after head, must not cost the files.
+        for path in reports or ():
+            report.save(path)
 
 
 def print_report(report: "Report", *, as_json: bool = False) -> None:
     """Print a report's tables, or its JSON."""
     print(json.dumps(report.to_dict()) if as_json else report)
-
-
-def _check_destination(page: Path) -> None:
-    """Refuse now what would fail after the long run, or destroy a recording."""
-    if not page.absolute().parent.is_dir():
-        raise DorfError(f"there is no folder {page.parent} for the report")
-    if page.is_dir() or (page.exists() and page.resolve().suffix.lower() not in (".html", ".htm")):
-        raise DorfError(f"{page} exists and is no HTML page, so the report will not replace it")

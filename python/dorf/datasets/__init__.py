@@ -2,6 +2,7 @@
 
 from dorf.datasets.dataset import Dataset
 from dorf.datasets.folder import DEFAULT_PATTERN, one_person_pattern
+from dorf.datasets.listing import join_receivers
 from dorf.datasets.load import as_dataset, load_dataset, load_datasets
 from dorf.datasets.trial import Skipped, Source, Trial
 
@@ -12,6 +13,7 @@ __all__ = [
     "Source",
     "Trial",
     "as_dataset",
+    "join_receivers",
     "load_dataset",
     "load_datasets",
     "one_person_pattern",

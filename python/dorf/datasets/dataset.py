@@ -120,6 +120,8 @@ class Dataset(Sequence[Trial]):
 
         A person or label of the same name is the same in all. ``a + b`` is ``a.join(b)``.
         """
+        if not others:
+            return self
         parts = [self, *others]
         taken = {trial.fields["dataset"] for part in parts for trial in part if "dataset" in trial.fields}
         trials: list[Trial] = []

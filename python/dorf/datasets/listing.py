@@ -1,15 +1,22 @@
 """From a list of files and their fields to a data set: receivers joined, names unified, trials in order."""
 
+import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dorf._util.files import StrPath
+from dorf._util.sorting import natural
 from dorf.datasets.dataset import Dataset, unify_spellings
-from dorf.datasets.names import abbreviate, natural
-from dorf.datasets.order import in_recording_order
+from dorf.datasets.names import abbreviate
+from dorf.datasets.order import recording_order
 from dorf.datasets.trial import Files, Skipped, Trial
 from dorf.errors import DorfError
+
+_RECEIVER = re.compile(r"(.*)\.rx([0-9]+)(?:\.\w+){0,2}", re.IGNORECASE | re.DOTALL)
+"""How ``dorf record`` names the files of several receivers: 001.rx1.csv and 001.rx2.pcap."""
 
 
 class Listed(NamedTuple):
@@ -27,15 +34,33 @@ def assemble(
 ) -> Dataset:
     """The data set of ``files``, which ``dorf.read`` will open with ``options``."""
     trials, notes = unify_spellings([Trial(f.name, f.fields, Files((f.path,), options)) for f in files])
-    if "receiver" in files[0].fields:
+    has_field = "receiver" in files[0].fields
+    # Where a field holds the ".rx1" of a name, it tells the files apart, and they stay trials of their own.
+    if has_field or any(_RECEIVER.fullmatch(file.name) for file in files):
         unified = [
             file._replace(fields=dict(trial.fields)) for file, trial in zip(files, trials, strict=True)
         ]
-        groups = _by_trial(unified)
+        groups = _by_trial(unified) if has_field else _by_name(unified)
         trials = [_joined(group, options) for group in groups]
         notes += _incomplete(groups)
     trials.sort(key=lambda trial: (natural(trial.name), trial.name))
-    return in_recording_order(Dataset(trials, skipped=sorted(skipped), notes=notes, name=str(origin)))
+    dataset = Dataset(trials, skipped=sorted(skipped), notes=notes, name=str(origin))
+    return dataset[recording_order(dataset)]
+
+
+def join_receivers(paths: Iterable[StrPath]) -> list[tuple[Path, ...]]:
+    """The files of each recording: those named like ``001.rx1.csv`` and ``001.rx2.csv`` are together."""
+    groups = _by_name([Listed(os.fspath(path), os.fspath(path), {}) for path in paths])
+    return [tuple(Path(file.path) for file in group) for group in groups]
+
+
+def _by_name(files: list[Listed]) -> list[list[Listed]]:
+    """Group the files whose fields agree, and whose names differ only from their receiver's number on."""
+    groups: dict[object, list[Listed]] = defaultdict(list)
+    for position, file in enumerate(files):
+        match = _RECEIVER.fullmatch(file.name)
+        groups[(match[1], *file.fields.values()) if match else position].append(file)
+    return [sorted(group, key=lambda file: natural(file.name)) for group in groups.values()]
 
 
 def _by_trial(files: list[Listed]) -> list[list[Listed]]:

@@ -5,20 +5,25 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-_NUMBER = re.compile(r"([0-9]+)")
+import numpy as np
+from numpy.typing import NDArray
+
+from dorf._util.sorting import natural
+from dorf._util.types import Indices
+
 _LEADING_ZEROS = re.compile(r"(?<![0-9.,])0+(?=[0-9])")
-
-
-def natural(text: str) -> str:
-    """A sort key that puts ``2`` before ``10``."""
-    parts = _NUMBER.split(text.casefold())
-    parts[1::2] = [number.zfill(20) for number in parts[1::2]]
-    return "".join(parts)
 
 
 def in_order(names: Iterable[str]) -> list[str]:
     """The distinct names, with numbers in numeric order."""
     return sorted({str(name) for name in names}, key=lambda name: (natural(name), name))
+
+
+def numbered(values: NDArray[np.str_]) -> tuple[list[str], Indices]:
+    """The distinct names in order, and each value's place among them."""
+    names = in_order(set(values.tolist()))
+    numbers = {name: number for number, name in enumerate(names)}
+    return names, np.array([numbers[value] for value in values.tolist()], np.intp)
 
 
 def respellings(field: str, values: Iterable[str]) -> dict[str, str]:

@@ -3,18 +3,21 @@
 import re
 from functools import cache
 
+import numpy as np
+
+from dorf._util.sorting import natural
+from dorf._util.types import Indices
 from dorf.datasets.dataset import Dataset
-from dorf.datasets.names import natural
 from dorf.errors import DorfError
 
 _SITTINGS = ("date", "day", "session")
 _SORTS_BY_TIME = re.compile(r"\D*[0-9]+\D*|\D*[0-9]{4}.*")
 
 
-def in_recording_order(dataset: Dataset) -> Dataset:
-    """Each person's trials of each label together, from the earliest on. Ties keep their order."""
+def recording_order(dataset: Dataset) -> Indices:
+    """Positions: each person's trials of each label together, from the earliest on. Ties keep their order."""
     keys = _keys(dataset, ["subject", "label", *_sittings(dataset), "trial"])
-    return dataset[sorted(range(len(keys)), key=keys.__getitem__)]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
 
 
 def check_order_is_known(dataset: Dataset) -> None:

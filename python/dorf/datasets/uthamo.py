@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dorf._util.sorting import natural
 from dorf.capture import Capture, Recording
 from dorf.datasets.dataset import Dataset, unify_spellings
-from dorf.datasets.names import in_order, natural
+from dorf.datasets.names import in_order
 from dorf.datasets.safe_pickle import StoredArray, load_pickle
 from dorf.datasets.trial import Skipped, Source, Trial
 from dorf.errors import DorfError

@@ -1,4 +1,4 @@
-"""Altered recordings that show whether a calibrated method leans on the still room.
+"""Altered recordings that show whether a calibrated or adapted method leans on the still room.
 
 Trials of one label are often recorded in a block while the room drifts, so that the static channel alone can
 give a user's labels away.
@@ -16,6 +16,7 @@ from dorf.datasets.trial import Identity
 from dorf.errors import DorfError
 from dorf.evaluation.splits import Split
 
+ONLY, SWAPPED = "static_only", "static_swapped"
 NOISE_DB = -25
 """Relative to each link's static channel. A level measured on the trial would carry some of its motion."""
 
@@ -35,7 +36,7 @@ class StaticOnly(Source):
         for capture, static in map(_cleaned, self.original.load()):
             level = np.sqrt(np.mean(np.abs(static) ** 2, axis=1, keepdims=True) * 10 ** (NOISE_DB / 10) / 2)
             noise = random.standard_normal((*capture.csi.shape, 2), np.float32).view(np.complex64)[..., 0]
-            captures.append(replace(capture, csi=static + level * noise))
+            captures.append(_holding(capture, static + level * noise))
         return tuple(captures)
 
     def identify(self) -> Identity:
@@ -71,14 +72,14 @@ def static_only(dataset: Dataset, seed: int) -> Dataset:
 
 
 def static_swapped(dataset: Dataset, split: Split, seed: int) -> Dataset:
-    """Each test trial with the static channel of another label from its fold. Other trials are unchanged."""
+    """Each test trial with the static channel of another label of its person. Other trials are unchanged."""
     random = np.random.default_rng(seed)
     trials = list(dataset)
-    for fold in split.folds():
-        held = np.concatenate([fold.calibration, fold.test])
-        for label in np.unique(split.labels[fold.test]):
+    for unit in split.held_out:
+        held = np.concatenate([unit.calibration, unit.test])
+        for label in np.unique(split.labels[unit.test]):
             others = held[split.labels[held] != label]
-            for position in fold.test[split.labels[fold.test] == label]:
+            for position in unit.test[split.labels[unit.test] == label]:
                 drawn = random.choice(others, min(_DONORS, len(others)), replace=False)
                 donors = tuple(dataset[donor].source for donor in drawn)
                 trials[position] = replace(
@@ -96,4 +97,9 @@ def _cleaned(capture: Capture) -> tuple[Capture, NDArray[np.complex64]]:
 def _swapped(capture: Capture, own: NDArray[np.complex64], foreign: NDArray[np.complex64]) -> Capture:
     # A static channel's common phase is arbitrary: take the one nearest to the channel that it replaces.
     turn = np.exp(1j * np.angle(np.vdot(foreign, own)))
-    return replace(capture, csi=(capture.csi - own + turn * foreign).astype(np.complex64))
+    return _holding(capture, capture.csi - own + turn * foreign)
+
+
+def _holding(capture: Capture, csi: NDArray[np.complex64]) -> Capture:
+    """``capture`` with other values, which are amplitudes if its own were."""
+    return Capture(csi if capture.info.has_phase else np.abs(csi), capture.times, capture.info)

@@ -1,162 +1,125 @@
-"""What an evaluation found."""
+"""An evaluation's findings, in the form that each reader needs."""
 
-from dataclasses import dataclass, field
+import json
+import re
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
+from dorf._util.file_kinds import HTML_REPORT, Kind, picture_kind, starting_with
+from dorf._util.files import StrPath, check_destination, guarded_write
+from dorf.errors import DorfError
+from dorf.evaluation.render import documents, tables
+from dorf.evaluation.render.text import to_text
+from dorf.evaluation.results import Findings
+from dorf.evaluation.spectrograms import MeanSpectrograms, mean_spectrograms
 
-from dorf._util.files import StrPath, atomic_write
-from dorf.datasets import Skipped
-from dorf.evaluation.statistics import Comparison, calibration_error, compare, macro_f1
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-CONTROLS = {
-    "uncalibrated": "before calibration",
-    "static_only": "static channel only",
-    "static_swapped": "static channel swapped",
+FIGURES = ("accuracy", "curve", "confusion", "spectrograms")
+_PICTURES = (".pdf", ".svg", ".png")
+_TEXTS = {
+    ".html": ("to_html", HTML_REPORT),
+    ".htm": ("to_html", HTML_REPORT),
+    ".json": ("to_json", starting_with("JSON report", rb'\{\s*"format": "dorf evaluation"')),
+    ".csv": ("to_csv", starting_with("CSV report", f"\ufeff{documents.CSV_HEADER}\r\n".encode())),
+    ".md": ("to_markdown", starting_with("Markdown report", documents.MARKDOWN_MARK.encode())),
+    ".tex": ("to_latex", starting_with("LaTeX report", documents.LATEX_MARK.encode())),
 }
-"""The scores that stand beside a calibrated accuracy, with their titles."""
-
-
-class Prediction(NamedTuple):
-    """What a method said of one tested trial."""
-
-    trial: str
-    fold: str
-    label: str
-    predicted: str
-    confidence: float
-
-
-@dataclass(frozen=True, eq=False)
-class Score:
-    """Accuracies as fractions."""
-
-    folds: dict[str, float]
-    """By the name of the person, room or day that was held out."""
-    trials: int
-    """How many were tested."""
-
-    @property
-    def mean(self) -> float:
-        """Over folds, so that each person weighs the same."""
-        return float(np.mean(list(self.folds.values())))
-
-    @property
-    def std(self) -> float:
-        """The sample standard deviation over folds."""
-        return float(np.std(list(self.folds.values()), ddof=min(1, len(self.folds) - 1)))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"mean": self.mean, "std": self.std, "folds": self.folds, "trials": self.trials}
-
-
-@dataclass(frozen=True, eq=False)
-class Result(Score):
-    """How one method did."""
-
-    confusion: NDArray[np.intp]
-    """Counts over all folds, shaped (true class, predicted class), in the order of ``Report.classes``."""
-    predictions: list[Prediction] = field(repr=False)
-    settings: dict[str, Any]
-    reconstruction: bool
-    controls: dict[str, Score]
-    """After calibration, those of ``CONTROLS`` that could be measured."""
-
-    @property
-    def macro_f1(self) -> float:
-        return macro_f1(self.confusion)
-
-    @property
-    def ece(self) -> float:
-        """The expected calibration error: 0 if answers given with probability p are right as often as p."""
-        confidence = np.array([each.confidence for each in self.predictions])
-        right = np.array([each.label == each.predicted for each in self.predictions])
-        return calibration_error(confidence, right)
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {
-            "macro_f1": self.macro_f1,
-            "ece": self.ece,
-            "confusion": self.confusion.tolist(),
-            "reconstruction": self.reconstruction,
-            "settings": self.settings,
-            "controls": {name: score.to_dict() for name, score in self.controls.items()},
-        }
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Report:
-    """All methods' results on the same trials and folds. ``print`` shows its table."""
+class Report(Findings):
+    """All methods' results on the same trials and folds. ``print`` shows its tables, and so does a notebook.
 
-    methods: dict[str, Result]
-    not_run: dict[str, str]
-    """The methods that could not apply, and why."""
-    data: str
-    data_options: dict[str, Any]
-    """The pattern and the other options that the data set was loaded with."""
-    simulated: bool
-    trials: int
-    classes: list[str]
-    by: str
-    new_people: bool
-    """Whether nobody was both trained on and tested."""
-    calibrate: int | None
-    seed: int
-    skipped: list[Skipped]
-    notes: list[str]
-    versions: dict[str, str]
+    >>> report = dorf.evaluate("recordings")
+    >>> report.methods["dorf"].mistakes[:3]
+    >>> report.save("confusion.pdf")
+    """
 
     @property
-    def chance(self) -> float:
-        """The accuracy of guessing."""
-        return 1 / len(self.classes)
-
-    @property
-    def folds(self) -> list[str]:
-        return list(self.methods[self.best].folds)
-
-    @property
-    def best(self) -> str:
-        """The method with the highest mean."""
-        return max(self.methods, key=lambda name: self.methods[name].mean)
+    def headline(self) -> str:
+        """What was measured, and any shortcut that the data offers."""
+        return " ".join([tables.headline(self), *tables.shortcut_warnings(self)])
 
     @cached_property
-    def comparisons(self) -> dict[str, Comparison]:
-        """Each other method against the best."""
-        accuracies = {name: list(result.folds.values()) for name, result in self.methods.items()}
-        return compare(accuracies.pop(self.best), accuracies)
+    def spectrograms(self) -> MeanSpectrograms | None:
+        """Each class's mean, from up to 40 of its trials. They are read when this is first asked for."""
+        return mean_spectrograms(self.examples)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``dorf evaluate --json`` prints."""
-        against = {name: comparison._asdict() for name, comparison in self.comparisons.items()}
-        methods = {
-            name: r.to_dict() | {"against_best": against.get(name)} for name, r in self.methods.items()
-        }
-        plain = ("not_run", "best", "chance", "data", "data_options", "simulated", "trials", "classes", "by")
-        return {
-            "methods": methods,
-            **{
-                name: getattr(self, name)
-                for name in (*plain, "new_people", "calibrate", "seed", "notes", "versions")
-            },
-            "skipped": [entry._asdict() for entry in self.skipped],
-        }
+        return {"format": "dorf evaluation", "headline": self.headline, **super().to_dict()}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=1) + "\n"
+
+    def to_csv(self) -> str:
+        """A row for each figure."""
+        return documents.to_csv(self)
+
+    def to_markdown(self) -> str:
+        return documents.to_markdown(self)
+
+    def to_latex(self) -> str:
+        """Tables that need the package booktabs."""
+        return documents.to_latex(self)
 
     def to_html(self) -> str:
         """One page that needs no other file."""
-        from dorf.evaluation.page import render
+        from dorf.evaluation.render.page import to_html
 
-        return render(self)
+        return to_html(self, self.spectrograms)
+
+    def figure(self, name: str | None = None) -> "Figure":
+        """``accuracy``, ``curve``, ``confusion`` or ``spectrograms``, or else all of them on one sheet."""
+        from dorf.evaluation.render.figures import figure
+
+        return figure(self, name, lambda: self.spectrograms)
 
     def save(self, path: StrPath) -> None:
-        """Write the HTML page."""
-        page = self.to_html()
-        with atomic_write(path) as file:
-            file.write(page.encode(errors="backslashreplace"))
+        """Write .html, .json, .csv, .md or .tex, or the figures as .pdf, .svg or .png.
+
+        A picture whose name ends in a figure's, such as ``fig2-confusion.pdf``, holds only that one.
+        """
+        check_report_path(path)
+        if (suffix := _suffix(path)) in _PICTURES:
+            from dorf.evaluation.render.figures import save
+
+            save(self.figure(figure_in(path)), path)
+        else:
+            text = getattr(self, _TEXTS[suffix][0])()
+            with guarded_write(path, _kind(path)) as file:
+                file.write(text.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
-        from dorf.evaluation.tables import as_text
+        return to_text(self)
 
-        return as_text(self)
+    def _repr_html_(self) -> str:
+        from dorf.evaluation.render.page import to_html
+
+        return to_html(self, self.spectrograms, whole_page=False).encode(errors="backslashreplace").decode()
+
+
+def check_report_path(path: StrPath) -> None:
+    """Refuse now what ``Report.save`` would refuse after a long run."""
+    check_destination(path, _kind(path))
+
+
+def figure_in(path: StrPath) -> str | None:
+    """The one figure that a picture's name asks for."""
+    last_word = re.split(r"[\W_]", Path(path).stem.lower())[-1]
+    return last_word if last_word in FIGURES and _suffix(path) in _PICTURES else None
+
+
+def _suffix(path: StrPath) -> str:
+    suffix = Path(path).suffix.lower() or ".html"
+    if suffix not in (*_TEXTS, *_PICTURES):
+        raise DorfError(f"a report's name must end in one of {', '.join([*_TEXTS, *_PICTURES])}; got {path}")
+    return suffix
+
+
+def _kind(path: StrPath) -> Kind:
+    return picture_kind(path) if _suffix(path) in _PICTURES else _TEXTS[_suffix(path)][1]

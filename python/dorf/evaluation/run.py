@@ -1,185 +1,182 @@
 """An evaluation from start to end."""
 
-import dataclasses
 import platform
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import metadata
-from typing import Any, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from dorf import __version__
 from dorf._util.checks import check_int
 from dorf._util.files import StrPath
+from dorf._util.types import Indices
 from dorf.datasets import Dataset, Skipped, load_dataset
 from dorf.datasets.names import abbreviate, in_order
-from dorf.datasets.order import check_order_is_known, in_recording_order
+from dorf.datasets.order import check_order_is_known, recording_order
 from dorf.errors import DorfError
-from dorf.evaluation.controls import static_only, static_swapped
-from dorf.evaluation.folds import UNTESTED, Predictions, calibrates, cross_validate
-from dorf.evaluation.report import CONTROLS, Prediction, Report, Result, Score
-from dorf.evaluation.screening import screen, too_choosy
-from dorf.evaluation.splits import Positions, Split
-from dorf.evaluation.statistics import confusion_matrix
-from dorf.features import Features, Store, extract_features, fingerprint, open_store
-from dorf.methods import DEFAULT, Method
-from dorf.methods.choice import Choice, choose
+from dorf.evaluation.contest import Contest
+from dorf.evaluation.copies import find_copies
+from dorf.evaluation.protocols import CrossDataset, HoldOut, InOrder, Protocol
+from dorf.evaluation.report import Report
+from dorf.evaluation.scoring import plain, shortcuts_of
+from dorf.evaluation.screening import copied_trials, refused_trials
+from dorf.evaluation.splits import Split
+from dorf.evaluation.survey import Surveyed
+from dorf.features import Features
+from dorf.methods import DEFAULT
+from dorf.methods.choice import Choice
 
-T = TypeVar("T")
+_MOST_VALUES = 100
+_EXAMPLES = 40
+_SIDE = "side of the split"
+
+
+class _Screened(NamedTuple):
+    kept: Indices
+    skipped: list[Skipped]
+    overlaps: Indices
+    """As positions among the kept trials."""
 
 
 def evaluate(
     data: Dataset | StrPath,
     methods: Choice | Iterable[Choice] = DEFAULT,
     *,
-    by: str = "subject",
-    calibrate: int | None = None,
-    seed: int = 0,
+    by: str | Sequence[str] | Protocol | None = None,
+    folds: int | None = None,
+    test: Dataset | StrPath | None = None,
+    calibrate: int | Iterable[int] | None = None,
+    adapt: bool = False,
+    seed: int | Iterable[int] = 0,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Report:
-    """Hold out each value of the field ``by`` in turn, train on the rest, and score each method.
+    """Hold out each person in turn, train on the others, and score each method.
 
-    ``methods`` are names, ``"all"``, or ``Method`` classes or instances; an instance keeps its own seed. With
-    ``calibrate``, that many of the held-out person's earliest trials per label adapt the model, and the later
-    ones are tested. ``scheduler`` is the address of a Dask scheduler.
+    Args:
+        methods: Names, ``"all"``, or ``Method`` classes or instances. An instance keeps its own seed.
+        by: Another field to hold out, several to hold out at once, or a ``Protocol``.
+        folds: Split each person's own trials into this many blocks of time. With ``by``, group its values.
+        test: Train on all of ``data``, and test on this data set.
+        calibrate: The held-out person's earliest trials per label that the model learns. Several numbers give
+            a learning curve.
+        adapt: Adapt on half of the held-out person's trials without their labels, and score the other half.
+        seed: With several, each score is the mean over them.
+        scheduler: The address of a Dask scheduler.
+
+    >>> report = evaluate("recordings", ["dorf", "cmap"], seed=[0, 1])
+    >>> report.save("table.tex")
     """
-    seed = check_int(seed, "seed", 0, 2**32 - 1)
-    calibrate = None if calibrate is None else check_int(calibrate, "calibrate", 1, 1_000_000)
-    by = by.strip().lower()
-    given = data if isinstance(data, Dataset) else load_dataset(data)
-    named = given.field(by) != ""
-    dataset = given[named]
-    if calibrate:
-        check_order_is_known(dataset)
-        dataset = in_recording_order(dataset)
-    Split(dataset, by, calibrate)  # Refuses an impossible split before any work is done.
+    seeds = _numbers(seed, "seed", 0, 2**32 - 1)
+    sizes = () if calibrate is None else tuple(sorted(_numbers(calibrate, "calibrate", 1, 1_000_000)))
+    protocol = _protocol(by, folds, has_test=test is not None)
+    if sizes and isinstance(protocol, InOrder):
+        raise DorfError("calibration is for a person who was not trained on, so it does not go with folds")
+    trained, tested = _loaded(data), None if test is None else _loaded(test)
+    given = trained if tested is None else _sides(trained, tested)
+    listed, unnamed = _named(given, protocol.fields)
+    if sizes:
+        check_order_is_known(listed)
+        listed = listed[recording_order(listed)]
+    Split(listed, protocol, sizes)  # Refuses an impossible split before any work is done.
 
-    run = _Run(*choose(methods, seed), open_store(), progress)
+    contest = Contest(methods, seeds, adapt=adapt, progress=progress)
     with _workers(scheduler):
-        dataset, features, unusable = run.extract(dataset, by)
-        split = Split(dataset, by, calibrate)
-        results = run.each(lambda name: run.score(name, features[name], dataset, split, seed))
-    run.store.prune()
+        survey, features = contest.extract(listed)
+        kept, unusable, overlaps = _screen(listed, survey, features, protocol)
+        dataset = listed[kept]
+        split = Split(dataset, protocol, sizes, overlaps)
+        results = contest.score(dataset, split, {name: _at(each, kept) for name, each in features.items()})
 
-    unnamed = [Skipped(trial.name, f"its {by} is empty") for trial in given[~named]]
+    notes = [*given.notes, *_vanished(listed, dataset, protocol.fields), *split.notes()]
+    if isinstance(protocol, CrossDataset):
+        differences = survey.differences(kept[split.folds[0].train], kept[split.tested])
+        notes += [f"The test trials have {', '.join(differences)}."] * bool(differences)
     return Report(
         methods=results,
-        not_run=run.not_run,
-        data=given.name,
-        data_options={name: _plain(value) for name, value in given.options.items()},
+        not_run=contest.not_run,
+        shortcuts=shortcuts_of(survey.static[kept], survey.properties[kept], split),
+        data=trained.name,
+        test=None if tested is None else tested.name,
+        data_options={name: plain(value) for name, value in given.options.items()},
         simulated=given.simulated,
         trials=len(dataset),
         classes=split.classes,
-        by=by,
+        protocol=type(protocol).__name__,
+        statement=protocol.statement(split.new_people),
+        by="dataset" if tested is not None else ",".join(protocol.fields) or "recording order",
+        unit=split.unit,
         new_people=split.new_people,
-        calibrate=calibrate,
-        seed=seed,
+        calibrate=list(sizes) if len(sizes) > 1 else max(sizes, default=None),
+        adapt=bool(adapt),
+        seed=list(seeds) if len(seeds) > 1 else seeds[0],
         skipped=[*given.skipped, *unnamed, *unusable],
-        notes=[*given.notes, *_vanished(given[named], dataset, by), *split.notes(), *run.notes],
+        notes=notes + contest.notes,
         versions=_versions(),
+        examples=_examples(dataset, split),
     )
 
 
-@dataclasses.dataclass
-class _Run:
-    """The methods that are still in the running."""
+def _numbers(values: int | Iterable[int], name: str, least: int, most: int) -> tuple[int, ...]:
+    listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    numbers = tuple(dict.fromkeys(check_int(value, name, least, most) for value in listed))
+    if not 1 <= len(numbers) <= _MOST_VALUES:
+        raise DorfError(f"{name} takes 1 to {_MOST_VALUES} numbers, got {len(numbers):,}")
+    return numbers
 
-    methods: dict[str, Method]
-    not_run: dict[str, str]
-    store: Store
-    progress: bool
-    notes: list[str] = dataclasses.field(default_factory=list)
 
-    def each(self, step: Callable[[str], T]) -> dict[str, T]:
-        """Take a step with each method. One that cannot take it drops out, and the others go on."""
-        outcomes, reasons = {}, {}
-        for name in self.methods:
-            try:
-                outcomes[name] = step(name)
-            except DorfError as error:
-                reasons[name] = str(error)
-            except MemoryError:
-                reasons[name] = "there is not enough memory for it"
-        self._drop(reasons)
-        return outcomes
+def _protocol(by: str | Sequence[str] | Protocol | None, folds: int | None, *, has_test: bool) -> Protocol:
+    if has_test:
+        if by is not None or folds is not None:
+            raise DorfError("a data set to test on is a split of its own, so it takes neither by nor folds")
+        return CrossDataset("test", _SIDE)
+    if isinstance(by, Protocol):
+        if folds is not None:
+            raise DorfError(f"{by} sets its own folds")
+        return by
+    if by is None:
+        return HoldOut() if folds is None else InOrder(folds)
+    return HoldOut(by, folds)
 
-    def extract(self, dataset: Dataset, by: str) -> tuple[Dataset, dict[str, Features], list[Skipped]]:
-        """The trials that all methods share, their features, and the trials left out."""
-        for name, method in self.methods.items():
-            if self.progress and fingerprint(method) != fingerprint(method):
-                print(f"{name} cannot resume: the cache cannot see all that it depends on.", file=sys.stderr)
-        features = self.each(lambda name: self._features(name, dataset, "features"))
-        self._drop(too_choosy(features))
-        features = {name: features[name] for name in self.methods}
-        keep, skipped = screen(dataset, features, by)
-        if keep.sum() < len(dataset) / 2:
-            raise DorfError(
-                f"most of the data set is unusable ({len(skipped):,} of {len(dataset):,} trials): "
-                + "; ".join(f"{path}: {reason}" for path, reason in skipped[:3])
-            )
-        return dataset[keep], {name: each[keep[each.usable]] for name, each in features.items()}, skipped
 
-    def score(self, name: str, features: Features, dataset: Dataset, split: Split, seed: int) -> Result:
-        if split.calibrate:
-            result = self._score_calibrated(name, features, dataset, split, seed)
-        else:
-            result = _result(
-                self.methods[name], dataset, split, self._folds(name, split, features, {}, "folds")
-            )
-        if self.progress and len(self.methods) > 1:  # The table may be an hour away.
-            print(f"{name}: {result.mean:.1%}", file=sys.stderr)
-        return result
+def _loaded(data: Dataset | StrPath) -> Dataset:
+    return data if isinstance(data, Dataset) else load_dataset(data)
 
-    def _score_calibrated(
-        self, name: str, features: Features, dataset: Dataset, split: Split, seed: int
-    ) -> Result:
-        method = self.methods[name]
-        swapped = {}
-        with suppress(DorfError):
-            altered = static_swapped(dataset, split, seed)
-            swapped["static_swapped"] = self._features(name, altered, "swapped control")
-        predictions = self._folds(name, split, features, swapped, "folds")
-        try:
-            still = self._features(name, static_only(dataset, seed), "static control")
-            predictions["static_only"] = self._folds(name, split, still, {}, "static folds")["real"]
-        except DorfError as error:
-            self.notes.append(f"{name} could not run on the static channel alone: {error}")
-        if not calibrates(method):
-            self.notes.append(f"{name} has no calibration step, so it was trained again with those trials.")
-        result = _result(method, dataset, split, predictions)
-        for key, title in CONTROLS.items():
-            tested = result.controls[key].trials if key in result.controls else 0
-            if tested < result.trials:
-                self.notes.append(f"{name}, {title}: only {tested:,} of {result.trials:,} were tested.")
-        return result
 
-    def _features(self, name: str, dataset: Dataset, task: str) -> Features:
-        description = f"{name}: {task}" if self.progress else False
-        return extract_features(self.methods[name], dataset, progress=description, prune=False)
+def _sides(trained: Dataset, tested: Dataset) -> Dataset:
+    return trained.join(tested).with_fields(**{_SIDE: ["training"] * len(trained) + ["test"] * len(tested)})
 
-    def _folds(
-        self, name: str, split: Split, features: Features, other_tests: dict[str, Features], task: str
-    ) -> Predictions:
-        return cross_validate(
-            self.methods[name],
-            split,
-            features,
-            other_tests,
-            store=self.store,
-            description=f"{name}: {task}",
-            progress=self.progress,
+
+def _named(dataset: Dataset, fields: tuple[str, ...]) -> tuple[Dataset, list[Skipped]]:
+    """The trials that have a value of each field, and the others."""
+    lacking = {at: name for name in fields for at in np.flatnonzero(dataset.field(name) == "").tolist()}
+    skipped = [Skipped(dataset[at].name, f"its {name} is empty") for at, name in sorted(lacking.items())]
+    return dataset[np.delete(np.arange(len(dataset)), list(lacking))], skipped
+
+
+def _screen(
+    dataset: Dataset, survey: Surveyed, features: dict[str, Features], protocol: Protocol
+) -> _Screened:
+    """The trials that every method can use and no split can leak."""
+    reasons = refused_trials({"the survey": survey.features}) | refused_trials(features)
+    copies = find_copies(survey.features, survey.hashes, survey.places)
+    usable = ([at for at in group if at not in reasons] for group in copies.groups)
+    reasons |= copied_trials(dataset, list(usable), survey.column("frames"), protocol.fields)
+    skipped = [Skipped(dataset[position].name, reason) for position, reason in sorted(reasons.items())]
+    kept = np.delete(np.arange(len(dataset)), list(reasons))
+    if len(kept) < len(dataset) / 2:
+        raise DorfError(
+            f"most of the data set is unusable ({len(skipped):,} of {len(dataset):,} trials): "
+            + "; ".join(f"{path}: {reason}" for path, reason in skipped[:3])
         )
+    overlaps = copies.overlaps[np.isin(copies.overlaps, kept).all(axis=1)]
+    return _Screened(kept, skipped, np.searchsorted(kept, overlaps))
 
-    def _drop(self, reasons: dict[str, str]) -> None:
-        self.not_run |= reasons
-        self.methods = {name: method for name, method in self.methods.items() if name not in reasons}
-        if not self.methods:
-            whom = {reason: name for name, reason in self.not_run.items()}
-            same = len(whom) == 1 and len(self.not_run) > 1
-            raise DorfError("; ".join(why if same else f"{name}: {why}" for why, name in whom.items()))
+
+def _at(features: Features, kept: Indices) -> Features:
+    return features[np.isin(np.flatnonzero(features.usable), kept)]
 
 
 def _workers(scheduler: str | None) -> AbstractContextManager[None]:
@@ -190,47 +187,13 @@ def _workers(scheduler: str | None) -> AbstractContextManager[None]:
     return on_cluster(scheduler)
 
 
-def _result(method: Method, dataset: Dataset, split: Split, predictions: Predictions) -> Result:
-    predicted, confidence = predictions["real"]["label"], predictions["real"]["confidence"].tolist()
-    tested = np.flatnonzero(predicted != UNTESTED)
-    controls = {key: _score(split, predictions[key]["label"]) for key in CONTROLS if key in predictions}
-    score = _score(split, predicted)
-    return Result(
-        score.folds,
-        score.trials,
-        confusion=confusion_matrix(split.labels[tested], predicted[tested], len(split.classes)),
-        predictions=[
-            Prediction(
-                trial.name,
-                trial.fields[split.by],
-                trial.fields["label"],
-                split.classes[predicted[at]],
-                confidence[at],
-            )
-            for at, trial in zip(tested, dataset[tested], strict=True)
-        ],
-        settings={f.name: _plain(getattr(method, f.name)) for f in dataclasses.fields(method) if f.init},
-        reconstruction=method.reconstruction,
-        controls={key: control for key, control in controls.items() if control.trials},
-    )
+def _examples(dataset: Dataset, split: Split) -> Dataset:
+    members = (np.flatnonzero(split.labels == label) for label in range(len(split.classes)))
+    return dataset[np.concatenate([each[:: -(-len(each) // _EXAMPLES)] for each in members])]
 
 
-def _score(split: Split, predicted: Positions) -> Score:
-    tested = {fold.name: fold.test[predicted[fold.test] != UNTESTED] for fold in split.folds()}
-    folds = {
-        name: float(np.mean(predicted[at] == split.labels[at])) for name, at in tested.items() if len(at)
-    }
-    return Score(folds, sum(map(len, tested.values())))
-
-
-def _plain(setting: Any) -> Any:
-    """A setting as JSON can hold it."""
-    is_plain = setting is None or isinstance(setting, bool | int | str)
-    return setting if is_plain or (isinstance(setting, float) and np.isfinite(setting)) else repr(setting)
-
-
-def _vanished(given: Dataset, kept: Dataset, by: str) -> list[str]:
-    lost = {name: in_order(set(given.field(name)) - set(kept.field(name))) for name in (by, "label")}
+def _vanished(given: Dataset, kept: Dataset, fields: tuple[str, ...]) -> list[str]:
+    lost = {name: in_order(set(given.field(name)) - set(kept.field(name))) for name in (*fields, "label")}
     return [
         f"No usable trial is left of {name} {abbreviate(values)}." for name, values in lost.items() if values
     ]

@@ -6,6 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+_LEAST_EXCESS = 0.15
+_LEAST_DEVIATIONS = 3
+
+
+class ClassScore(NamedTuple):
+    """How one label fares. A share of no trials is ``None``."""
+
+    trials: int
+    recall: float | None
+    """The share of its trials that were recognised."""
+    precision: float | None
+    """The share of the trials taken for it that were its own."""
+    f1: float | None
+
 
 class Comparison(NamedTuple):
     """A method against the best one, by a two-sided paired t-test over the folds."""
@@ -23,10 +37,28 @@ def confusion_matrix(truth: NDArray[np.intp], predicted: NDArray[np.intp], class
     return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
+def per_class(confusion: NDArray[np.intp], repeats: int = 1) -> list[ClassScore]:
+    """Each class's scores, from counts in which every trial stands ``repeats`` times."""
+
+    def share(part: int, whole: int) -> float | None:
+        return part / whole if whole else None
+
+    counts = np.stack([confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)], axis=1).tolist()
+    return [
+        ClassScore(own // repeats, share(right, own), share(right, said), share(2 * right, own + said))
+        for right, own, said in counts
+    ]
+
+
+def is_well_above(accuracy: float, chance: float, trials: int) -> bool:
+    """Whether it is 15% of the way from chance to perfect, and three binomial deviations above chance."""
+    deviation = np.sqrt(chance * (1 - chance) / trials)
+    return bool(accuracy - chance > max(_LEAST_EXCESS * (1 - chance), _LEAST_DEVIATIONS * deviation, 1e-9))
+
+
 def macro_f1(confusion: NDArray[np.intp]) -> float:
     """The mean F1 of the classes that occur or were predicted."""
-    involved = confusion.sum(axis=0) + confusion.sum(axis=1)
-    return float(np.mean(2 * confusion.diagonal()[involved > 0] / involved[involved > 0]))
+    return float(np.mean([score.f1 for score in per_class(confusion) if score.f1 is not None]))
 
 
 def calibration_error(confidence: NDArray[np.float64], right: NDArray[np.bool_]) -> float:

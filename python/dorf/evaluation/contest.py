@@ -1,0 +1,141 @@
+"""The methods that are still in the running, through extraction, folds, controls and seeds."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from dorf.datasets import Dataset
+from dorf.errors import DorfError
+from dorf.evaluation.controls import ONLY, SWAPPED, static_only, static_swapped
+from dorf.evaluation.folds import REAL, Answers, Outcome, Stage, adapts, calibrates, cross_validate
+from dorf.evaluation.results import Result
+from dorf.evaluation.scoring import control_notes, result_of
+from dorf.evaluation.screening import inapplicable_methods
+from dorf.evaluation.splits import Split
+from dorf.evaluation.survey import Survey, Surveyed
+from dorf.features import Features, extract_features, extract_together, is_cached, open_store
+from dorf.methods import Method
+from dorf.methods.choice import Choice, choose
+
+_MOST_NOTES = 5
+"""Of one method, whose folds may each say something else."""
+_NO_MEMORY = "there is not enough memory for it"
+
+
+class Contest:
+    """A method that cannot take a step drops out with its reason, and the others go on."""
+
+    def __init__(
+        self, choices: Choice | Iterable[Choice], seeds: tuple[int, ...], *, adapt: bool, progress: bool
+    ) -> None:
+        self.methods, self.not_run = choose(choices, seeds[0])
+        self.notes: list[str] = []
+        self._seeds, self._adapt, self._progress = seeds, adapt, progress
+        self._store = open_store()
+        self._drop({})
+        if adapt and not any(map(adapts, self.methods.values())):
+            raise DorfError(f"{', '.join(self.methods)} cannot adapt without labels")
+        for name, method in self.methods.items():
+            if len(seeds) > 1 and method.seed not in (0, seeds[0]):
+                raise DorfError(f"{name} has a seed of its own, so it cannot run with several")
+            if progress and not is_cached(method):
+                print(f"{name} sets no cache_version, so its run cannot resume.", file=sys.stderr)
+
+    def extract(self, dataset: Dataset) -> tuple[Surveyed, dict[str, Features]]:
+        """The survey, and each method's features with the first seed, from one reading of each trial."""
+        first = [self._seeded(name, self._seeds[0]) for name in self.methods]
+        survey, *others = extract_together([Survey(), *first], dataset, progress=self._progress, prune=False)
+        if isinstance(survey, DorfError):
+            raise survey
+        surveyed = Surveyed(survey)
+        surveyed.check_clocks(dataset)
+        outcomes = dict(zip(self.methods, others, strict=True))
+        self._drop({name: str(each) for name, each in outcomes.items() if isinstance(each, DorfError)})
+        features = {name: each for name, each in outcomes.items() if isinstance(each, Features)}
+        self._drop(inapplicable_methods(features))
+        return surveyed, {name: features[name] for name in self.methods}
+
+    def score(self, dataset: Dataset, split: Split, features: dict[str, Features]) -> dict[str, Result]:
+        """Each method's result. ``features`` are those of ``extract``, of the trials in ``dataset``."""
+        results, reasons = {}, {}
+        for name in self.methods:
+            try:
+                results[name] = self._result(name, dataset, split, features[name])
+            except DorfError as error:
+                reasons[name] = str(error)
+            except MemoryError:
+                reasons[name] = _NO_MEMORY
+        self._drop(reasons)
+        self._store.prune()
+        return results
+
+    def _result(self, name: str, dataset: Dataset, split: Split, first: Features) -> Result:
+        method, runs, said = self.methods[name], {}, []
+        for seed in self._seeds:
+            features = first
+            if seed != self._seeds[0]:
+                features = self._features(self._seeded(name, seed), dataset, name, seed, "features")
+                if features.skipped:
+                    raise DorfError("with seed {}, it cannot use {}: {}".format(seed, *features.skipped[0]))
+            runs[seed], notes = self._run(name, seed, dataset, split, features)
+            said += notes
+        result = result_of(method, dataset, split, runs, self._adapt)
+        self.notes += [f"{name}: {note}" for note in list(dict.fromkeys(said))[:_MOST_NOTES]]
+        if split.calibrate and not calibrates(method):
+            self.notes.append(f"{name} has no calibration step, so it was trained again with those trials.")
+        if self._adapt and not adapts(method):
+            self.notes.append(f"{name} cannot adapt without labels, so it was scored as it is.")
+        self.notes += control_notes(name, result)
+        if self._progress and len(self.methods) > 1:  # The table may be an hour away.
+            print(f"{name}: {result.mean:.1%}", file=sys.stderr)
+        return result
+
+    def _run(self, name: str, seed: int, dataset: Dataset, split: Split, features: Features) -> Outcome:
+        """The folds with one seed, and the controls that calibrating or adapting calls for."""
+        method = self._seeded(name, seed)
+        halves = split.halves(seed) if self._adapt and adapts(method) else None
+        tests, failures = {REAL: features}, []
+        if split.calibrate or halves is not None:
+            swapped = static_swapped(dataset, split, seed)
+            try:
+                tests[SWAPPED] = self._features(method.without_augmentation(), swapped, name, seed, "control")
+            except DorfError as error:
+                failures.append(f"it could not run with the static channel swapped: {error}")
+        outcome = self._folds(method, split, tests, halves, self._title(name, seed, "folds"))
+        only: dict[Stage, Answers] = {}
+        if split.calibrate:
+            try:
+                still = self._features(method, static_only(dataset, seed), name, seed, "static control")
+                title = self._title(name, seed, "static folds")
+                found = self._folds(method, split, {REAL: still}, halves, title).answers
+                only = {stage._replace(recordings=ONLY): answers for stage, answers in found.items()}
+            except DorfError as error:
+                failures.append(f"it could not run on the static channel alone: {error}")
+        return Outcome(outcome.answers | only, outcome.notes + failures)
+
+    def _seeded(self, name: str, seed: int) -> Method:
+        return self.methods[name] if len(self._seeds) == 1 else replace(self.methods[name], seed=seed)
+
+    def _title(self, name: str, seed: int, task: str) -> str:
+        return f"{name}: {task}" if len(self._seeds) == 1 else f"{name}, seed {seed}: {task}"
+
+    def _features(self, method: Method, dataset: Dataset, name: str, seed: int, task: str) -> Features:
+        title = self._progress and self._title(name, seed, task)
+        return extract_features(method, dataset, progress=title, prune=False)
+
+    def _folds(
+        self, method: Method, split: Split, tests: dict[str, Features], halves: np.ndarray | None, title: str
+    ) -> Outcome:
+        return cross_validate(
+            method, split, tests, halves=halves, store=self._store, description=title, progress=self._progress
+        )
+
+    def _drop(self, reasons: dict[str, str]) -> None:
+        self.not_run |= reasons
+        self.methods = {name: method for name, method in self.methods.items() if name not in reasons}
+        if not self.methods:
+            whom = {reason: name for name, reason in self.not_run.items()}
+            same = len(whom) == 1 and len(self.not_run) > 1
+            raise DorfError("; ".join(why if same else f"{name}: {why}" for why, name in whom.items()))

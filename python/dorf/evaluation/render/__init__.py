@@ -1,0 +1,1 @@
+"""Findings as text, a page, tables for a paper, and figures."""

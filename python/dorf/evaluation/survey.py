@@ -1,0 +1,188 @@
+"""What can be told of each recording without a recogniser: its still channel, properties and signature."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from dorf import fast
+from dorf._util.types import Arrays, Floats, Indices
+from dorf.capture import Capture, Recording
+from dorf.datasets import Dataset
+from dorf.errors import DorfError
+from dorf.evaluation.copies import signature
+from dorf.features import Features
+from dorf.methods import Method
+
+_SAMPLED_FRAMES = 32
+_MOST_TONES = 64
+_MOST_LINKS = 16
+_QUIET_SHARE = 0.25
+"""The noise is read from this quietest share of the frames, where motion adds least."""
+_SAME_RATE = 1.5
+"""Rates within this factor come from one set-up."""
+_TINY = 1e-12
+
+
+class Properties(NamedTuple):
+    """What a recording is like, whatever happens in it. NaN is what was not recorded."""
+
+    frames: float
+    seconds: float
+    rate_hz: float
+    lost_s: float
+    """The time in gaps."""
+    links: float
+    antennas: float
+    tones: float
+    carrier_hz: float
+    has_phase: float
+    noise_db: float
+    """Relative to the channel."""
+    gain_db: float
+    rssi_dbm: float
+    receivers: float
+
+
+RADIO = {
+    "receivers": "{:g} receivers",
+    "links": "{:g} links",
+    "tones": "{:g} tones",
+    "rate_hz": "{:.0f} Hz",
+    "has_phase": "",
+}
+"""The properties that are the same for all recordings of one set-up, and how each is written."""
+
+
+@dataclass
+class Survey(Method):
+    """Passes for a method so that its features are cached, and computed wherever the methods' are."""
+
+    name = "survey"
+
+    def extract(self, recording: Recording) -> Arrays:
+        statics, properties, motions = zip(*map(_described, recording), strict=True)
+        return {
+            "static": np.concatenate(statics)[:_MOST_LINKS],
+            "properties": np.append(np.mean(properties, axis=0), len(recording)),
+            "motion_db": np.array(max(motions)),
+            **signature(recording),
+        }
+
+    def fit(self, features: Sequence[Arrays], labels: Indices, groups: Indices) -> NoReturn:
+        raise DorfError("a survey only describes recordings")
+
+    def predict_proba(self, features: Sequence[Arrays]) -> NoReturn:
+        raise DorfError("a survey only describes recordings")
+
+
+class Surveyed:
+    """The survey of a data set's readable trials, as arrays with a row for every trial."""
+
+    def __init__(self, features: Features) -> None:
+        self.features = features
+        self.positions = np.flatnonzero(features.usable)
+        count, names = len(features.usable), ("static", "properties", "motion_db", "hashes", "places")
+        rows = [[trial[name] for name in names] for trial in features]
+        statics, properties, motions, self.hashes, self.places = zip(*rows, strict=True)
+        self.properties = np.full((count, len(Properties._fields)), np.nan)
+        self.motion_db = np.full(count, np.nan)
+        """How far the channel strays over the whole trial, against how far from one frame to the next."""
+        self.properties[self.positions], self.motion_db[self.positions] = properties, motions
+        self.static = _padded(statics, self.positions, count)
+        """The mean amplitude of each link and tone, in decibels about their mean."""
+
+    def column(self, name: str) -> Floats:
+        """Each trial's value of one of the ``Properties``."""
+        return self.properties[:, Properties._fields.index(name)]
+
+    def differences(self, train: Indices, test: Indices) -> list[str]:
+        """How the usual test trial was recorded unlike the usual training trial, in words."""
+        usual = (
+            {name: float(np.median(self.column(name)[part])) for name in RADIO} for part in (test, train)
+        )
+        return unlike(*usual)
+
+    def check_clocks(self, dataset: Dataset) -> None:
+        """Refuse a mix of recordings with and without a clock: their speeds cannot be compared."""
+        is_bare = np.isnan(self.column("seconds")[self.positions])
+        bare, timed = self.positions[is_bare], self.positions[~is_bare]
+        if len(bare) and len(timed):
+            raise DorfError(
+                f"{len(bare):,} of the trials have no clock, such as {dataset[bare[0]].name}, but "
+                f"{len(timed):,} have one, such as {dataset[timed[0]].name}. Give the frames per second of "
+                f"those without, as in --rate 100 or rate_hz=100"
+            )
+
+
+def unlike(own: Mapping[str, float], usual: Mapping[str, float]) -> list[str]:
+    """Each difference in ``RADIO``, as in "3 links in place of 6 links"."""
+
+    def written(name: str, value: float) -> str:
+        return RADIO[name].format(value) or ("phase" if value else "amplitudes alone")
+
+    limits = {name: _SAME_RATE if name == "rate_hz" else 1 for name in RADIO}
+    return [
+        f"{written(name, own[name])} in place of {written(name, usual[name])}"
+        for name, limit in limits.items()
+        if own[name] > limit * usual[name] or usual[name] > limit * own[name]
+    ]
+
+
+def _described(capture: Capture) -> tuple[Floats, list[float], float]:
+    """A capture's static channel, its properties and its motion, from a few pairs of adjacent frames."""
+    links, tones, frames = capture.csi.shape
+    first = np.arange(_SAMPLED_FRAMES) * max(frames - 1, 0) // _SAMPLED_FRAMES
+    pairs = np.minimum(np.concatenate([first, first + 1]), frames - 1)
+    amplitudes = np.abs(capture.csi[:, :: -(-tones // _MOST_TONES)].take(pairs, axis=-1))
+    levels = amplitudes.mean(axis=1, keepdims=True) + _TINY
+    shapes = amplitudes / levels  # Without the gain control, which scales each frame.
+    before, after = shapes[..., :_SAMPLED_FRAMES], shapes[..., _SAMPLED_FRAMES:]
+    change, mean_shape = after - before, before.mean(axis=-1, keepdims=True)
+    # A moving path changes neighbouring tones alike, and noise does not.
+    rough = change[:, 2:] - 2 * change[:, 1:-1] + change[:, :-2] if tones > 2 else change
+    jitter, noise = (np.sort(_energies(part)) for part in (change, rough))
+    quiet = slice(int(_QUIET_SHARE * _SAMPLED_FRAMES))
+    strays = np.sort(_energies(before - mean_shape))[-quiet.stop :]
+    static = 20 * np.log10(mean_shape[..., 0] * levels.mean(axis=-1) / levels.mean() + 1e-3)
+
+    info, rssi = capture.info, capture.rssi_dbm
+    properties = [
+        frames,
+        *_timing(capture),
+        links,
+        len({rx for rx, _ in info.links}),
+        tones,
+        info.carrier_hz or np.nan,
+        info.has_phase,
+        _decibels(noise[quiet].mean() / 12),  # The two differences multiply white noise's power by 2 and 6.
+        2 * _decibels(levels.mean()),
+        np.nan if rssi is None else float(rssi[first].mean()),
+    ]
+    return static, properties, _decibels((strays.mean() + _TINY) / (jitter[len(jitter) // 2] / 2 + _TINY))
+
+
+def _timing(capture: Capture) -> tuple[float, float, float]:
+    """The duration, the rate and the time in gaps."""
+    try:
+        timing = fast.timing_of(capture)
+    except DorfError:  # A method that needs the clock says what is wrong with it.
+        return 0, np.nan, np.nan
+    return (np.nan, np.nan, np.nan) if timing is None else (timing.duration_s, timing.rate_hz, timing.lost_s)
+
+
+def _energies(values: Floats) -> Floats:
+    """The mean square of each frame."""
+    return np.asarray(np.einsum("lkt,lkt->t", values, values) / (values.shape[0] * values.shape[1]))
+
+
+def _decibels(power: float) -> float:
+    return float(10 * np.log10(power + _TINY))
+
+
+def _padded(statics: Sequence[Floats], positions: Indices, count: int) -> Floats:
+    table = np.zeros((count, *np.max([static.shape for static in statics], axis=0)), np.float32)
+    for position, static in zip(positions, statics, strict=True):
+        table[position, : static.shape[0], : static.shape[1]] = static
+    return table.reshape(count, -1)
