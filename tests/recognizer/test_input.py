@@ -58,7 +58,7 @@ def test_receivers_and_clocks_must_agree():
         (one, two, "2 rec"),
         (clockless, one, "a clock"),
     ):
-        with pytest.raises(NotApplicableError, match=f"it has {message}"):
+        with pytest.raises(NotApplicableError, match=f"recording has {message}"):
             form_of(trained).conform(given)
     with pytest.raises(DorfError, match="1 of 2 trials have no clock"):
         Recognizer(Nearest()).fit([one, clockless], ["a", "b"])

@@ -15,7 +15,7 @@ from safetensors.numpy import load_file, save_file
 import dorf
 from dorf import DorfError, NotApplicableError, Recognizer, simulate
 from dorf.methods.default import Dorf
-from dorf.recognizer import model_file
+from dorf.recognizer import describe_model, model_file
 
 KEPT = Path(__file__).parents[1] / "release" / "stored"
 MODEL, TRIAL = KEPT / "version1.dorf", KEPT / "version1.npz"
@@ -127,3 +127,19 @@ def test_train_predict_and_calibrate_from_the_command_line(cli, tmp_path):
     np.savez(tmp_path / "long.npz", csi=stream.csi, times=stream.times)
     lines = cli("predict", model, tmp_path / "long.npz", "--segment", "--json").stdout.splitlines()
     assert [json.loads(line)["label"] for line in lines] == ["push-pull", "shake"]
+
+
+def test_a_model_of_two_receivers_takes_their_files_together(cli, tmp_path):
+    for number, trial in enumerate(simulate.dataset(1, ["circle", "shake"], 3, frames=300, links=2)):
+        capture, folder = trial.load()[0], tmp_path / "data" / trial.fields["label"]
+        folder.mkdir(parents=True, exist_ok=True)
+        for receiver, csi in enumerate(capture.csi, 1):
+            np.savez(folder / f"{number}.rx{receiver}.npz", csi=csi[None], times=capture.times)
+    model = tmp_path / "m.dorf"
+    cli("train", tmp_path / "data", "--method", "dorf:kernels=100", "--sensitivity", 1, "-o", model)
+    lines = cli("predict", model, folder, "--json").stdout.splitlines()
+    assert [json.loads(line)["label"] for line in lines] == ["shake"] * 3
+    assert "1 receiver, and the model needs 2" in cli("predict", model, folder / "5.rx1.npz", status=1).stderr
+    record, rows = describe_model(model)
+    assert json.loads(json.dumps(record))["sensitivity"] == 1
+    assert dict(rows)["trained on"].count("1 antenna") == 2

@@ -66,7 +66,7 @@ def _check_transmitter(capture: Capture, known: tuple[str, ...]) -> None:
     wanted = next((address for address in known if address in heard), None)
     if wanted and own not in known and own == next(iter(heard)):
         raise NotApplicableError(
-            f"it was read for the transmitter {own}, but its file also holds the model's. "
+            f"the recording was read for the transmitter {own}, but its file also holds the model's. "
             f"Give the file's path, or read it with transmitter={wanted!r}"
         )
 

@@ -54,12 +54,15 @@ class Radio:
         """Why captures of ``other`` cannot be brought to this form, and what to do; or ``None``."""
         retrain = "Train on recordings from this radio"
         if not self._is_same_kind(other):
-            return f"it comes from another kind of radio ({other}) than the model knows ({self}). {retrain}"
+            return (
+                f"the recording comes from another kind of radio ({other}) "
+                f"than the model knows ({self}). {retrain}"
+            )
         if self.has_phase and not other.has_phase:
-            return f"it has only amplitudes, and the model needs the phase too. {retrain}"
+            return f"the recording has only amplitudes, and the model needs the phase too. {retrain}"
         if self._positions(other) is None:
             return (
-                f"it has {other._antennas()}, and the model needs {self._antennas()}. "
+                f"the recording has {other._antennas()}, and the model needs {self._antennas()}. "
                 f"Record with those, or train on recordings like this one"
             )
         return None

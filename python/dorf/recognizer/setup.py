@@ -14,6 +14,11 @@ from dorf.recognizer.traits import Traits
 USUAL = (0.05, 0.95)
 """The quantiles of the training trials between which a rate or a length is usual."""
 
+_JOIN_RECEIVERS = (
+    "Give all together: as files named like 1.rx1.csv and 1.rx2.csv, through a pattern with {receiver}, "
+    "as a tuple of captures, or each with --source"
+)
+
 
 class Rates(NamedTuple):
     """The frames per second of one receiver's training trials."""
@@ -35,19 +40,17 @@ class Setup:
 
     def objection(self, traits: Traits) -> str | None:
         """Why a recording cannot be brought to this setup, and what to do; or ``None``."""
-        if len(traits.radios) != len(self.radios):
-            return (
-                f"it has {_receivers(len(traits.radios))}, and the model needs {len(self.radios)}. Give each "
-                f"trial's captures together: as a tuple, through a pattern with {{receiver}}, or as sources"
-            )
+        if (given := len(traits.radios)) != (needed := len(self.radios)):
+            fix = "Give only those that it was trained on" if given > needed else _JOIN_RECEIVERS
+            return f"the recording has {_receivers(given)}, and the model needs {needed}. {fix}"
         if self.rates_hz and not traits.rates_hz:
             return (
-                f"it has no clock, and the model was trained at {self.rates_hz[0].median:.0f} Hz. "
+                f"the recording has no clock, and the model was trained at {self.rates_hz[0].median:.0f} Hz. "
                 f"Give its rate with --rate, or as rate_hz to read, from_array or from_arrays"
             )
         if traits.rates_hz and not self.rates_hz:
             return (
-                "it has a clock, and the model was trained on recordings without one. "
+                "the recording has a clock, and the model was trained on recordings without one. "
                 "Train again and give their rate, with --rate or as rate_hz"
             )
         for own, theirs in zip(self.radios, traits.radios, strict=True):
@@ -56,7 +59,7 @@ class Setup:
         for rates, rate_hz in zip(self.rates_hz, traits.rates_hz, strict=True):
             if rate_hz < SLOWEST * rates.lowest:
                 return (
-                    f"it is too slow: {rate_hz:.0f} frames a second, and the model was trained at "
+                    f"the recording is too slow: {rate_hz:.0f} frames a second, and the model was trained at "
                     f"{rates.median:.0f}. Send packets faster, or train on recordings at this rate"
                 )
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from dorf._jobs.local import run_jobs
 from dorf._util.files import StrPath
 from dorf._util.progress import progress_bar
-from dorf.datasets import Dataset, Trial, as_dataset, load_dataset
+from dorf.datasets import Dataset, Trial, as_dataset, join_receivers, load_dataset
 from dorf.datasets.failures import plain_error
 from dorf.datasets.trial import Files
 from dorf.errors import DorfError
@@ -33,14 +33,11 @@ def as_recordings(recordings: Any) -> Dataset:
 def in_files(paths: Iterable[StrPath], pattern: str | None = None, **read_options: Any) -> Dataset:
     """A trial for each file and for each capture in a folder. ``pattern`` picks and joins those."""
     options = {name: value for name, value in read_options.items() if value is not None}
-    trials: list[Trial] = []
-    for path in paths:
-        if pattern:
-            sources = [trial.source for trial in load_dataset(path, pattern, **options)]
-        else:
-            sources = [Files((str(file),), options) for file in capture_files([path])]
-        trials += [Trial(" + ".join(each.paths), {}, each) for each in sources if isinstance(each, Files)]
-    return Dataset(trials)
+    if pattern:
+        sources = [trial.source for path in paths for trial in load_dataset(path, pattern, **options)]
+    else:
+        sources = [Files(tuple(map(str, files)), options) for files in join_receivers(capture_files(paths))]
+    return Dataset(Trial(" + ".join(each.paths), {}, each) for each in sources if isinstance(each, Files))
 
 
 def each_trial(
