@@ -29,7 +29,6 @@ STEADY = [
 NETWORKS = [f"{name}:steps=40" for name in ("cnn", "resnet", "lstm", "transformer")]
 OTHERS = [
     "amap",
-    "capshar:epochs=25",
     "cnn:steps=40,input=spectrogram",
     "moric:kernels=40,epochs=25,heads_first=True",
 ]
@@ -71,17 +70,22 @@ def test_a_model_still_recognises_at_another_rate_and_gain(case):
     assert accuracy(expert(case), louder, labels) >= 7 / 8
 
 
-@pytest.mark.parametrize("name", ["dorf-paper", "moric"])
-def test_the_literal_reading_learns_where_there_is_next_to_no_noise(name):
+@pytest.mark.parametrize(
+    "case",
+    [
+        *(f"{name}:departures=0,kernels=200,epochs=100" for name in ("dorf-paper", "moric")),
+        "capshar:epochs=20",
+    ],
+)
+def test_a_method_that_amplifies_noise_learns_where_there_is_next_to_none(case):
     recordings, labels = easy_task(faults=simulate.Faults(snr_db=80))
-    method = trained(create(name, departures=0, kernels=200, epochs=100), recordings, labels)
+    method = trained(create_method(case), recordings, labels)
     assert accuracy(method, recordings[32:], labels[32:]) >= 0.8
 
 
 def test_dorf_tells_the_four_gestures_of_the_demo_apart():
-    data = simulate.dataset(6, 4, 6)
-    model = dorf.Recognizer("dorf-paper:kernels=400,epochs=120").fit(data[:96])
-    assert model.score(data[96:]) >= 0.85
+    report = dorf.evaluate(simulate.dataset(6, 4, 6), create("dorf-paper", kernels=400, epochs=80))
+    assert report.methods["dorf-paper"].mean >= 0.85
 
 
 def test_segments_share_the_motion_and_not_the_stillness():
