@@ -12,7 +12,7 @@ from dorf.reading import read, read_frames
 if TYPE_CHECKING:
     from dorf import datasets, evaluation, fast, live, methods, nn, plot, recognizer, simulate
     from dorf.datasets import Dataset, load_dataset
-    from dorf.evaluation import Report, evaluate
+    from dorf.evaluation import Report, check, evaluate
     from dorf.recognizer import Recognizer
     from dorf.recognizer.extractor import FeatureExtractor
 
@@ -26,6 +26,7 @@ __all__ = [
     "Recognizer",
     "Report",
     "__version__",
+    "check",
     "datasets",
     "evaluate",
     "evaluation",
@@ -49,6 +50,7 @@ _HOMES = {
     "Dataset": "datasets",
     "load_dataset": "datasets",
     "Report": "evaluation",
+    "check": "evaluation",
     "evaluate": "evaluation",
     "FeatureExtractor": "recognizer.extractor",
     "Recognizer": "recognizer",

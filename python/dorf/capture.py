@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dorf._util.checks import check_positive, complex_array, real_array
+from dorf._util.notebook import html_table
 from dorf.errors import DorfError
 from dorf.tones import SPACING_HZ, bandwidth_hz, resolve_tones
 
@@ -137,6 +138,19 @@ class Capture:
         return (
             f"<Capture {self.info.format}: {links} links x {tones} subcarriers x {frames} frames{duration}>"
         )
+
+    def _repr_html_(self) -> str:
+        info = self.info
+        facts = {
+            "chip": info.chip,
+            "values": "complex" if info.has_phase else "amplitudes",
+            "clock": "none" if self.times is None else "yes",
+            "carrier": f"{info.carrier_hz / 1e9:g} GHz" if info.carrier_hz else "not recorded",
+            "bandwidth": f"{info.bandwidth_hz / 1e6:g} MHz",
+            "transmitter": info.transmitter,
+        }
+        known = {name: value for name, value in facts.items() if value}
+        return html_table(repr(self).strip("<>"), known, [known.values()])
 
     @classmethod
     def from_array(

@@ -19,6 +19,7 @@ COMMANDS = (
     "demo",
     "info",
     "extract",
+    "check",
     "evaluate",
     "train",
     "predict",

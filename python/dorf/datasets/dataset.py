@@ -1,6 +1,7 @@
 """A lazy sequence of trials."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -11,15 +12,17 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dorf._util.notebook import html_table
 from dorf.capture import Capture, Recording
 from dorf.datasets.agreement import read_alike
-from dorf.datasets.names import abbreviate, canonical_name, respellings
+from dorf.datasets.names import abbreviate, canonical_name, in_order, respellings
 from dorf.datasets.trial import Files, InMemory, Skipped, Trial
 from dorf.errors import DorfError
 
 MAX_TRIALS = 1_000_000
 MAX_CLASSES = 1000
 MAX_NAME_LENGTH = 255
+_MOST_DISPLAYED = 30
 
 Selection = slice | Sequence[int] | NDArray[Any] | tuple[Any, ...]
 
@@ -197,6 +200,21 @@ class Dataset(Sequence[Trial]):
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self):,} trials with fields {', '.join(self.field_names) or 'none'}>"
+
+    def _repr_html_(self) -> str:
+        """The trials of each person and label."""
+        pairs = Counter((trial.fields.get("subject", ""), trial.fields.get("label", "")) for trial in self)
+        people, labels = (in_order(pair[side] for pair in pairs) for side in (0, 1))
+        is_cut = max(len(people), len(labels)) > _MOST_DISPLAYED
+        people, labels = people[:_MOST_DISPLAYED], labels[:_MOST_DISPLAYED]
+        sentences = [
+            f"{self.name or 'A data set'}: {len(self):,} {'simulated ' * self.simulated}trials, "
+            f"with the fields {', '.join(self.field_names) or 'none'}; {len(self.skipped):,} files skipped.",
+            *self.notes,
+            *[f"Only the first {_MOST_DISPLAYED} people and labels are shown."] * is_cut,
+        ]
+        rows = ([person, *(pairs[person, label] for label in labels)] for person in people)
+        return html_table(" ".join(sentences), ["subject", *labels], rows)
 
     def _column(self, name: str, values: ArrayLike) -> list[str]:
         column = np.asarray(values, dtype=object)

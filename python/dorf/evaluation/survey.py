@@ -1,5 +1,6 @@
 """What can be told of each recording without a recogniser: its still channel, properties and signature."""
 
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
@@ -18,8 +19,8 @@ from dorf.methods import Method
 _SAMPLED_FRAMES = 32
 _MOST_TONES = 64
 _MOST_LINKS = 16
-_QUIET_SHARE = 0.25
-"""The noise is read from this quietest share of the frames, where motion adds least."""
+_QUIET_FRAMES = 8
+"""The noise is read from the quietest of the sampled frames, where motion adds least."""
 _SAME_RATE = 1.5
 """Rates within this factor come from one set-up."""
 _TINY = 1e-12
@@ -62,11 +63,10 @@ class Survey(Method):
     name = "survey"
 
     def extract(self, recording: Recording) -> Arrays:
-        statics, properties, motions = zip(*map(_described, recording), strict=True)
+        statics, properties = zip(*map(_described, recording), strict=True)
         return {
             "static": np.concatenate(statics)[:_MOST_LINKS],
             "properties": np.append(np.mean(properties, axis=0), len(recording)),
-            "motion_db": np.array(max(motions)),
             **signature(recording),
         }
 
@@ -83,13 +83,11 @@ class Surveyed:
     def __init__(self, features: Features) -> None:
         self.features = features
         self.positions = np.flatnonzero(features.usable)
-        count, names = len(features.usable), ("static", "properties", "motion_db", "hashes", "places")
+        count, names = len(features.usable), ("static", "properties", "hashes", "places")
         rows = [[trial[name] for name in names] for trial in features]
-        statics, properties, motions, self.hashes, self.places = zip(*rows, strict=True)
+        statics, properties, self.hashes, self.places = zip(*rows, strict=True)
         self.properties = np.full((count, len(Properties._fields)), np.nan)
-        self.motion_db = np.full(count, np.nan)
-        """How far the channel strays over the whole trial, against how far from one frame to the next."""
-        self.properties[self.positions], self.motion_db[self.positions] = properties, motions
+        self.properties[self.positions] = properties
         self.static = _padded(statics, self.positions, count)
         """The mean amplitude of each link and tone, in decibels about their mean."""
 
@@ -99,10 +97,15 @@ class Surveyed:
 
     def differences(self, train: Indices, test: Indices) -> list[str]:
         """How the usual test trial was recorded unlike the usual training trial, in words."""
-        usual = (
-            {name: float(np.median(self.column(name)[part])) for name in RADIO} for part in (test, train)
-        )
-        return unlike(*usual)
+        return unlike(self.radio(test), self.radio(train))
+
+    def radio(self, positions: Indices) -> dict[str, float]:
+        """The commonest value of each property in ``RADIO``, and the median rate."""
+        columns = {name: np.sort(self.column(name)[positions]) for name in RADIO}
+        return {
+            name: float(values[len(values) // 2] if name == "rate_hz" else statistics.mode(values.tolist()))
+            for name, values in columns.items()
+        }
 
     def check_clocks(self, dataset: Dataset) -> None:
         """Refuse a mix of recordings with and without a clock: their speeds cannot be compared."""
@@ -120,7 +123,8 @@ def unlike(own: Mapping[str, float], usual: Mapping[str, float]) -> list[str]:
     """Each difference in ``RADIO``, as in "3 links in place of 6 links"."""
 
     def written(name: str, value: float) -> str:
-        return RADIO[name].format(value) or ("phase" if value else "amplitudes alone")
+        text = RADIO[name].format(value) or ("phase" if value else "amplitudes alone")
+        return text.removesuffix("s") if value == 1 else text
 
     limits = {name: _SAME_RATE if name == "rate_hz" else 1 for name in RADIO}
     return [
@@ -130,8 +134,8 @@ def unlike(own: Mapping[str, float], usual: Mapping[str, float]) -> list[str]:
     ]
 
 
-def _described(capture: Capture) -> tuple[Floats, list[float], float]:
-    """A capture's static channel, its properties and its motion, from a few pairs of adjacent frames."""
+def _described(capture: Capture) -> tuple[Floats, list[float]]:
+    """A capture's static channel and its properties, from a few pairs of adjacent frames."""
     links, tones, frames = capture.csi.shape
     first = np.arange(_SAMPLED_FRAMES) * max(frames - 1, 0) // _SAMPLED_FRAMES
     pairs = np.minimum(np.concatenate([first, first + 1]), frames - 1)
@@ -139,13 +143,11 @@ def _described(capture: Capture) -> tuple[Floats, list[float], float]:
     levels = amplitudes.mean(axis=1, keepdims=True) + _TINY
     shapes = amplitudes / levels  # Without the gain control, which scales each frame.
     before, after = shapes[..., :_SAMPLED_FRAMES], shapes[..., _SAMPLED_FRAMES:]
-    change, mean_shape = after - before, before.mean(axis=-1, keepdims=True)
+    change = after - before
     # A moving path changes neighbouring tones alike, and noise does not.
     rough = change[:, 2:] - 2 * change[:, 1:-1] + change[:, :-2] if tones > 2 else change
-    jitter, noise = (np.sort(_energies(part)) for part in (change, rough))
-    quiet = slice(int(_QUIET_SHARE * _SAMPLED_FRAMES))
-    strays = np.sort(_energies(before - mean_shape))[-quiet.stop :]
-    static = 20 * np.log10(mean_shape[..., 0] * levels.mean(axis=-1) / levels.mean() + 1e-3)
+    noise = np.sort(np.einsum("lkt,lkt->t", rough, rough))[:_QUIET_FRAMES].mean() / rough[..., 0].size
+    static = 20 * np.log10(before.mean(axis=-1) * levels.mean(axis=-1) / levels.mean() + 1e-3)
 
     info, rssi = capture.info, capture.rssi_dbm
     properties = [
@@ -156,11 +158,11 @@ def _described(capture: Capture) -> tuple[Floats, list[float], float]:
         tones,
         info.carrier_hz or np.nan,
         info.has_phase,
-        _decibels(noise[quiet].mean() / 12),  # The two differences multiply white noise's power by 2 and 6.
+        _decibels(noise / 12),  # The two differences multiply white noise's power by 2 and 6.
         2 * _decibels(levels.mean()),
         np.nan if rssi is None else float(rssi[first].mean()),
     ]
-    return static, properties, _decibels((strays.mean() + _TINY) / (jitter[len(jitter) // 2] / 2 + _TINY))
+    return static, properties
 
 
 def _timing(capture: Capture) -> tuple[float, float, float]:
@@ -170,11 +172,6 @@ def _timing(capture: Capture) -> tuple[float, float, float]:
     except DorfError:  # A method that needs the clock says what is wrong with it.
         return 0, np.nan, np.nan
     return (np.nan, np.nan, np.nan) if timing is None else (timing.duration_s, timing.rate_hz, timing.lost_s)
-
-
-def _energies(values: Floats) -> Floats:
-    """The mean square of each frame."""
-    return np.asarray(np.einsum("lkt,lkt->t", values, values) / (values.shape[0] * values.shape[1]))
 
 
 def _decibels(power: float) -> float:

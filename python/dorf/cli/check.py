@@ -1,0 +1,39 @@
+"""``dorf check``: the suspect trials of a data set."""
+
+import json
+import sys
+
+from dorf._util.terminal import as_text
+from dorf.cli.evaluate import AccessPoints, Orientation
+from dorf.cli.options import Carrier, Data, Json, Pattern, Rate, Transmitter
+
+
+def command(
+    data: Data,
+    pattern: Pattern = None,
+    as_json: Json = False,
+    rate: Rate = None,
+    carrier: Carrier = None,
+    transmitter: Transmitter = None,
+    access_points: AccessPoints = None,
+    orientation: Orientation = None,
+) -> None:
+    """List the trials that may be mislabelled, copied, damaged or foreign, the most suspect first."""
+    from dorf.datasets import load_dataset
+    from dorf.evaluation import check
+
+    dataset = load_dataset(
+        data,
+        pattern,
+        rate_hz=rate,
+        carrier_hz=carrier,
+        transmitter=transmitter,
+        access_points=access_points,
+        orientation=orientation,
+    )
+    suspects = check(dataset, progress=True)
+    for suspect in suspects:
+        print(json.dumps(suspect._asdict()) if as_json else as_text(f"{suspect.path}: {suspect.reason}"))
+    for note in (*dataset.notes, *(f"Skipped {path}: {reason}" for path, reason in dataset.skipped)):
+        print(as_text(note), file=sys.stderr)
+    print(f"Suspect trials: {len(suspects):,} of {len(dataset):,}.", file=sys.stderr)
