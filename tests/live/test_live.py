@@ -4,32 +4,30 @@ import io
 import json
 import os
 import random
+import re
 import signal
 import socket
 import sys
 import threading
 import time
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import dorf
 from dorf import DorfError, live, simulate
+from dorf.recognizer import Prediction
 from dorf.simulate import Person, encode
-from support.streams import Running, joined, packets
+from support.streams import LABELS, Running, joined, packets
 from support.terminal import Terminal
 
-LABELS = ["push-pull", "shake"]
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal or signals")
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    path = tmp_path_factory.mktemp("live") / "m.dorf"
-    dorf.Recognizer().fit(simulate.dataset(4, LABELS, 4, frames=400)).save(path)
-    return path
+def model(model_for):
+    return model_for()
 
 
 def performance(**settings):
@@ -67,14 +65,14 @@ def test_python_takes_captures_files_streams_and_bytes(model, truth, tmp_path):
 class Judge:
     """Finds a motion familiar if its capture lasts between two lengths."""
 
-    trial_s_ = None
+    trial_s_ = input_ = pacing_ = None
 
     def __init__(self, least_s, most_s):
         self.lengths = least_s, most_s
 
-    def recognize(self, capture):
-        familiar = self.lengths[0] < np.ptp(capture.times) < self.lengths[1]
-        return SimpleNamespace(label="known", confidence=0.9, probabilities={"known": 0.9}, familiar=familiar)
+    def recognize(self, recording, cut):
+        familiar = self.lengths[0] < np.ptp(recording[0].times) < self.lengths[1]
+        return Prediction("known", 0.9, {"known": 0.9}, None, None if familiar else "unlike the gestures")
 
 
 @pytest.mark.parametrize(
@@ -144,7 +142,8 @@ def test_udp_with_lost_reordered_and_foreign_packets(model, truth):
 
 
 @posix
-def test_serial_with_garbage_a_restart_and_a_pulled_plug(model):
+def test_serial_with_garbage_a_restart_and_a_pulled_plug(model_for):
+    model = model_for(links=1)
     truth, rng = performance(links=1), random.Random(0)
     lines = [
         (at, rng.randbytes(200) + line[: rng.randrange(400)] if rng.random() < 0.03 else line)
@@ -155,16 +154,16 @@ def test_serial_with_garbage_a_restart_and_a_pulled_plug(model):
         dorf_live.send(boot + lines + boot + lines)
         dorf_live.await_lines(4)
         dorf_live.unplug()
-        status, notes = dorf_live.finish()
-    assert status == 1 and "the port is gone" in notes
+        assert "it is not plugged in; waiting" in dorf_live.note()
+        assert dorf_live.finish(signal.SIGINT)[0] == 130
     starts = np.array([event["start"] for event in dorf_live.events])
     np.testing.assert_allclose(starts[:2], [span.start for span in truth.spans], atol=0.4)
     np.testing.assert_allclose(starts[2:] - starts[:2], truth.capture.times[-1] + 1, atol=0.1)
 
 
 @pytest.mark.parametrize(("format", "subcarriers"), [("pcap", 52), ("intel5300", 30)])
-def test_a_pipe_that_stalls_in_a_record_loses_nothing(model, format, subcarriers):
-    truth = performance(subcarriers=subcarriers)
+def test_a_pipe_that_stalls_in_a_record_loses_nothing(model_for, format, subcarriers):
+    model, truth = model_for(subcarriers=subcarriers), performance(subcarriers=subcarriers)
     data = joined(packets(truth.capture, format))
     with Running("pipe", "live", model, "--json") as dorf_live:
         dorf_live.send([(0, data[: len(data) // 4 + 7]), (0.8, data[len(data) // 4 + 7 :])], paced=True)
@@ -283,7 +282,7 @@ def test_real_captures_run_to_their_end_or_say_why_not(shared):
         try:
             events = heard(Judge(0, 9), path)
         except DorfError as error:
-            assert "cannot look for motion" in str(error) or "no CSI" in str(error), path
+            assert re.search("cannot look for motion|no (usable )?CSI|--rate", str(error)), path
         else:
             assert all(0 <= event["start"] < event["end"] for event in events)
             finished += 1

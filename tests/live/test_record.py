@@ -4,17 +4,16 @@ import random
 import signal
 import sys
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import dorf
 from dorf import DorfError, simulate
-from dorf.live import open_source
-from dorf.live.collection import Collection
 from dorf.live.feed import Feed
-from dorf.live.tape import Tape
+from dorf.live.receivers import Receivers
+from dorf.live.record import Collection, Recorder
+from dorf.live.sources import open_source
 from dorf.simulate import Person, encode
 from support.streams import Running, joined, packets
 from support.terminal import Terminal
@@ -31,6 +30,10 @@ def contents(folder):
     }
 
 
+def recorder_of(source):
+    return Recorder(Receivers([Feed(open_source(source))]))
+
+
 def idle(left_s):
     return None
 
@@ -38,15 +41,15 @@ def idle(left_s):
 @pytest.mark.parametrize(
     ("format", "settings"), [("pcap", {}), ("esp32", {"links": 1}), ("intel5300", {"subcarriers": 30})]
 )
-def test_a_take_is_the_raw_bytes_of_its_seconds(format, settings, tmp_path):
+def test_a_clip_is_the_raw_bytes_of_its_seconds(format, settings, tmp_path):
     timed = packets(simulate.still(6, **settings).capture, format)
-    tape = Tape(Feed(open_source(joined(timed))))
+    recorder = recorder_of(joined(timed))
     header = timed.pop(0)[1] if format == "pcap" else b""
     for start_s in (0.5, 3.0):
-        tape.wait(0.495, idle)
-        take = tape.take(1.995, idle)
-        assert take.data == header + joined(packet for packet in timed if start_s <= packet[0] < start_s + 2)
-        assert (take.fault, take.doubt) == (None, "no motion stands out in it")
+        recorder.wait(0.495, idle)
+        clip = recorder.record(1.995, idle)
+        assert clip.files == (header + joined(each for each in timed if start_s <= each[0] < start_s + 2),)
+        assert (clip.fault, clip.warning) == (None, "no motion stands out in it")
 
 
 @pytest.mark.parametrize(
@@ -63,33 +66,25 @@ def test_a_take_is_the_raw_bytes_of_its_seconds(format, settings, tmp_path):
         "picoscenes/ax200.csi",
     ],
 )
-def test_takes_of_real_streams_read_back_as_the_same_frames(shared, name, tmp_path):
+def test_clips_of_real_streams_read_back_as_the_same_frames(shared, name, tmp_path):
     whole = dorf.read(shared / "captures" / name)
-    tape = Tape(Feed(open_source(shared / "captures" / name)))
-    tape.wait(min(whole.times[-1] / 4, 0.3), idle)
-    (tmp_path / "take").write_bytes(tape.take(whole.times[-1] / 2, idle).data)
-    cut = dorf.read(tmp_path / "take")
+    recorder = recorder_of(shared / "captures" / name)
+    recorder.wait(min(whole.times[-1] / 4, 0.3), idle)
+    (tmp_path / "clip").write_bytes(recorder.record(whole.times[-1] / 2, idle).files[0])
+    cut = dorf.read(tmp_path / "clip")
     assert (cut.info.format, cut.info.links) == (whole.info.format, whole.info.links)
     assert 0 < cut.times[-1] <= whole.times[-1] / 2
     steps, all_steps = (" ".join(f"{step:.0f}" for step in np.diff(c.times) * 1e6) for c in (cut, whole))
     assert steps in all_steps
 
 
-def test_takes_are_judged():
+def test_clips_are_judged():
     capture = simulate.gesture("push-pull", person=Person(), frames=400).capture
 
     def verdict(frames, seconds):
-        tape = Tape(
-            Feed(
-                open_source(
-                    encode.nexmon_pcap(
-                        replace(capture, csi=capture.csi[..., frames], times=capture.times[frames])
-                    )
-                )
-            )
-        )
-        tape.wait(0, idle)
-        return tape.take(seconds, idle)[1:]
+        recorder = recorder_of(encode.nexmon_pcap(capture.take(frames)))
+        recorder.wait(0, idle)
+        return recorder.record(seconds, idle)[1:]
 
     assert verdict(np.r_[:400], 3.8) == (None, None)
     assert verdict(np.r_[:400], 2.2) == (None, "the motion had not ended")
@@ -110,7 +105,7 @@ def test_nothing_is_replaced_and_names_keep_their_first_spelling(tmp_path):
         (tmp_path / name).write_bytes(data)
     collection = Collection(tmp_path, "ana", ["wave", "push"])
     assert Counter(collection.plan(3, random.Random(0))) == {"wave": 1, "push": 3}
-    collection.add("wave", b"new", "nexmon")
+    collection.add("wave", [b"new"], ["nexmon"])
     assert contents(tmp_path) == before | {"Ana/Wave/009.pcap": b"new"}
 
 
@@ -174,7 +169,7 @@ def test_a_source_too_sparse_for_sensing_stops_it(cli, tmp_path):
 
 
 @posix
-def test_a_doubtful_recording_can_be_redone_and_is_kept_aside(tmp_path):
+def test_a_suspect_recording_can_be_redone_and_is_kept_aside(tmp_path):
     (tmp_path / "s.pcap").write_bytes(encode.nexmon_pcap(simulate.still(60, links=1).capture))
     options = ["--trials", 1, "--source", tmp_path / "s.pcap", "--speed", 2]
     with Terminal("record", tmp_path / "data", *QUICK, *options) as screen:

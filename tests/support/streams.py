@@ -12,6 +12,8 @@ from contextlib import suppress
 from dorf._util import pcap
 from dorf.simulate import encode
 
+LABELS = ["push-pull", "shake"]
+
 
 def packets(capture, format):
     """The `(time, bytes)` that the hardware of this format emits."""

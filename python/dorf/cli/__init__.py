@@ -26,6 +26,7 @@ COMMANDS = (
     "calibrate",
     "adapt",
     "show",
+    "monitor",
     "record",
     "live",
 )

@@ -1,7 +1,10 @@
-"""What ``dorf live`` and ``dorf record`` share: their options and a status line."""
+"""What ``dorf live``, ``monitor`` and ``record`` share: their options and a status line."""
 
+import re
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Annotated, Self
 
 import typer
@@ -9,13 +12,24 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from dorf.live.sources import is_file
+from dorf import live
+from dorf.live.receivers import check_distinct
+from dorf.live.sources import Source, is_file
 
-Source = Annotated[
-    str,
+Sources = Annotated[
+    list[str],
     typer.Option(
         "--source",
-        help="udp://HOST:PORT, serial://DEVICE, - for standard input, or a capture file to replay.",
+        help="udp://HOST:PORT, serial://DEVICE, - for standard input, or a capture file to replay. "
+        "Give one for each receiver.",
+    ),
+]
+Mqtt = Annotated[
+    str | None,
+    typer.Option(
+        help="Publish to Home Assistant through the broker mqtt://USER@HOST:PORT/NAME, or mqtts:// for TLS. "
+        "Only HOST is needed. The password comes from DORF_MQTT_PASSWORD.",
+        metavar="URL",
     ),
 ]
 Baud = Annotated[int, typer.Option(help="Of a serial port.")]
@@ -29,12 +43,48 @@ Speed = Annotated[
 ]
 
 _REDRAW_S = 0.08
+_METER_DB = 30
 
 
-def replay_speed(speed: float | None, source: str, *, is_watched: bool) -> float | None:
+def replay_speed(speed: float | None, sources: list[str], *, is_watched: bool) -> float | None:
     """The ``speed`` for a feed. Only files are held back."""
     wanted = float(is_watched) if speed is None else speed
-    return wanted if wanted and is_file(source) else None
+    return wanted if wanted and all(map(is_file, sources)) else None
+
+
+def opened(sources: list[str], baud: int, stack: ExitStack) -> tuple[Source | str, ...]:
+    """The sources, with all but files open, so that what arrives while a model loads is kept."""
+    check_distinct(sources)
+    return tuple(
+        each if is_file(each) else stack.enter_context(live.open_source(each, baud=baud)) for each in sources
+    )
+
+
+@contextmanager
+def listening(sources: tuple[Source | str, ...], line: "StatusLine") -> Iterator[None]:
+    """Says when it starts and why it stops."""
+    if names := [each.name for each in sources if isinstance(each, Source)]:
+        line.note(f"Listening to {' and '.join(names)}")
+    try:
+        yield
+    except BrokenPipeError:
+        line.note("Stopped: the output was closed.")
+        raise
+    except KeyboardInterrupt:
+        line.note("Stopped by Ctrl-C.")
+        raise
+
+
+def meter(status: live.Status) -> list[str | tuple[str, str]]:
+    """The time, the packet rate and the motion, for ``StatusLine.show``."""
+    filled = min(round(status.level_db), _METER_DB)
+    return [
+        f"{status.time:8.1f} s {status.rate_hz:5.0f} frames/s  ",
+        ("█" * filled, "green" if status.moving else "blue"),
+        ("·" * (_METER_DB - filled), "dim"),
+        f" {status.level_db:2.0f} dB  ",
+        "waiting" if not status.rate_hz else "moving " if status.moving else "still  ",
+    ]
 
 
 class StatusLine:
@@ -47,7 +97,7 @@ class StatusLine:
             console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
         )
         self._drawn = 0.0
-        self._problem: str | None = None
+        self._noted: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         if self.shown:
@@ -73,8 +123,14 @@ class StatusLine:
         self.clear()
         print(text, file=sys.stderr, flush=True)
 
-    def report(self, problem: str | None) -> None:
-        """Note a problem when it begins, and not again while it lasts."""
-        if problem and not self._problem:
-            self.note(f"note: {problem}")
-        self._problem = problem
+    def note_once(self, text: str, of: str) -> None:
+        """Note ``text``, unless it differs only in its figures from the last note ``of`` that subject."""
+        wording = re.sub(r"[\d,.]+", "", text)
+        if wording != self._noted.get(of):
+            self.note(text)
+        self._noted[of] = wording
+
+    def report(self, problem: str | None, of: str = "the source") -> None:
+        """Note a problem when it begins and when it is over."""
+        if problem or of in self._noted:
+            self.note_once(f"note: {problem or f'{of} works now'}", of)

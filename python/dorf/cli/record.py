@@ -4,20 +4,22 @@ import math
 import os
 import random
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dorf.cli._streaming import Baud, Source, Speed, StatusLine, replay_speed
-from dorf.cli.options import Carrier, Transmitter
+from dorf._util.terminal import as_text
+from dorf.cli._streaming import Baud, Sources, Speed, StatusLine, replay_speed
+from dorf.cli.options import Carrier, Rate, Transmitter
 from dorf.errors import DorfError
-from dorf.live.collection import Collection
-from dorf.live.feed import Feed
-from dorf.live.sources import BAUD, Pipe, open_source
-from dorf.live.tape import Take, Tape
+from dorf.live.receivers import Backlog, open_receivers
+from dorf.live.record import Clip, Collection, Recorder
+from dorf.live.sources import BAUD, Pipe, is_file
+from dorf.recognizer import BACKGROUND
 
 Folder = Annotated[Path, typer.Argument(help="The data set's folder. It is made if need be.")]
 Subject = Annotated[str, typer.Option(help="Who makes the gestures.")]
@@ -26,7 +28,17 @@ Trials = Annotated[int, typer.Option(min=1, max=10_000, help="Of each label, wit
 Seconds = Annotated[float, typer.Option(min=1, max=120, help="The length of each recording.")]
 Countdown = Annotated[float, typer.Option(min=0, max=600, help="The seconds before each recording.")]
 Order = Annotated[int | None, typer.Option("--seed", help="Seed of the order.", show_default="a new order")]
+Background = Annotated[
+    float | None,
+    typer.Option(
+        min=0,
+        max=3600,
+        help="The seconds of everyday motion to record after the gestures, which a model learns to ignore.",
+        show_default="60 for someone at a terminal, else 0",
+    ),
+]
 
+_BACKGROUND_S = 60
 _MOST_FAILURES = 5
 
 
@@ -34,49 +46,72 @@ def command(
     data: Folder,
     subject: Subject,
     labels: Labels,
-    source: Source,
+    source: Sources,
     trials: Trials = 10,
     seconds: Seconds = 4.0,
     countdown: Countdown = 3.0,
+    background: Background = None,
     baud: Baud = BAUD,
     speed: Speed = None,
     seed: Order = None,
     carrier: Carrier = None,
+    rate: Rate = None,
     transmitter: Transmitter = None,
 ) -> None:
     """Record a person's gestures in shuffled order. Run it again to resume; nothing is overwritten."""
-    if math.isnan(seconds + countdown):
-        raise DorfError("--seconds and --countdown must be numbers")
+    if math.isnan(seconds + countdown + (background or 0)):
+        raise DorfError("--seconds, --countdown and --background must be numbers")
     collection = Collection(
         data, subject.strip(), [name.strip() for name in labels.split(",") if name.strip()]
     )
     plan = collection.plan(trials, random.Random(seed))
-    if not plan:
+    # A replay cannot follow a prompt.
+    is_prompted = sys.stderr.isatty() and not any(map(is_file, source))
+    background_s = _BACKGROUND_S * is_prompted if background is None else background
+    clips = collection.missing_background(math.ceil(background_s / seconds))
+    if not plan and not clips:
         print(
             f"{collection.folder} has {trials} of each label already. Raise --trials for more.",
             file=sys.stderr,
         )
         return
-    with open_source(source, baud=baud) as opened, StatusLine() as line:
-        speed = replay_speed(speed, source, is_watched=line.shown)
-        tape = Tape(Feed(opened, carrier_hz=carrier, transmitter=transmitter, speed=speed), transmitter)
+    with ExitStack() as stack:
+        line = stack.enter_context(StatusLine())
+        backlog: Backlog = "skip" if is_prompted else "skip unless all"
+        receivers = stack.enter_context(
+            open_receivers(
+                tuple(source),
+                carrier_hz=carrier,
+                rate_hz=rate,
+                transmitter=transmitter,
+                baud=baud,
+                speed=replay_speed(speed, source, is_watched=line.shown),
+                backlog=backlog,
+            )
+        )
+        recorder = Recorder(receivers, transmitter=transmitter, rate_hz=rate)
         collection.prepare()
-        line.note(f"Listening to {opened.name}")
-        session = _Session(tape, collection, line, _keyboard(source), plan, seconds, countdown)
+        names = " and ".join(feed.source.name for feed in receivers.feeds)
+        line.note(f"Listening to {names}")
+        session = _Session(recorder, collection, line, _keyboard(source), plan, seconds, countdown)
         try:
-            session.run()
+            session.record_gestures()
+            session.record_background(clips)
         except EOFError:
-            raise DorfError(f"{opened.name} has ended") from None
+            raise DorfError(f"{'one of ' * (len(source) > 1)}{names} has ended") from None
         finally:
-            rest = " Run the same command to resume." * (session.done < len(plan))
-            line.note(f"Saved {session.done} of {len(plan)} recordings in {collection.folder}.{rest}")
+            total = len(plan) + clips
+            rest = " Run the same command to resume." * (session.done < total)
+            line.note(f"Saved {session.done} of {total} recordings in {collection.folder}.{rest}")
+        if background is None and not is_prompted and collection.missing_background(1):
+            line.note(f"Against false triggers, add everyday motion with --background {_BACKGROUND_S}.")
 
 
-def _keyboard(source: str) -> Pipe | None:
+def _keyboard(sources: list[str]) -> Pipe | None:
     """The lines that are typed, if someone is watching. Standard input may be taken by the source."""
     if not sys.stderr.isatty():
         return None
-    if source != "-":
+    if "-" not in sources:
         return Pipe("the keyboard", lambda: os.read(0, 1024)) if os.isatty(0) else None
     with suppress(OSError):
         terminal = os.open("CON" if os.name == "nt" else os.ctermid(), os.O_RDONLY)
@@ -86,7 +121,7 @@ def _keyboard(source: str) -> Pipe | None:
 
 @dataclass
 class _Session:
-    tape: Tape
+    recorder: Recorder
     collection: Collection
     line: StatusLine
     keyboard: Pipe | None
@@ -94,26 +129,51 @@ class _Session:
     seconds: float
     countdown: float
     done: int = 0
+    _failures: int = 0
     _typed: str = ""
 
-    def run(self) -> None:
-        if self.keyboard:
+    def record_gestures(self) -> None:
+        if self.keyboard and self.plan:
             self.line.note("Keep still, make the gesture at GO, and keep still again.")
-        last: Path | None = None
-        failures = 0
+        last: list[Path] | None = None
         while self.done < len(self.plan) or last:
             if self._count_down(can_redo=last is not None) and last:
                 self._discard(last)
                 last = None
             elif self.done == len(self.plan):
                 return
-            elif (take := self._record()).fault:
-                last, failures = None, failures + 1
-                if failures == _MOST_FAILURES:
-                    raise DorfError(f"{failures} recordings in a row were useless. In the last, {take.fault}")
-                self.line.note(f"That one is useless: {take.fault}. Once more.")
             else:
-                last, failures = self._keep(take), 0
+                last = self._keep(clip) if self._is_usable(clip := self._record()) else None
+
+    def record_background(self, clips: int) -> None:
+        """One unbroken stretch, in pieces as long as the gestures' recordings."""
+        if clips:
+            self.line.note(
+                f"Now {clips * self.seconds:g} s of background: do what you usually do here, but none of the "
+                f"gestures. Walk about, sit down, stand up, reach for things."
+            )
+        wait_s = self.countdown
+        while clips:
+            self.recorder.wait(
+                wait_s, lambda s: self._show(f"Background in {math.ceil(s)}", "bold yellow", "")
+            )
+            later_s = (clips - 1) * self.seconds
+            clip = self.recorder.record(self.seconds, partial(self._show_background, later_s))
+            wait_s = 0
+            if self._is_usable(clip):
+                self._save(BACKGROUND, clip)
+                clips -= 1
+
+    def _show_background(self, later_s: float, left_s: float) -> None:
+        self._show("GO: everyday motion", "bold green", f" {later_s + left_s:.0f} s")
+
+    def _is_usable(self, clip: Clip) -> bool:
+        self._failures = self._failures + 1 if clip.fault else 0
+        if self._failures == _MOST_FAILURES:
+            raise DorfError(f"{_MOST_FAILURES} recordings in a row were useless. In the last, {clip.fault}")
+        if clip.fault:
+            self.line.note(f"That one is useless: {clip.fault}. Once more.")
+        return not clip.fault
 
     def _count_down(self, *, can_redo: bool) -> bool:
         """Whether Enter was pressed, to redo the last recording."""
@@ -127,38 +187,45 @@ class _Session:
             return self._is_entered() and can_redo
 
         try:
-            return self.tape.wait(self.countdown, tick)
+            return self.recorder.wait(self.countdown, tick)
         except EOFError:
             if not is_over:
                 raise
             return False
 
-    def _record(self) -> Take:
+    def _record(self) -> Clip:
         text = f"{self._position()} GO: {self.plan[self.done]}"
         if not self.line.shown:
-            self.line.note(f"{text} ({self.tape.feed.rate_hz:.0f} frames/s)")
-        return self.tape.take(self.seconds, lambda left_s: self._show(text, "bold green", f" {left_s:.1f} s"))
+            self.line.note(f"{text} ({self._rate_hz:.0f} frames/s)")
+        return self.recorder.record(
+            self.seconds, lambda left_s: self._show(text, "bold green", f" {left_s:.1f} s")
+        )
 
-    def _keep(self, take: Take) -> Path | None:
-        """Save a take at once, and give its path if it is open to being redone."""
-        path = self.collection.add(self.plan[self.done], take.data, self.tape.feed.stream.format)
+    def _save(self, label: str, clip: Clip) -> list[Path]:
+        formats = [feed.stream.format for feed in self.recorder.receivers.feeds]
+        paths = self.collection.add(label, clip.files, formats)
         self.done += 1
         self.line.clear()
-        print(path, flush=True)
-        if take.doubt:
-            self.line.note(f"That one may be bad: {take.doubt}.")
-        if not (self.keyboard and take.doubt):
-            return path if self.keyboard else None
+        print(*map(as_text, paths), sep="\n", flush=True)
+        return paths
+
+    def _keep(self, clip: Clip) -> list[Path] | None:
+        """Save a clip at once, and give its paths if it is open to being redone."""
+        paths = self._save(self.plan[self.done], clip)
+        if clip.warning:
+            self.line.note(f"That one may be bad: {clip.warning}.")
+        if not (self.keyboard and clip.warning):
+            return paths if self.keyboard else None
         while self._is_entered():
             pass  # What was typed before the question is no answer to it.
         self.line.note("Redo it? [Y/n]")
-        self.tape.wait(math.inf, lambda _: self._is_entered() or self.keyboard is None)
+        self.recorder.wait(math.inf, lambda _: self._is_entered() or self.keyboard is None)
         if self.keyboard and not self._typed.startswith("n"):
-            self._discard(path)
+            self._discard(paths)
         return None
 
-    def _discard(self, path: Path) -> None:
-        self.line.note(f"Moved it to {self.collection.set_aside(path)}.")
+    def _discard(self, paths: list[Path]) -> None:
+        self.line.note(f"Moved it to {self.collection.set_aside(paths)[0]}.")
         self.done -= 1
 
     def _is_entered(self) -> bool:
@@ -168,9 +235,13 @@ class _Session:
         self._typed = (typed or b"").decode(errors="replace").strip().lower()
         return bool(typed)
 
+    @property
+    def _rate_hz(self) -> float:
+        return min(feed.rate_hz for feed in self.recorder.receivers.feeds)
+
     def _position(self) -> str:
         return f"[{self.done + 1}/{len(self.plan)}]"
 
     def _show(self, text: str, style: str, more: str) -> None:
-        self.line.report(self.tape.feed.problem)
-        self.line.show(f"{self.tape.feed.rate_hz:5.0f} frames/s  ", (text, style), more)
+        self.line.report(self.recorder.receivers.problem)
+        self.line.show(f"{self._rate_hz:5.0f} frames/s  ", (as_text(text), style), more)

@@ -12,6 +12,7 @@ from dorf.fast.doppler import Spectrum, doppler_peaks, doppler_spectrum
 from dorf.fast.extract import Motion, extract_dorf
 from dorf.fast.fit import Fit, dtw, fit_motion
 from dorf.fast.kernels import Kernels, field_features, series_features
+from dorf.fast.meter import Movement, find_movements
 from dorf.fast.presets import WINDOW_S, Preset
 from dorf.fast.spectra import Spectrogram, SpectrogramSettings, spectrogram
 from dorf.fast.sphere import project_sphere, sphere_directions
@@ -25,6 +26,7 @@ __all__ = [
     "Fit",
     "Kernels",
     "Motion",
+    "Movement",
     "Preset",
     "Spectrogram",
     "SpectrogramSettings",
@@ -38,6 +40,7 @@ __all__ = [
     "dtw",
     "extract_dorf",
     "field_features",
+    "find_movements",
     "fit_motion",
     "frame_rate",
     "join_receivers",

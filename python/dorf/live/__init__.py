@@ -1,8 +1,25 @@
 """Recognising gestures in a continuous stream, and recording them from one."""
 
-from dorf.live.events import UNKNOWN, Event
-from dorf.live.listening import Status, recognize, watch
-from dorf.live.segmenter import Segment, Segmenter
+from dorf.live.adapting import Adaptation
+from dorf.live.detect.segmenter import Segment, Segmenter
+from dorf.live.events import UNKNOWN, Event, Status
+from dorf.live.listening import recognize, watch
+from dorf.live.monitoring import monitor
+from dorf.live.mqtt import Publisher
+from dorf.live.placement import Placement
 from dorf.live.sources import open_source
 
-__all__ = ["UNKNOWN", "Event", "Segment", "Segmenter", "Status", "open_source", "recognize", "watch"]
+__all__ = [
+    "UNKNOWN",
+    "Adaptation",
+    "Event",
+    "Placement",
+    "Publisher",
+    "Segment",
+    "Segmenter",
+    "Status",
+    "monitor",
+    "open_source",
+    "recognize",
+    "watch",
+]

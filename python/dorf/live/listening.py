@@ -1,106 +1,86 @@
-"""From a source to recognised gestures."""
+"""From sources to recognised gestures."""
 
 import os
-from collections.abc import Generator, Iterator
-from contextlib import closing
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Unpack
 
-import dorf
 from dorf._util.files import StrPath
-from dorf.capture import Capture
-from dorf.errors import DorfError
-from dorf.live.events import Event, Labeller
-from dorf.live.feed import Feed
-from dorf.live.segmenter import LONGEST_S, PAUSE_S, Segmenter
-from dorf.live.sources import BAUD, Openable, is_file, open_source
-from dorf.reading import npz
+from dorf.errors import NotApplicableError
+from dorf.live.adapting import Adaptation
+from dorf.live.detect.labeller import Labeller
+from dorf.live.detect.tracker import Tracker
+from dorf.live.events import Event, Status
+from dorf.live.feed import STALE_S
+from dorf.live.monitoring import follow
+from dorf.live.receivers import ReadOptions, Sources, each_of, open_receivers
+from dorf.recognizer import Recognizer
 
-if TYPE_CHECKING:
-    from dorf.recognizer import Recognizer
-
-
-class Status(NamedTuple):
-    """The state of a stream, for a display."""
-
-    time: float
-    rate_hz: float
-    level_db: float
-    """How far the latest motion stands above the still room."""
-    moving: bool
-    problem: str | None
-    """Why nothing can be recognised at present."""
+Model = Recognizer | Adaptation | StrPath
 
 
-class Options(TypedDict, total=False):
-    carrier_hz: float | None
-    transmitter: str | None
-    baud: int
-    speed: float | None
-    pause_s: float
-    longest_s: float
+class Options(ReadOptions, total=False):
+    pause_s: float | None
+    longest_s: float | None
+    adapt: bool
 
 
-def recognize(
-    model: "Recognizer | StrPath", source: Openable | Capture, **options: Unpack[Options]
-) -> Generator[Event, None, None]:
-    """Each gesture in ``source``, as soon as it has ended. The arguments are those of ``watch``."""
-    with closing(watch(model, source, **options)) as news:
-        yield from (item for item in news if isinstance(item, Event))
+def recognize(model: Model, source: Sources, **options: Unpack[Options]) -> Generator[Event, None, None]:
+    """Each gesture in ``source``, as soon as it has ended. The arguments are those of ``watch``.
+
+    >>> [event.label for event in dorf.live.recognize("m.dorf", "wave.pcap")]
+    ['push-pull']
+    """
+    with closing(watch(model, source, **options)) as items:
+        yield from (item for item in items if isinstance(item, Event))
 
 
 def watch(
-    model: "Recognizer | StrPath",
-    source: Openable | Capture,
+    model: Model,
+    source: Sources,
     *,
-    carrier_hz: float | None = None,
-    transmitter: str | None = None,
-    baud: int = BAUD,
-    speed: float | None = None,
-    pause_s: float = PAUSE_S,
-    longest_s: float = LONGEST_S,
+    pause_s: float | None = None,
+    longest_s: float | None = None,
+    adapt: bool = False,
+    **options: Unpack[ReadOptions],
 ) -> Generator[Event | Status, None, None]:
     """The events of ``recognize``, and between them a ``Status`` several times a second.
 
-    ``source`` is a capture or whatever ``open_source`` takes. ``speed`` replays its bytes at that multiple of
-    real time. A motion ends after ``pause_s`` of stillness, and is unknown if it outlasts ``longest_s``.
+    ``source`` is a capture or whatever ``open_source`` takes, or a tuple with one for each receiver.
+    ``carrier_hz``, ``rate_hz`` and ``transmitter`` are those of ``dorf.read``, and ``speed`` replays at that
+    multiple of real time. The model decides how much stillness ends an action, unless ``pause_s`` does.
+    Motion is unknown if it outlasts ``longest_s``. ``adapt`` makes the model an ``Adaptation``.
     """
-    segmenter = Segmenter(pause_s=pause_s, longest_s=longest_s)
-    labeller = Labeller(
-        dorf.Recognizer.load(model) if isinstance(model, str | os.PathLike) else model, segmenter
-    )
-    if isinstance(source, str | os.PathLike) and _is_archive(source):
-        source = dorf.read(source, carrier_hz=carrier_hz, transmitter=transmitter)
-    if isinstance(source, Capture):
-        yield from labeller.events(segmenter.push(source))
-    else:
-        with open_source(source, baud=baud) as opened:
-            feed = Feed(opened, carrier_hz=carrier_hz, transmitter=transmitter, speed=speed)
-            yield from _follow(feed, segmenter, labeller)
-    yield from labeller.events(segmenter.flush())
-    segmenter.check()
-
-
-def _follow(feed: Feed, segmenter: Segmenter, labeller: Labeller) -> Iterator[Event | Status]:
-    arrivals = iter(feed)
-    while True:
-        try:
-            _, capture = next(arrivals)
-        except StopIteration:
-            return
-        except (DorfError, OSError):
-            yield from labeller.events(segmenter.flush())
-            raise
-        if capture is not None:
-            yield from labeller.events(segmenter.push(capture))
-        elif feed.stalled:
-            yield from labeller.events(segmenter.flush())
-        problem = feed.problem or segmenter.problem
-        yield Status(feed.time_s, feed.rate_hz, segmenter.level_db, segmenter.moving, problem)
-
-
-def _is_archive(path: StrPath) -> bool:
-    if not is_file(path):
-        return False
-    with Path(path).open("rb") as file:
-        return npz.is_archive(file)
+    adaptation = model if isinstance(model, Adaptation) else Adaptation(model) if adapt else None
+    model = adaptation.model if adaptation else model
+    recognizer = Recognizer.load(model) if isinstance(model, str | os.PathLike) else model
+    assert not isinstance(recognizer, Adaptation)
+    form, count = recognizer.input_, len(each_of(source))
+    if form and count not in {len(setup.radios) for setup in form.setups}:
+        raise NotApplicableError(
+            f"the model was trained on {form.receivers} receiver{'s' * (form.receivers > 1)}, and takes a "
+            f"source for each, in their order; got {count}"
+        )
+    labeller = Labeller(recognizer, pause_s=pause_s, longest_s=longest_s)
+    tracker = Tracker(count, pause_s=labeller.pause_s, kept_s=labeller.kept_s)
+    with ExitStack() as stack:
+        receivers = stack.enter_context(open_receivers(source, form.transmitters if form else (), **options))
+        live = [feed.source for feed in receivers.feeds if feed.source.is_live]
+        trouble = None
+        if adaptation:
+            stack.callback(adaptation.commit)
+        for item in follow(receivers, tracker):
+            if isinstance(item, Status):
+                problem = item.problem or trouble or (adaptation.problem if adaptation else None)
+                yield item._replace(problem=problem) if problem else item
+                trouble = None
+                continue
+            for event, recording, _ in labeller.actions(item, tracker.between):
+                if (age_s := max((each.waited_s for each in live), default=0.0)) > STALE_S:
+                    trouble = f"motion from {age_s:.0f} s ago was dropped, since dorf fell behind"
+                    continue
+                yield replace(event, clock=datetime.now(UTC) - timedelta(seconds=age_s)) if live else event
+                if adaptation and recording and not event.reason:
+                    adaptation.add(recording)

@@ -18,13 +18,14 @@ from dorf.methods import Arrays, Method
 from dorf.recognizer.estimate import Estimate
 from dorf.recognizer.estimator import settings_of
 from dorf.recognizer.input_form import InputForm
+from dorf.recognizer.pacing import Pacing
 from dorf.recognizer.prediction import SENSITIVITY
 
 FORMAT = "dorf-model"
 VERSION = 2
 MAX_BYTES = 2**29
 
-_PARTS: dict[str, Any] = {"input": InputForm, "estimate": Estimate}
+_PARTS: dict[str, Any] = {"input": InputForm, "estimate": Estimate, "pacing": Pacing}
 """The ``Facts`` that are objects, each with a ``from_dict``."""
 
 
@@ -36,6 +37,7 @@ class Facts:
     trial_s: float | None
     input: InputForm | None = None
     estimate: Estimate | None = None
+    pacing: Pacing | None = None
     sensitivity: float = SENSITIVITY
     notes: list[str] = dataclasses.field(default_factory=list)
     calibrated: int = 0

@@ -24,6 +24,7 @@ from dorf.recognizer.estimate import Estimate
 from dorf.recognizer.estimator import Classifier, not_fitted
 from dorf.recognizer.input_form import InputForm
 from dorf.recognizer.model_file import Facts, read_model, write_model
+from dorf.recognizer.pacing import Pacing
 from dorf.recognizer.prediction import SENSITIVITY, Prediction, checked_sensitivity, judge, likeliest
 from dorf.recognizer.traits import Traits
 from dorf.recognizer.unlabelled import as_recordings, each_trial
@@ -51,6 +52,8 @@ class Recognizer(Classifier):
     """What it was trained on. ``None`` for a model of dorf 0.1, which did not keep that."""
     trial_s_: float | None
     """How long the training trials last. ``None`` if they have no clock."""
+    pacing_: Pacing | None
+    """How its actions run in time, by which a stream is cut. ``None`` for a model of dorf 0.1."""
     estimate_: Estimate | None
     """How well it did on trials that its training held out. ``None`` if the method holds none out."""
     notes_: list[str]
@@ -84,6 +87,7 @@ class Recognizer(Classifier):
             None if held_out is None else Estimate.of(classes.tolist(), numbers, people, held_out)
         )
         self.method_, self.classes_, self.input_, self.skipped_ = method, classes, form, skipped
+        self.pacing_ = Pacing.of(dataset[features.usable], numbers)
         self.trial_s_ = form.lengths[1] if form.rate_hz else None
         self.notes_, self.calibrated_, self.adapted_ = list(method.notes), 0, 0
         return self
@@ -97,6 +101,7 @@ class Recognizer(Classifier):
         method.calibrate(features, numbers)
         self.method_, self.classes_, self.skipped_ = method, classes, skipped
         self.input_ = self.input_ and self.input_.extended(features.descriptions, numbers.tolist())
+        self.pacing_ = self.pacing_ and self.pacing_.extended(Pacing.of(dataset[features.usable], numbers))
         self.calibrated_ += len(numbers)
         return self
 
@@ -183,6 +188,7 @@ class Recognizer(Classifier):
             trial_s=self.trial_s_,
             input=self.input_,
             estimate=self.estimate_,
+            pacing=self.pacing_,
             sensitivity=checked_sensitivity(self.sensitivity),
             notes=self.notes_,
             calibrated=self.calibrated_,
@@ -198,6 +204,7 @@ class Recognizer(Classifier):
         model.method_, model.classes_, model.skipped_ = method, np.array(facts.labels), []
         model.input_, model.trial_s_, model.notes_ = facts.input, facts.trial_s, facts.notes
         model.estimate_, model.calibrated_, model.adapted_ = facts.estimate, facts.calibrated, facts.adapted
+        model.pacing_ = facts.pacing
         return model
 
     def _fitted(self) -> Method:

@@ -13,6 +13,7 @@ pub mod dtw;
 mod error;
 pub mod extract;
 pub mod features;
+pub mod meter;
 pub mod motion;
 pub mod packets;
 pub mod paths;

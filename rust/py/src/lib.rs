@@ -5,6 +5,7 @@ mod baselines;
 mod captures;
 mod cues;
 mod front;
+mod meter;
 mod motion;
 mod run;
 mod stages;
@@ -18,10 +19,11 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    let parts: [(&str, Register); 5] = [
+    let parts: [(&str, Register); 6] = [
         ("baselines", baselines::register),
         ("captures", captures::register),
         ("cues", cues::register),
+        ("meter", meter::register),
         ("stages", stages::register),
         ("udp", udp::register),
     ];

@@ -54,7 +54,7 @@ pub(super) fn received(source: &Source, times: &[f64]) -> Vec<f32> {
 }
 
 /// Brings `links` to a mean power of 1.
-pub(super) fn normalise(links: &mut [Frames]) {
+pub(crate) fn normalise(links: &mut [Frames]) {
     let sizes = links.iter().map(|link| f64::from(rms(bytemuck::cast_slice(&link.values))).powi(2));
     let unit = reciprocal((2.0 * sizes.sum::<f64>() / links.len() as f64).sqrt() as f32);
     links.iter_mut().for_each(|link| scale(&mut link.values, &[unit]));

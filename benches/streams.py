@@ -1,0 +1,107 @@
+"""Real recordings played as streams, to a model that never saw their person.
+
+python benches/streams.py [gestures] [wiar] [esp32] [pi] [presence] [--method NAME] [--person NAME]...
+
+Needs DORF_TEST_DATA. Each recording holds one action, so it should give exactly one event, with its label.
+"""
+
+import argparse
+import os
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import dorf
+from dorf import live
+from harness import print_table
+
+PATTERNS = {
+    "gestures": "{subject}_{label}_{trial}.dat",
+    "wiar": "{subject}/csi_{label}_{trial}.dat",
+    "esp32": None,
+    "pi": None,
+}
+NO_MOVEMENT = "nm"
+SETTLING_S = 2
+
+
+def load(name):
+    return dorf.load_dataset(Path(os.environ["DORF_TEST_DATA"]) / "data" / name, pattern=PATTERNS.get(name))
+
+
+def play(model, capture):
+    """The labels of the events, and how long after its action each came before the recording's end."""
+    labels, delays_s, waiting = [], [], []
+    for item in live.watch(model, capture):
+        if isinstance(item, live.Event):
+            labels.append(item.label)
+            waiting.append(item.end)
+        elif item.time < capture.times[-1]:
+            delays_s += [item.time - end for end in waiting]
+            waiting = []
+    return labels, delays_s
+
+
+def outcome(labels, true):
+    if labels == [true] or (not labels and true == NO_MOVEMENT):
+        return "right"
+    if len(labels) != 1:
+        return "several" if labels else "none"
+    return "unknown" if labels == [live.UNKNOWN] else "wrong"
+
+
+def actions(name, method, people):
+    data, counts, uncut, waits_s = load(name), Counter(), 0, []
+    for person in sorted(set(data.subjects) & set(people or data.subjects)):
+        model = dorf.Recognizer(method).fit(data[data.subjects != person])
+        for trial in data[data.subjects == person]:
+            try:
+                (capture,), true = trial.load(), trial.fields["label"]
+                uncut += model.recognize(capture).label == true
+                labels, delays_s = play(model, capture)
+            except dorf.DorfError:
+                labels, delays_s, true = [], [], None
+            counts[outcome(labels, true)] += 1
+            waits_s += delays_s
+    shares = [counts[kind] / counts.total() for kind in ("right", "wrong", "unknown", "several", "none")]
+    wait = f"{np.median(waits_s):.1f} s" if waits_s else "-"
+    return name, counts.total(), *(f"{share:.1%}" for share in (uncut / counts.total(), *shares)), wait
+
+
+def presence():
+    def moving(*captures):
+        """Of the last capture, which follows the others without a break."""
+        starts = np.cumsum([0, *(capture.times[-1] + 0.01 for capture in captures)])
+        times = np.concatenate([each.times + start for each, start in zip(captures, starts, strict=False)])
+        csi = np.concatenate([capture.csi for capture in captures], axis=-1)
+        statuses = live.monitor(replace(captures[0], csi=csi, times=times, rssi_dbm=None))
+        return [status.moving for status in statuses if status.time > starts[-2] + SETTLING_S]
+
+    data, columns = load("presence"), ([], [], [])
+    for chip in sorted(set(data.subjects)):
+        own = {trial.fields["label"]: trial.load()[0] for trial in data[data.subjects == chip]}
+        found = moving(own["still"]), moving(own["still"], own["moving"]), moving(own["moving"])
+        for column, statuses in zip(columns, found, strict=True):
+            column += statuses
+    header = ["Moving, in a still room", "Found, after a still room", "Found, with no still start"]
+    print_table("Presence on five ESP32 chips", header, [[f"{np.mean(each):.1%}" for each in columns]])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=[*PATTERNS, "presence"])
+    parser.add_argument("--method", default="dorf")
+    parser.add_argument("--person", action="append", help="Hold out only these.")
+    given = parser.parse_args()
+    if names := [name for name in given.sets if name != "presence"]:
+        header = ["Set", "Files", "Uncut", "One right event", "Wrong", "Unknown", "Several", "None", "Delay"]
+        rows = (actions(name, given.method, given.person) for name in names)
+        print_table("Played as streams", header, rows)
+    if "presence" in given.sets:
+        presence()
+
+
+if __name__ == "__main__":
+    main()

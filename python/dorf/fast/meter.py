@@ -1,0 +1,121 @@
+"""The motion meter: whether anything moves, and where each motion starts and ends."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dorf._core import meter
+from dorf._core.meter import LONGEST_WINDOW_S, WINDOW_FRAMES, WINDOW_S
+from dorf._util.checks import check_positive
+from dorf.capture import Capture, Recording
+from dorf.errors import DorfError
+from dorf.fast._trial import Trial, checked
+from dorf.fast.clock import timing_of
+
+__all__ = [
+    "LONGEST_WINDOW_S",
+    "PAUSE_S",
+    "WINDOW_FRAMES",
+    "WINDOW_S",
+    "Look",
+    "Meter",
+    "Movement",
+    "Reading",
+    "find_movements",
+    "in_order",
+]
+
+PAUSE_S = 0.36
+"""The stillness that ends a movement."""
+
+
+class Movement(NamedTuple):
+    """Motion without a pause, in seconds of the stream."""
+
+    start: float
+    end: float
+    strength: float
+    """Its height above the still room, summed over its time, in decibel seconds."""
+
+
+class Reading(NamedTuple):
+    """The last quarter second. Of several receivers it has the most motion and the worst signal."""
+
+    moving: bool = False
+    level_db: float = 0.0
+    """Above the still room."""
+    rate_hz: float = 0.0
+    """Over the last two seconds."""
+    gap_s: float = 0.0
+    """The longest time between two frames."""
+    snr_db: float | None = None
+    """The power of a tone over that of its noise."""
+    failure: str | None = None
+    """Why the frames were not fit to measure."""
+
+
+class Look(NamedTuple):
+    """What the meter knows at one time of the stream."""
+
+    time: float
+    ended: list[Movement]
+    under_way: Movement | None
+    settled_s: float
+    """No movement that is still to end starts before this time."""
+    reading: Reading | None
+    """``None`` for a look that was taken only to end a movement."""
+
+
+class Meter:
+    """Follows a stream whose first frame comes at ``start_s``. ``dorf.live`` feeds it."""
+
+    def __init__(self, receivers: int, start_s: float, pause_s: float = PAUSE_S) -> None:
+        self._meter = meter.Meter(receivers, start_s, check_positive(pause_s, "pause_s"))
+
+    @property
+    def due_s(self) -> float:
+        """The time of the next look. It reads ``WINDOW_S`` of frames, or more to have ``WINDOW_FRAMES``."""
+        return self._meter.due_s
+
+    def advance(
+        self, recent: Sequence[Capture | None], until_s: float, *, is_last: bool = False
+    ) -> list[Look]:
+        """The looks that are due by ``until_s``, from each receiver's frames in the order of their times.
+
+        With ``is_last`` the frames have broken off, so a movement under way ends.
+        """
+        heard = [None if each is None else (Trial.of(each), each.info.spacing_hz) for each in recent]
+        return [
+            Look(
+                time,
+                [Movement(*each) for each in ended],
+                Movement(*under_way) if under_way else None,
+                settled_s,
+                Reading(*reading) if reading else None,
+            )
+            for time, ended, under_way, settled_s, reading in self._meter.advance(heard, until_s, is_last)
+        ]
+
+
+def find_movements(recording: Capture | Recording, *, pause_s: float = PAUSE_S) -> list[Movement]:
+    """The movements that a stream of these frames would show. A tuple has a capture from each receiver.
+
+    >>> len(dorf.fast.find_movements(dorf.simulate.stream(["circle", "push-pull"]).capture))
+    2
+    """
+    captures = [
+        in_order(checked(each)) for each in (recording if isinstance(recording, tuple) else [recording])
+    ]
+    clocks = [capture.times for capture in captures if capture.times is not None]
+    start_s, end_s = min(times[0] for times in clocks), max(times[-1] for times in clocks)
+    looks = Meter(len(captures), start_s, pause_s).advance(captures, end_s, is_last=True)
+    return [movement for look in looks for movement in look.ended]
+
+
+def in_order(capture: Capture) -> Capture:
+    """``capture`` on a clock that never runs backwards, and without frames whose timestamp is a stray."""
+    if (times := capture.times) is None:
+        raise DorfError("finding motion needs the frames' times; give their rate with --rate, or as rate_hz")
+    if (times[1:] >= times[:-1]).all() or (timing := timing_of(capture)) is None:
+        return capture
+    kept = capture.take(timing.frames)
+    return Capture.unchecked(kept.csi, timing.times, kept.info, kept.rssi_dbm)

@@ -1,0 +1,1 @@
+"""From frames to motions, and from motions to the actions that a model names."""

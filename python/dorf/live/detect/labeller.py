@@ -1,0 +1,189 @@
+"""Joining movements into actions and naming them. The model decides where an action ends."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from dorf.capture import Recording
+from dorf.errors import DorfError, NotApplicableError
+from dorf.fast.meter import PAUSE_S, Look, Movement
+from dorf.live.detect.framing import framed
+from dorf.live.detect.segmenter import LONGEST_S, MARGIN_S, checked_seconds
+from dorf.live.events import UNKNOWN, Event
+from dorf.recognizer import is_background
+from dorf.recognizer.pacing import MINOR, Pacing, is_fidget, moving_s
+
+if TYPE_CHECKING:
+    from dorf.recognizer import Recognizer
+
+_HESITATION_S = 0.7
+"""Motion that is unknown, or briefer than ``_BRIEF_S``, may be part of a gesture, and waits this long."""
+_BRIEF_S = 0.8
+_WORTH_ANOTHER_LOOK_S = 1.0
+_PROBE_S = 3.0
+_ROUNDING_S = 1e-3
+
+Frames = Callable[[float, float], Recording | None]
+"""Gives each receiver's frames between two times."""
+
+
+class Action(NamedTuple):
+    event: Event
+    recording: Recording | None = None
+    """What the model was shown."""
+    is_background: bool = False
+
+
+class Labeller:
+    """Turns the meter's looks into actions.
+
+    After each movement the model says what the action may be, and its pacing says how long such an action may
+    still pause. ``pause_s`` replaces that with a fixed time.
+    """
+
+    def __init__(
+        self, model: "Recognizer", *, pause_s: float | None = None, longest_s: float | None = None
+    ) -> None:
+        self._model, self._pacing = model, model.pacing_ or Pacing()
+        self._is_paced = pause_s is None
+        self.pause_s = PAUSE_S if pause_s is None else checked_seconds(pause_s, "pause_s")
+        self._trial_s = model.trial_s_ or 0.0
+        self._span_s = max(self._pacing.longest_s, self._trial_s) or LONGEST_S
+        usual_s = max(LONGEST_S, 1.5 * self._span_s)
+        self._longest_s = usual_s if longest_s is None else checked_seconds(longest_s, "longest_s")
+        waited_s = max(self._pacing.wait_s(0), self._pacing.fidgets_s, _HESITATION_S, 4 * self.pause_s)
+        self.kept_s = max(self._longest_s, self._span_s) + self._pacing.lead_s + 2 * waited_s + 2 * MARGIN_S
+        """How far back it may ask for frames."""
+
+        self._parts: list[Movement] = []
+        self._held: Action | None = None
+        self._judged_s = self._deadline_s = math.inf
+        self._last: list[Movement] = []
+        self._done_s = -math.inf
+        """Up to here the stream has been reported."""
+        self._sustained_until_s = self._checked_s = -math.inf
+        self._probe_s, self._fits = math.inf, False
+
+    def actions(self, look: Look, frames: Frames) -> Iterator[Action]:
+        """Those that ``look`` completes. Everyday motion that the model knows as such gives none."""
+        self._frames, self._now_s = frames, look.time
+        self._probe_s = min(self._probe_s, look.time + _PROBE_S)
+        if not self._fits and look.time >= self._probe_s:
+            # A stream that the model cannot take fails now, and not at the first gesture.
+            self._probe_s = look.time + _PROBE_S
+            self._name(0, 0, frames(look.time - _PROBE_S, look.time))
+        for action in self._follow(look):
+            if not action.is_background:
+                yield action
+
+    def _follow(self, look: Look) -> Iterator[Action]:
+        for movement in look.ended:
+            if self._parts and not self._may_continue(movement.start):
+                yield from self._release()
+            if not self._is_afterthought(movement):
+                yield from self._add(movement)
+        if self._parts and not self._may_continue(look.settled_s):
+            yield from self._release()
+        if look.under_way and self._pacing.sustained:
+            yield from self._report_sustained(look.under_way)
+
+    def _may_continue(self, start_s: float) -> bool:
+        return start_s < min(self._deadline_s - _ROUNDING_S, self._parts[0].start + self._span_s)
+
+    def _is_afterthought(self, movement: Movement) -> bool:
+        """A fidget beside the action before it, or the rest of an activity that has been reported."""
+        if movement.start < self._sustained_until_s + max(self._pacing.wait_s(0), _HESITATION_S):
+            self._done_s = max(self._done_s, movement.end)
+            return True
+        if self._parts:
+            return is_fidget(movement, self._parts)
+        if not self._last:
+            return False
+        lag_s, seconds = movement.start - self._last[-1].end, movement.end - movement.start
+        if lag_s < _HESITATION_S and seconds < _BRIEF_S <= moving_s(self._last):
+            return True
+        return lag_s < self._pacing.fidgets_s and is_fidget(movement, self._last)
+
+    def _add(self, movement: Movement) -> Iterator[Action]:
+        earlier, held = self._parts, self._held
+        self._parts = [*earlier, movement]
+        self._held = self._judge(self._parts)
+        if (
+            held
+            and self._held.event.reason
+            and not held.event.reason
+            and not self._judge([movement]).event.reason
+        ):
+            # Two gestures in quick succession.
+            self._parts, self._held = earlier, held
+            yield from self._release(as_judged=True)
+            self._parts, self._held = [movement], self._judge([movement])
+        self._judged_s, self._deadline_s = self._now_s, movement.end + self._wait_s(self._held.event)
+
+    def _wait_s(self, event: Event) -> float:
+        if event.end - event.start > self._longest_s:
+            return 0.0
+        moved_s = moving_s(self._parts)
+        least_s = _HESITATION_S if event.reason or event.end - event.start < _BRIEF_S else 0.0
+        if not self._is_paced:
+            return least_s
+        probabilities = None if event.reason else list(event.probabilities.values())
+        return max(least_s, self._pacing.wait_s(moved_s, probabilities))
+
+    def _release(self, *, as_judged: bool = False) -> Iterator[Action]:
+        parts, action, self._parts, self._held = self._parts, self._held, [], None
+        if action is None or self._pacing.is_slight(parts):
+            return
+        until_s = min(self._now_s, self._deadline_s)
+        if not as_judged and until_s - self._judged_s > _WORTH_ANOTHER_LOOK_S:
+            action = self._judge(parts, until_s)
+        self._last, self._done_s = parts, parts[-1].end
+        yield action
+
+    def _report_sustained(self, under_way: Movement) -> Iterator[Action]:
+        """An activity that goes on is named once in each trial's length."""
+        start_s = max(self._parts[0].start if self._parts else under_way.start, self._checked_s)
+        if under_way.end - start_s < self._span_s + MARGIN_S:
+            return
+        self._checked_s = under_way.end
+        action = self._name(
+            start_s, under_way.end, self._frames(under_way.end - self._trial_s, under_way.end)
+        )
+        sustained = [self._model.classes_[number] for number in self._pacing.sustained]
+        if action.is_background or (not action.event.reason and action.event.label in sustained):
+            self._parts, self._held = [], None
+            self._done_s = self._sustained_until_s = under_way.end
+            yield action
+
+    def _judge(self, parts: list[Movement], until_s: float | None = None) -> Action:
+        strongest = max(each.strength for each in parts)
+        start_s = next(each.start for each in parts if each.strength >= MINOR * strongest)
+        end_s, until_s = parts[-1].end, until_s or self._now_s
+        if end_s - start_s > self._longest_s:
+            return Action(Event(start_s, end_s, UNKNOWN, 0.0, reason="too long for a gesture"))
+        until_s = min(until_s, max(start_s + self._trial_s, end_s + MARGIN_S))
+        lead_s = self._pacing.lead_s if self._pacing.courses else (self._trial_s - (end_s - start_s)) / 2
+        room_s = self._trial_s - (until_s - start_s)
+        first_s = max(start_s - max(min(LEAD * lead_s, room_s), MARGIN_S), min(self._done_s, start_s))
+        recording = self._frames(first_s, until_s)
+        if recording:
+            recording = tuple(framed(each, start_s, end_s, self._trial_s, lead_s) for each in recording)
+        return self._name(start_s, end_s, recording)
+
+    def _name(self, start_s: float, end_s: float, recording: Recording | None) -> Action:
+        if recording is None:
+            return Action(Event(start_s, end_s, UNKNOWN, 0.0, reason="a receiver gave no frames"))
+        try:
+            found = self._model.recognize(recording, cut=True)
+        except DorfError as error:
+            if isinstance(error, NotApplicableError) and not self._fits:
+                raise
+            return Action(Event(start_s, end_s, UNKNOWN, 0.0, reason=str(error)))
+        self._fits = True
+        if found.reason:
+            event = Event(start_s, end_s, UNKNOWN, 0.0, found.probabilities, found.reason)
+            return Action(event, recording, is_background(found.label))
+        return Action(Event(start_s, end_s, found.label, found.confidence, found.probabilities), recording)
+
+
+LEAD = 2

@@ -1,0 +1,186 @@
+"""Cutting recordings out of a stream, as the bytes that the hardware wrote."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dorf import fast
+from dorf.capture import Capture
+from dorf.errors import DorfError
+from dorf.live.detect.segmenter import Segmenter
+from dorf.live.feed import Arrival
+from dorf.live.receivers import Receivers
+from dorf.live.sources import File
+from dorf.reading import Stream
+
+_LONGEST_GAP_S = 0.5
+_LEAST_SHARE = 0.5
+_EDGE_S = 0.1
+_MOST_UNTIMED_BYTES = 8 << 20
+_MOST_AHEAD_S = 60.0
+
+Tick = Callable[[float], bool | None]
+"""Is told the seconds that remain, several times a second. By returning ``True`` it ends the wait."""
+
+
+class Clip(NamedTuple):
+    """One attempt at a recording."""
+
+    files: tuple[bytes, ...]
+    """A whole capture file from each receiver."""
+    fault: str | None
+    """Why it is useless."""
+    warning: str | None = None
+    """Why it may be, if it was meant to hold a gesture."""
+
+
+class _Buffer:
+    """One receiver's recent bytes, and the time and the place of each frame in them."""
+
+    def __init__(self) -> None:
+        self._bytes, self._position = bytearray(), 0
+        self._times, self._offsets = np.empty(0), np.empty(0, np.int64)
+        self._gaps: list[tuple[float, float]] = []
+        self.latest_s = -math.inf
+
+    def add(self, arrival: Arrival) -> None:
+        if arrival.data and arrival.position != self._position + len(self._bytes):
+            self._bytes, self._position = bytearray(), arrival.position
+        self._bytes += arrival.data
+        if arrival.capture is not None:
+            times, is_whole = np.asarray(arrival.capture.times), arrival.offsets >= self._position
+            edges = np.append(self.latest_s, times)
+            self._gaps += [
+                (edges[at], edges[at + 1]) for at in np.flatnonzero(np.diff(edges) > _LONGEST_GAP_S)
+            ]
+            self._times = np.append(self._times, times[is_whole])
+            self._offsets = np.append(self._offsets, arrival.offsets[is_whole])
+            self.latest_s = float(times[-1])
+
+    def resumed_s(self, start_s: float, end_s: float) -> float:
+        """When the frames last came back after a gap between the two times; ``start_s`` if there is none."""
+        return max(
+            [start_s, *(float(resumed) for broke, resumed in self._gaps if broke < end_s or broke < 0)]
+        )
+
+    def frame_s(self, time_s: float) -> float:
+        """The time of the first frame from ``time_s`` on."""
+        later = self._times[self._times >= time_s]
+        return float(later[0]) if len(later) else time_s
+
+    def cut(self, start_s: float, end_s: float) -> bytes:
+        first, stop = np.minimum(self._times.searchsorted([start_s, end_s]), len(self._times) - 1)
+        if first >= stop:
+            return b""
+        return bytes(
+            self._bytes[
+                self._offsets[first:stop].min() - self._position : self._offsets[stop] - self._position
+            ]
+        )
+
+    def forget(self, before_s: float) -> None:
+        frames = min(int(self._times.searchsorted(before_s)), max(len(self._times) - 1, 0))
+        self._times, self._offsets = self._times[frames:], self._offsets[frames:]
+        self._gaps = [gap for gap in self._gaps if gap[1] >= before_s]
+        end, kept = self._position + len(self._bytes), int(self._offsets.min()) if len(self._offsets) else 0
+        if len(self._offsets) <= 1 and end - max(kept, self._position) > 2 * _MOST_UNTIMED_BYTES:
+            # Bytes that bring no frames must not pile up.
+            self._times, self._offsets, kept = self._times[:0], self._offsets[:0], end - _MOST_UNTIMED_BYTES
+        if kept > self._position:
+            del self._bytes[: kept - self._position]
+            self._position = kept
+
+
+class Recorder:
+    """A place in a stream, which moves on by the frames' clock. Past the end it raises ``EOFError``.
+
+    ``transmitter`` and ``rate_hz`` are those that the receivers were opened with.
+    """
+
+    def __init__(
+        self, receivers: Receivers, *, transmitter: str | None = None, rate_hz: float | None = None
+    ) -> None:
+        self.receivers, self._transmitter, self._rate_hz = receivers, transmitter, rate_hz
+        if not all(feed.has_bytes for feed in receivers.feeds):
+            raise DorfError("recordings are cut from a log or a stream, and not from arrays or a packed file")
+        self._arrivals = iter(receivers)
+        self._buffers = [_Buffer() for _ in receivers.feeds]
+        self._now_s = 0.0
+
+    @property
+    def _heard_s(self) -> float:
+        return min(buffer.latest_s for buffer in self._buffers)
+
+    def wait(self, seconds: float, tick: Tick) -> bool:
+        """Let ``seconds`` of frames pass without a break, and say whether ``tick`` cut that short."""
+        start_s = self._now_s
+        while True:
+            resumed_s = max(buffer.resumed_s(start_s, start_s + seconds) for buffer in self._buffers)
+            if resumed_s > start_s:
+                start_s = resumed_s
+            elif self._heard_s >= start_s + seconds:
+                self._move_to(self._buffers[0].frame_s(start_s + seconds))
+                return False
+            else:
+                self._move_to(max(start_s, self._heard_s))
+                if tick(start_s + seconds - self._now_s):
+                    return True
+                self._pull()
+
+    def record(self, seconds: float, tick: Tick) -> Clip:
+        """The next ``seconds``. A ``wait`` must come first."""
+        start_s, end_s = self._now_s, self._now_s + seconds
+        while self._heard_s < end_s and not any(feed.stalled for feed in self.receivers.feeds):
+            tick(end_s - self._heard_s)
+            self._pull()
+        feeds = self.receivers.feeds
+        if growing := [
+            feed.source for feed in feeds if isinstance(feed.source, File) and feed.source.has_grown
+        ]:
+            raise DorfError(
+                f"{growing[0].name} is still being written, and its old frames are no gestures. Follow it: "
+                f"tail -c +1 -F {growing[0].name} | dorf record ... --source -"
+            )
+        pairs = zip(feeds, self._buffers, strict=True)
+        files = tuple(feed.stream.header + buffer.cut(start_s, end_s) for feed, buffer in pairs)
+        self._move_to(max(start_s, min(self._buffers[0].frame_s(end_s), self._heard_s)))
+        return _judged(files, [self._read_back(data) for data in files], seconds)
+
+    def _move_to(self, time_s: float) -> None:
+        self._now_s = time_s
+        is_waiting = bool(self.receivers.absent)
+        for buffer in self._buffers:
+            buffer.forget(max(time_s, buffer.latest_s - _MOST_AHEAD_S) if is_waiting else time_s)
+
+    def _pull(self) -> None:
+        if self.receivers.has_lost_one or not (item := next(self._arrivals, None)):
+            raise EOFError
+        self._buffers[item[0]].add(item[1])
+
+    def _read_back(self, data: bytes) -> list[Capture]:
+        """The verdict is on what would be saved."""
+        stream = Stream(transmitter=self._transmitter, rate_hz=self._rate_hz)
+        return list(filter(None, [stream.feed(data), *iter(stream.flush, None)]))
+
+
+def _judged(files: tuple[bytes, ...], receivers: list[list[Capture]], seconds: float) -> Clip:
+    share, ends_s = 1.0, []
+    for captures in receivers:
+        times = np.concatenate([[0.0], *(np.asarray(capture.times) for capture in captures), [seconds]])
+        if (gap_s := np.diff(times).max()) > _LONGEST_GAP_S or not captures:
+            return Clip(files, f"no frames came for {gap_s:.1f} s")
+        try:
+            fast.check_clock(captures[0])
+            share = min(share, (len(times) - 2) / (seconds * (fast.frame_rate(captures[0]) or 1)))
+        except DorfError as error:
+            return Clip(files, str(error))
+        segmenter = Segmenter()
+        ends_s += [motion.end for capture in captures for motion in segmenter.push(capture)]
+        ends_s += [motion.end for motion in segmenter.flush()]
+    if share < _LEAST_SHARE:
+        return Clip(files, None, f"{1 - share:.0%} of its frames were lost")
+    if not ends_s:
+        return Clip(files, None, "no motion stands out in it")
+    return Clip(files, None, "the motion had not ended" if max(ends_s) > seconds - _EDGE_S else None)

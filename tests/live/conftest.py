@@ -1,0 +1,21 @@
+from functools import cache
+
+import pytest
+
+import dorf
+from dorf import simulate
+from support.streams import LABELS
+
+
+@pytest.fixture(scope="session")
+def model_for(tmp_path_factory):
+    """The file of a model of `LABELS`, for a radio with these settings of the simulator."""
+
+    @cache
+    def train(links, subcarriers):
+        path = tmp_path_factory.mktemp("live") / "m.dorf"
+        data = simulate.dataset(4, LABELS, 4, frames=400, links=links, subcarriers=subcarriers)
+        dorf.Recognizer("dorf").fit(data).save(path)
+        return path
+
+    return lambda links=3, subcarriers=52: train(links, subcarriers)
