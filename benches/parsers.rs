@@ -52,7 +52,9 @@ fn nexmon_80_mhz(chip_id: u8) -> Vec<u8> {
 
 fn esp32_40_mhz() -> Vec<u8> {
     file(&[], 384, |time, values| {
-        let numbers: Vec<i8> = values.iter().map(|byte| byte.cast_signed() / 4).collect();
+        let mut numbers: Vec<i8> = values.iter().map(|byte| byte.cast_signed() / 4).collect();
+        // The guards of the HT field.
+        numbers[246..268].fill(0);
         let radio = "02:00:00:00:00:01,-50,11,1,7,1,1,1,0,0,0,0,-95,0,6,1";
         format!("CSI_DATA,1,{radio},{time},0,60,0,384,0,\"{numbers:?}\"\n").into_bytes()
     })

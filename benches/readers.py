@@ -5,7 +5,6 @@ With DORF_TEST_DATA set, real recordings are timed too. Peak memory is measured 
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -19,19 +18,13 @@ import numpy as np
 
 import dorf
 from harness import best_times, machine, print_table
+from read_memory import peak_share
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import captures as made
 
 TRIAL_FRAMES = 500
 PCAP_HEADER = 24
-PEAK_SCRIPT = """
-import re, sys, dorf
-peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-before = peak()
-output = dorf.read(sys.argv[1]).csi.nbytes
-print(peak() - before, output)
-"""
 
 
 @dataclass(frozen=True)
@@ -87,13 +80,6 @@ def speeds(case: Case, path: Path) -> list[str]:
     ours, theirs = best_times(lambda: dorf.read(path), lambda: case.read_with_peer(path))
     rates = (f"{megabytes / seconds:,.0f}" for seconds in (ours, theirs))
     return [case.name, f"{megabytes:.3g}", *rates, f"{theirs / ours:.1f}x"]
-
-
-def peak_share(path: Path) -> str:
-    if sys.platform != "linux":
-        return "not measured"
-    peak, output = map(int, subprocess.check_output([sys.executable, "-c", PEAK_SCRIPT, path]).split())
-    return f"{peak / (path.stat().st_size + output):.2f}"
 
 
 def main() -> None:

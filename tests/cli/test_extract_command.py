@@ -75,3 +75,24 @@ def test_an_export_replaces_an_older_one(cli, files, tmp_path):
         cli("extract", path, "-o", tmp_path / "out", "--no-field")
     with np.load(tmp_path / "out") as saved:
         assert saved["files"].tolist() == [str(files[1])]
+
+
+def test_a_folder_gives_its_usable_files_and_names_the_others(cli, files, tmp_path):
+    np.savez(tmp_path / "frozen.npz", csi=np.ones((1, 52, 200), complex), rate_hz=100)
+    for _ in range(2):
+        done = cli("extract", tmp_path, "-o", tmp_path / "out.npz", "--no-field")
+    assert done.stderr.count("skipped") == 1 and "frozen.npz: the CSI never changes" in done.stderr
+    with np.load(tmp_path / "out.npz") as saved:
+        assert saved["files"].tolist() == list(map(str, files))
+    assert (
+        "never changes"
+        in cli("extract", tmp_path / "frozen.npz", "-o", tmp_path / "out.npz", status=1).stderr
+    )
+
+
+@pytest.mark.parametrize("clock", [{}, {"times": np.zeros(300)}], ids=["none", "stuck"])
+def test_the_rate_stands_in_for_a_missing_clock(cli, files, tmp_path, clock):
+    np.savez(files[1], csi=dorf.read(files[0]).csi, **clock)
+    cli("extract", files[1], "-o", tmp_path / "out.npz", "--no-field", "--rate", 50)
+    with np.load(tmp_path / "out.npz") as saved:
+        assert saved["times"][-1] == pytest.approx(299 / 50)

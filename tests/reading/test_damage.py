@@ -1,9 +1,12 @@
 """Cut, damaged and foreign input."""
 
 import contextlib
+import gzip
+import io
 import struct
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -188,6 +191,28 @@ def test_refusals_need_little_memory(saved, start, size, message):
     with (path := saved(start)).open("ab") as file:
         file.truncate(size)
     assert message in under_memory_cap(path, 64)
+
+
+def zip_bomb(rows):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("log.csv", rows)
+    return file.getvalue()
+
+
+ROW = written("esp32-tool").frames[0]
+BOMBS = {
+    "gzip": (lambda: gzip.compress(ROW * 20_000) * 1000, "limit of 100 times"),
+    "zip": (lambda: zip_bomb(bytes(70 << 20)), "limit of 100 times"),
+    "a million columns": (lambda: (b"7," * 10**6 + b"\n") * 20, "limit of 1 MiB"),
+    "a million names": (lambda: b"csi_7," * 10**6 + b"\n" + b"7," * 10**6, "limit of 1 MiB"),
+}
+
+
+@linux_only
+@pytest.mark.parametrize("bomb", BOMBS)
+def test_a_bomb_is_refused_with_little_memory(saved, bomb):
+    make, message = BOMBS[bomb]
+    assert message in under_memory_cap(saved(make()), 256)
 
 
 @linux_only

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,9 +60,23 @@ def test_verdicts(cli, tmp_path):
 
 def test_a_bad_file_is_named_and_the_others_are_still_shown(cli, busy, tmp_path):
     (tmp_path / "notes.txt").write_text("no capture")
-    done = cli("info", tmp_path / "notes.txt", tmp_path / "missing", tmp_path, busy, status=1)
+    (tmp_path / "empty").mkdir()
+    done = cli("info", tmp_path / "notes.txt", tmp_path / "missing", tmp_path / "empty", busy, status=1)
     assert done.stdout.startswith(str(busy))
     assert done.stderr.count("error: ") == 3 and "notes.txt: it is not a CSI capture" in done.stderr
+
+
+def test_a_folder_is_summed_up(cli, busy, tmp_path):
+    (tmp_path / "short.dat").write_bytes(written("intel5300-20").data)
+    (tmp_path / "README.md").write_text("no capture")
+    assert cli("info", tmp_path).stdout.endswith("In all: 1 fit, 1 not fit\n")
+    assert len(cli("info", tmp_path, "--json").stdout.splitlines()) == 2
+
+
+def test_a_model_is_described(cli):
+    model = Path(__file__).parents[1] / "release" / "stored" / "dorf-intel.dorf"
+    assert "circle, left-right, up-down" in cli("info", model).stdout
+    assert json.loads(cli("info", model, "--json").stdout)["method"] == "dorf"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="such a name is not allowed")

@@ -1,7 +1,5 @@
 """Reading a source while it arrives."""
 
-import itertools
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,39 +9,7 @@ import dorf
 from dorf.reading import Stream
 from support import captures as made
 from support.captures import MAC, OTHER_MAC, VARIANTS, written
-
-
-def follow(data, sizes=(4096,), **options):
-    """The stream after `data` in chunks of `sizes`, its captures, and where their frames start."""
-    stream, captures, offsets, source = Stream(**options), [], [], iter(data)
-
-    def keep(capture):
-        if capture is not None:
-            captures.append(capture)
-            offsets.extend(stream.offsets)
-        return capture
-
-    for size in itertools.cycle(sizes):
-        if not (chunk := bytes(itertools.islice(source, size))):
-            break
-        keep(stream.feed(chunk))
-    while keep(stream.flush()):
-        pass
-    return stream, captures, offsets
-
-
-def series(captures):
-    """The captures joined for as long as they share their info."""
-    runs = [list(run) for _, run in itertools.groupby(captures, lambda capture: capture.info)]
-    return [
-        dorf.Capture(
-            np.concatenate([part.csi for part in run], -1),
-            np.concatenate([part.times for part in run]),
-            run[0].info,
-        )
-        for run in runs
-    ]
-
+from support.following import follow, series
 
 chunk_sizes = st.lists(st.integers(1, 3000), min_size=1, max_size=5).map(lambda sizes: [*sizes, 200])
 

@@ -93,7 +93,7 @@ CHANSPECS = {20: 0x1006, 40: 0xD826, 80: 0xE29B, 160: 0xE832}
 
 def nexmon_words(values, chip, dialect, exponent):
     if chip in ("bcm4339", "bcm43455c0"):
-        return pairs(values, dialect == "magic4").astype("<i2").tobytes()
+        return pairs(values, dialect in ("magic4", "header14")).astype("<i2").tobytes()
     magnitude, power = (8, 5) if chip == "bcm4358" else (11, 6)
     re, im = (np.abs(part) | (part < 0) << magnitude for part in pairs(values).T)
     return ((re << magnitude + 1 | im) << power | exponent % 2**power).astype("<u4").tobytes()
@@ -105,6 +105,8 @@ def nexmon_payload(
     """One packet. `values` is a full FFT in FFT order."""
     (rx, tx), words = link, nexmon_words(values, chip, dialect, exponent)
     chanspec, chip_id = CHANSPECS[len(values) * 20 // 64], chip_id or CHIP_IDS[chip]
+    if dialect == "header14":
+        return b"\x11" * 4 + address(mac) + bytes(4) + words[:-4]
     if dialect == "ubilocate":
         trailer = (b"\xaf\xde\x27\x08" + bytes(3) + struct.pack("4b", *[RSSI_DBM] * 4)).ljust(128, b"\0")
         fields = struct.pack("<4H", 0, rx * 4 + tx, chanspec, sequence)
@@ -218,9 +220,15 @@ def atheros_values(values):
 
 
 def atheros_record(time, values, rx, tx, tones, *, order="<", mac=MAC):
+    """`order` is that of all integers, or of the length and then of the others."""
     payload = mpdu(mac)
     fields = time, len(values), 2437, 0, 0, 0x80, tones == 114, tones, rx, tx, 45, 40, 40, 128, len(payload)
-    return struct.pack(f"{order}HQHH11BH", 25 + len(values) + len(payload), *fields) + values + payload
+    return (
+        struct.pack(f"{order[0]}H", 25 + len(values) + len(payload))
+        + struct.pack(f"{order[-1]}QHH11BH", *fields)
+        + values
+        + payload
+    )
 
 
 def atheros(count, width=20, rx=3, tx=2, *, order="<", flag=b"", start=0, mac=MAC):
@@ -266,14 +274,21 @@ def picoscenes(count, device=0x9300, version=4, *, start=0, mac=MAC):
         elif device == 0x9300:
             packed = atheros_values(values)
         body = struct.pack("<H", device) + bytes(version >= 4)
-        body += struct.pack("<bHQQIH3B", 1, 20, 2_437_000_000, 20_000_000, 312_500, len(tones), 2, 2, 0)
+        body += struct.pack("<bHQ", 1, 20, 2_437_000_000) + bytes(9 * (version >= 5))
+        body += struct.pack("<QIH3B", 20_000_000, 312_500, len(tones), 2, 2, 0)
         body += b"\x01\0" * (version >= 3) + bytes([selection]) + bytes(2 * (version >= 2))
-        is_ax = device in (0x2000, 0x2100)
+        is_ax, is_recent = device in (0x2000, 0x2100), version > 4
         basic = struct.pack("<HQ5b", device, 0 if is_ax else time, -92, RSSI_DBM, 0, 0, 0)
         segments = [segment(b"RxSBasic", 1, basic), segment(b"Unknown", 7, b"abc")]
         segments += [segment(b"MVMExtra", 1, b"\x10\x01" + ax_header(time, 0, 2, 2, 56, False))] * is_ax
         segments += [segment(b"CSI", version, body + struct.pack("<I", len(packed)) + packed)]
-        rest = struct.pack("<IHB", 0x20150315, 1, len(segments)) + b"".join(segments) + mpdu(mac)
+        if is_recent:
+            basic = struct.pack(
+                "<HQQ5b", device, time * (index != 1), 2**32 * 10**8 + 1000 * time, -92, RSSI_DBM, 0, 0, 0
+            )
+            segments[0], segments[2] = segment(b"RxSBasic", 4, basic), segment(b"MVMExtra", 1, bytes(274))
+        rest = struct.pack("<IHB", 0x20150315, 1 + is_recent, len(segments)) + b"\1\0" * is_recent
+        rest += b"".join(segments) + struct.pack("<I", len(mpdu(mac))) * is_recent + mpdu(mac)
         frames.append(struct.pack("<I", len(rest)) + rest)
     return Written(b"", frames, csi, tones, links)
 
@@ -326,6 +341,7 @@ _WRITERS = {
     "nexmon-pi-20": _variant(nexmon),
     "nexmon-pi-40-old": _variant(nexmon, 40, dialect="magic4"),
     "nexmon-pi-80-header44": _variant(nexmon, 80, dialect="header44", container=Container(spare=b"abcd")),
+    "nexmon-2018": _variant(nexmon, 80, dialect="header14"),
     "nexmon-nexus5": _variant(nexmon, 20, grid([0], 2), chip="bcm4339", dialect="magic4", step=0),
     "nexmon-nexus6p": _variant(nexmon, 40, grid([0, 1], 2), chip="bcm4358", dialect="magic4", chip_id=0xDEAD),
     "nexmon-router-3x1": _variant(nexmon, 20, grid([0, 1, 3], 1), dialect="magic4", **_ROUTER),
@@ -344,6 +360,8 @@ _WRITERS = {
     "atheros-40-big-endian": _variant(atheros, 40, 3, 3, order=">"),
     "atheros-flag-big-endian": _variant(atheros, 20, 2, 1, order=">", flag=b"\xff"),
     "atheros-flag": _variant(atheros, 40, 1, 1, flag=b"\0"),
+    "atheros-big-endian-lengths": _variant(atheros, 20, 2, 1, order="><"),
+    "atheros-little-endian-lengths": _variant(atheros, 20, 2, 1, order="<>"),
     "esp32-tool": _variant(esp32, "tool"),
     "esp32-tool-secondary": _variant(esp32, "tool", ASCENDING, secondary=1, stated=384),
     "esp32-ht20": _variant(esp32, "esp-csi", FFT_ORDER, USED[20], ht_fields=1),
@@ -367,6 +385,7 @@ _WRITERS = {
     "picoscenes-9300": _variant(picoscenes, 0x9300, 2),
     "picoscenes-ax200": _variant(picoscenes, 0x2000, 3),
     "picoscenes-ax210": _variant(picoscenes, 0x2100, 4),
+    "picoscenes-recent": _variant(picoscenes, 0x2100, 7),
 }
 VARIANTS = list(_WRITERS)
 """Every format, dialect and container. Each name starts with its format's."""

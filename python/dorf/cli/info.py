@@ -1,105 +1,120 @@
-"""``dorf info``: what a capture file holds, and whether it is fit for sensing."""
+"""``dorf info``: what capture files and models hold, and whether the captures are fit for sensing."""
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-import numpy as np
 import typer
 
-from dorf.capture import Capture, CaptureInfo, Group, Link
-from dorf.cli.options import Carrier, Files, Json, Transmitter
+from dorf._util.file_kinds import MODEL
+from dorf._util.terminal import as_text
+from dorf.capture import CaptureInfo, Group, Link
+from dorf.cli import _reading
+from dorf.cli.options import Carrier, Json, Rate, Transmitter
 from dorf.errors import DorfError
-from dorf.fast import check_clock, frame_rate
-from dorf.reading import read
+from dorf.reading import Diagnosis, capture_files, diagnose, read
 
-_GAP_INTERVALS = 5
-"""A pause counts as a gap from this many of the usual intervals between frames."""
 _MOST_SHOWN = 6
-_SLOW_HZ = 50
-"""Below this rate a hand at 0.7 m/s aliases at 5 GHz."""
+
+Rows = Iterable[tuple[str, str]]
 
 
 def command(
-    files: Files, carrier: Carrier = None, transmitter: Transmitter = None, as_json: Json = False
+    files: Annotated[list[Path], typer.Argument(help="Capture files, folders of them, or models.")],
+    carrier: Carrier = None,
+    rate: Rate = None,
+    transmitter: Transmitter = None,
+    as_json: Json = False,
+    group: _reading.Group = None,
+    member: _reading.Member = None,
+    variable: _reading.Variable = None,
+    axes: _reading.Axes = None,
+    tone_order: _reading.ToneOrder = None,
+    iq_order: _reading.IqOrder = None,
 ) -> None:
-    """Show what capture files hold, and whether they are fit for sensing."""
-    failures = 0
-    for index, path in enumerate(files):
+    """Show what capture files or models hold, and whether the captures are fit for sensing."""
+    options: dict[str, Any] = {
+        "carrier_hz": carrier,
+        "rate_hz": rate,
+        "transmitter": transmitter,
+        "group": group,
+    }
+    options |= {
+        "member": member,
+        "variable": variable,
+        "axes": axes,
+        "tone_order": tone_order,
+        "iq_order": iq_order,
+    }
+    outcomes: Counter[str] = Counter()
+
+    def report(path: Path, error: Exception) -> None:
+        print(
+            f"error: {path}: {error.strerror}" if isinstance(error, OSError) else f"error: {error}",
+            file=sys.stderr,
+        )
+        outcomes["unreadable"] += 1
+
+    for given in files:
         try:
-            capture = read(path, carrier_hz=carrier, transmitter=transmitter)
+            paths = capture_files([given])
         except (DorfError, OSError) as error:
-            reason = f"{path}: {error.strerror}" if isinstance(error, OSError) else error
-            print(f"error: {reason}", file=sys.stderr)
-            failures += 1
+            report(given, error)
             continue
-        facts = _facts(capture)
-        if as_json:
-            print(json.dumps({"file": str(path), **facts}))
-        else:
-            name = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(path))
-            rows = (f"  {title:<14}{text}" for title, text in _rows(capture.info, facts))
-            print("\n" * (index > failures) + name, *rows, sep="\n")
-    if failures:
+        for path in paths:
+            try:
+                outcome, record, rows = _described(path, options)
+            except (DorfError, OSError) as error:
+                report(path, error)
+                continue
+            if as_json:
+                print(json.dumps({"file": str(path), **record}))
+            else:
+                is_first = outcomes.total() == outcomes["unreadable"]
+                lines = (f"  {title:<14}{as_text(text)}" for title, text in rows)
+                print("\n" * (not is_first) + as_text(path), *lines, sep="\n")
+            outcomes[outcome] += 1
+    if not as_json and any(path.is_dir() for path in files):
+        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
+        print(f"\nIn all: {counts}")
+    if outcomes["unreadable"]:
         raise typer.Exit(1)
 
 
-def _facts(capture: Capture) -> dict[str, Any]:
-    info, rssi = capture.info, capture.rssi_dbm
-    try:
-        check_clock(capture)
-        unfit = None
-    except DorfError as error:
-        unfit = str(error)
-    timing = _timing(capture)
-    return {
-        **asdict(info),
-        "subcarriers": info.subcarriers.tolist(),
-        "occupied_hz": info.occupied_hz,
-        "frames": capture.csi.shape[-1],
-        **timing,
-        "rssi_dbm": None if rssi is None else round(float(np.nanmean(rssi)), 1),
-        "fit_for_sensing": unfit is None,
-        "reason": unfit,
-        "notes": list(_notes(info, timing)),
-    }
+def _described(path: Path, options: Mapping[str, Any]) -> tuple[str, dict[str, Any], Rows]:
+    """A word for the summary, the JSON, and the rows of text."""
+    if _is_model(path):
+        from dorf.recognizer import describe_model
+
+        return "models", *describe_model(path)
+    capture = read(path, **options)
+    info, diagnosis = capture.info, diagnose(capture)
+    record = {**asdict(info), "subcarriers": info.subcarriers.tolist(), "occupied_hz": info.occupied_hz}
+    return (
+        "fit" if diagnosis.fit_for_sensing else "not fit",
+        record | diagnosis.to_dict(),
+        _rows(info, diagnosis),
+    )
 
 
-def _timing(capture: Capture) -> dict[str, Any]:
-    try:
-        rate_hz = frame_rate(capture)
-    except DorfError:
-        rate_hz = None
-    times = np.zeros(1) if capture.times is None else capture.times
-    steps = np.diff(times)
-    gaps = steps[steps * (rate_hz or 0) > _GAP_INTERVALS]
-    return {
-        "duration_s": None if capture.times is None else float(np.ptp(times)),
-        "rate_hz": rate_hz,
-        "gaps": len(gaps),
-        "gaps_s": float(gaps.sum()),
-        "longest_gap_s": float(gaps.max(initial=0)),
-        "repeated_timestamps": int(np.sum(steps == 0)),
-        "steps_back": int(np.sum(steps < 0)),
-    }
+def _is_model(path: Path) -> bool:
+    # A pipe can be read only once.
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.peek(9)[8:9] == b"{" and MODEL.is_ours(file)
 
 
-def _notes(info: CaptureInfo, timing: dict[str, Any]) -> Iterator[str]:
-    if timing["duration_s"] is None:
-        yield "the file has no clock, so velocities will be in wavelengths per sample"
-    elif info.carrier_hz is None:
-        yield "the file records no carrier: give --carrier for velocities in m/s"
-    if (timing["rate_hz"] or _SLOW_HZ) < _SLOW_HZ:
-        yield f"under {_SLOW_HZ} frames/s, fast motion aliases; aim for 100 or more"
-    if len(info.transmitters) > 1:
-        yield "transmitters are never mixed: choose another with --transmitter"
-
-
-def _rows(info: CaptureInfo, facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    details = ", ".join(filter(None, (info.container, info.dialect, info.iq_order)))
+def _rows(info: CaptureInfo, diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
+    details = ", ".join(
+        filter(None, (info.container, info.dialect, info.iq_order if info.has_phase else "amplitudes"))
+    )
     yield "format", info.format + (f" ({details})" if details else "")
+    yield from _listed("read as", list(info.layout), len(info.layout))
     yield "chip", info.chip or "not recorded"
     receivers, streams = (", ".join(map(str, sorted(set(side)))) for side in zip(*info.links, strict=True))
     yield "antennas", f"{_shape(info.links)}: receive antennas {receivers}; streams {streams}"
@@ -107,9 +122,9 @@ def _rows(info: CaptureInfo, facts: dict[str, Any]) -> Iterator[tuple[str, str]]
     yield "band", _band(info.bandwidth_hz, info.carrier_hz) + filled
     tones = info.subcarriers
     yield "subcarriers", f"{len(tones)} from {tones[0]} to {tones[-1]}, {info.spacing_hz / 1e3:g} kHz apart"
-    yield from _clock_rows(facts)
-    if facts["rssi_dbm"] is not None:
-        yield "RSSI", f"{facts['rssi_dbm']:.0f} dBm on average"
+    yield from _clock_rows(diagnosis)
+    if diagnosis.rssi_dbm is not None:
+        yield "RSSI", f"{diagnosis.rssi_dbm:.0f} dBm on average"
     senders = [
         f"{mac}: {_frames(count)}" + " (read)" * (mac == info.transmitter)
         for mac, count in info.transmitters.items()
@@ -120,25 +135,27 @@ def _rows(info: CaptureInfo, facts: dict[str, Any]) -> Iterator[tuple[str, str]]
     yield from _listed("left out", _counts(info.left_out))
     cut = [f"a last record, cut off after {info.trailing_bytes:,} bytes"] * bool(info.trailing_bytes)
     yield from _listed("skipped", _counts(info.skipped) + cut or ["nothing"])
-    yield "sensing", "fit" if facts["fit_for_sensing"] else f"not fit: {facts['reason']}"
-    yield from _listed("notes", facts["notes"])
+    yield from _listed(
+        "sensing", [f"not fit: {diagnosis.faults[0]}", *diagnosis.faults[1:]] if diagnosis.faults else ["fit"]
+    )
+    yield from _listed("notes", list(diagnosis.notes), len(diagnosis.notes))
 
 
-def _clock_rows(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    yield "frames", f"{facts['frames']:,}"
-    if facts["duration_s"] is None:
+def _clock_rows(facts: Diagnosis) -> Iterator[tuple[str, str]]:
+    yield "frames", f"{facts.frames:,}"
+    if facts.duration_s is None:
         return
-    yield "duration", f"{facts['duration_s']:.2f} s, counted from the first frame (absolute time unknown)"
-    yield "rate", f"{facts['rate_hz']:g} frames/s" if facts["rate_hz"] else "unknown"
-    gaps = f"{facts['gaps']:,}: {facts['gaps_s']:.2f} s in all, the longest {facts['longest_gap_s']:.2f} s"
-    yield "gaps", gaps if facts["gaps"] else "none"
-    faults = {"repeated timestamps": facts["repeated_timestamps"], "steps back": facts["steps_back"]}
+    yield "duration", f"{facts.duration_s:.2f} s, counted from the first frame (absolute time unknown)"
+    yield "rate", f"{facts.rate_hz:g} frames/s" if facts.rate_hz else "unknown"
+    gaps = f"{facts.gaps:,}: {facts.gaps_s:.2f} s in all, the longest {facts.longest_gap_s:.2f} s"
+    yield "gaps", gaps if facts.gaps else "none"
+    faults = {"repeated timestamps": facts.repeated_timestamps, "steps back": facts.steps_back}
     yield from _listed("clock", _counts(faults))
 
 
-def _listed(title: str, items: list[str]) -> Iterator[tuple[str, str]]:
-    more = [f"and {len(items) - _MOST_SHOWN:,} more"] * (len(items) > _MOST_SHOWN)
-    for index, item in enumerate(items[:_MOST_SHOWN] + more):
+def _listed(title: str, items: list[str], most: int = _MOST_SHOWN) -> Iterator[tuple[str, str]]:
+    more = [f"and {len(items) - most:,} more"] * (len(items) > most)
+    for index, item in enumerate(items[:most] + more):
         yield "" if index else title, item
 
 
@@ -162,4 +179,5 @@ def _band(width_hz: float, carrier_hz: float | None) -> str:
 
 def _group(group: Group) -> str:
     sender = f", from {group.transmitter}" if group.transmitter else ""
+    sender += f", receiver {group.receiver + 1}" * bool(group.receiver)
     return f"{_frames(group.frames)}, {_shape(group.links)}, {group.occupied_hz / 1e6:g} MHz{sender}"

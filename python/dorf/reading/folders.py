@@ -11,7 +11,7 @@ from dorf.errors import DorfError
 _OTHER_SUFFIXES = frozenset({
     ".md", ".rst", ".pdf", ".doc", ".docx", ".html", ".tex", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".mp4",
     ".avi", ".mov", ".mkv", ".wav", ".py", ".pyc", ".ipynb", ".m", ".sh", ".c", ".h", ".cpp", ".yaml", ".yml",
-    ".toml", ".ini", ".cfg", ".db", ".dorf", ".pt", ".pth", ".onnx",
+    ".toml", ".json", ".ini", ".cfg", ".db", ".dorf", ".pt", ".pth", ".onnx",
 })  # fmt: skip
 _OTHER_STEMS = frozenset({"readme", "license", "licence", "notes", "manifest", "labels", "metadata"})
 

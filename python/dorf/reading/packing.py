@@ -112,8 +112,6 @@ def unpack(file: io.BufferedReader, size: int, member: str | None, stack: ExitSt
     """The content of ``file``, which stays open for as long as ``stack``."""
     content = Content(file, kind_of(file), lambda: size, size)
     while content.kind in ("gzip", "zip"):
-        if len(content.layers) == _MOST_LAYERS:
-            raise DorfError(f"it is packed more than {_MOST_LAYERS} times over; unpack it")
         content = _gunzip(content, stack) if content.kind == "gzip" else _unzip(content, member, stack)
     if content.kind == "tar":
         raise DorfError("it is a tar archive; unpack it")
@@ -123,6 +121,8 @@ def unpack(file: io.BufferedReader, size: int, member: str | None, stack: ExitSt
 
 
 def _inside(outer: Content, layer: str, stream: Any, size: int, packed: Callable[[], int]) -> Content:
+    if len(outer.layers) == _MOST_LAYERS:
+        raise DorfError(f"it is packed more than {_MOST_LAYERS} times over; unpack it")
     file = io.BufferedReader(_Unpacked(stream, layer, packed))
     return Content(file, kind_of(file), packed, size, (layer, *outer.layers))
 

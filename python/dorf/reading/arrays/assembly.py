@@ -31,6 +31,8 @@ class Choices:
 def load(file: IO[bytes], format: str, packed: int, choices: Choices) -> Capture:
     """The capture in a ``file`` that took ``packed`` bytes on disk."""
     with containers.opened(file, format, packed) as stored:
+        if "dorf_version" in stored:
+            raise DorfError("it is a result of dorf extract, and no capture")
         values = variables.values(stored, variables.csi_name(stored, choices.variable))
         clock = variables.clock(stored, values.shape)
         carrier_hz = choices.carrier_hz or checked_carrier(variables.carrier_hz(stored))

@@ -218,7 +218,8 @@ def _hdf5(file: IO[bytes], packed: int) -> Iterator[Variables]:
             raise DorfError(f"{dataset.name} is stored in other files, which are never opened")
         array = np.asarray(dataset[()])
         if array.dtype.names == ("real", "imag"):
-            array = array["real"].astype(np.float32) + np.complex64(1j) * array["imag"].astype(np.float32)
+            parts, array = array, np.empty(array.shape, np.result_type(array.dtype["real"], np.complex64))
+            array.real, array.imag = parts["real"], parts["imag"]
         return array.T.squeeze() if is_matlab else array
 
     def variable(dataset: Any) -> Variable:

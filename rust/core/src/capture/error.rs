@@ -20,6 +20,11 @@ pub enum Error {
     Unrecognised(String),
     #[error("no usable CSI in {bytes} bytes of {what} data: {}", what_was_seen(.skipped, *.trailing_bytes))]
     NoCsi { what: &'static str, bytes: u64, skipped: Tally, trailing_bytes: usize },
+    #[error(
+        "it has {rows} rows of {columns} values, and no nulls or known count of tones; a row must be a frame, not a \
+         subcarrier, so transpose it, or save it as npy"
+    )]
+    Transposed { rows: usize, columns: usize },
     #[error("none of its frames can be used: {}", what_was_seen(.0, 0))]
     NoFrames(Tally),
     #[error("it has more than the limit of {MAX_FRAMES} frames; split it")]

@@ -35,6 +35,8 @@ pub struct Log {
     /// Whether text turned out to be a table, and if so whether it has a clock.
     pub(super) is_table: bool,
     pub has_clock: bool,
+    /// With fewer rows than this, a table more likely has a row for each subcarrier.
+    pub(super) fewest_frames: usize,
     /// How a table is read, and where it could be read otherwise.
     pub layout: Vec<String>,
     pub doubts: Vec<String>,
@@ -64,6 +66,7 @@ impl Log {
             position: 0,
             is_table: false,
             has_clock: true,
+            fewest_frames: 0,
             layout: Vec::new(),
             doubts: Vec::new(),
             overrides,

@@ -69,7 +69,11 @@ impl Parser {
     pub fn finish(&mut self) -> Result<(), Error> {
         self.log.has_ended = true;
         self.flush()?;
-        if self.found_csi { Ok(()) } else { Err(self.refusal()) }
+        match (self.log.frames.len(), self.log.fewest_frames) {
+            _ if !self.found_csi => Err(self.refusal()),
+            (rows, columns) if rows < columns => Err(Error::Transposed { rows, columns }),
+            _ => Ok(()),
+        }
     }
 
     fn advance(&mut self, at_end: bool) -> Result<(), Error> {

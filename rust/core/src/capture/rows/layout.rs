@@ -59,7 +59,7 @@ impl Layout {
             Self::new(plan, Order::between(low, high, upper_first), links).after(64)
         };
         match count {
-            128 => layouts.push(after_legacy(Plan::Ht20, -30, 33, false, 1)),
+            128 => layouts.insert(0, after_legacy(Plan::Ht20, -30, 33, false, 1)),
             188 => layouts.push(after_legacy(Plan::Ht20, -30, 31, false, 2)),
             190 => layouts.extend(
                 [(-32, 30), (-30, 31)].map(|(low, high)| after_legacy(Plan::Ht20, low, high, false, 2)),
@@ -158,6 +158,10 @@ impl Layout {
                 }
             }
         }
+        if self.order.range == Some((-30, 33)) {
+            // Its own nulls are among those of other layouts. The guards that end the legacy field are not.
+            (count, total) = (count + 5.0, total + power[59..64].iter().sum::<f32>());
+        }
         if count == 0.0 {
             // Junk covers the only null, so the layout fits unless another fits better.
             return Some(QUIET);
@@ -224,7 +228,7 @@ mod tests {
 
     fn power_of(layout: Layout, count: usize) -> Vec<f32> {
         let mut power = vec![0.0; count];
-        power[..layout.lead].fill(400.0);
+        power[..layout.lead.min(59)].fill(400.0);
         layout.used_positions().concat().into_iter().for_each(|position| power[position] = 400.0);
         power
     }

@@ -199,10 +199,11 @@ fn are_polar(rows: &[&[f32]], halves: bool) -> bool {
     let tenth = all().count() / 10;
     let outnumber_a_tenth =
         |is_meant: fn((f32, f32)) -> bool| all().filter(|&pair| is_meant(pair)).count() > tenth;
+    let takes_both_signs =
+        outnumber_a_tenth(|(_, phase)| phase < 0.0) && outnumber_a_tenth(|(_, phase)| phase > 0.0);
     let goes_round = outnumber_a_tenth(|(_, phase)| phase > 1.5 * PI)
         && outnumber_a_tenth(|(amplitude, _)| amplitude > 2.0 * TAU);
-    !outnumber_a_tenth(|(amplitude, _)| amplitude < 0.0)
-        && (outnumber_a_tenth(|(_, phase)| phase < 0.0) || goes_round)
+    !outnumber_a_tenth(|(amplitude, _)| amplitude < 0.0) && (takes_both_signs || goes_round)
 }
 
 /// Whether numbers are no more like their neighbour than like the next but one, as parts side by side are.

@@ -95,7 +95,11 @@ impl Sample {
             let nearest = used[used.partition_point(|&other| other < tone).min(used.len() - 1)];
             for link in 0..layout.links.into() {
                 let level = |tone| self.levels[layout.position(link, layout.place(tone))];
-                odd += usize::from(level(nearest) > 0.0 && contrast(level(tone), level(nearest)) > 0.3);
+                // A few large values are no evidence: a clock beside the values would be one.
+                let can_be_junk = layout.has_guards() || level(tone) < level(nearest);
+                odd += usize::from(
+                    can_be_junk && level(nearest) > 0.0 && contrast(level(tone), level(nearest)) > 0.3,
+                );
                 all += 1;
             }
         }
@@ -221,8 +225,13 @@ impl Reading {
         if layout.order.range.is_none() && layout.plan != Plan::Grouped20 {
             let mut seams = Seams::default();
             sample.rows.iter().for_each(|row| seams.add(&layout, row));
-            is_order_certain |= seams.upper_first().is_some();
-            layout.order.upper_first = upper_first.or(seams.upper_first()).unwrap_or(false);
+            // What is left of a full FFT keeps its guards, which lie in the middle in FFT order.
+            let middle = layout.size() / 2;
+            let is_hollow =
+                layout.links == 1 && sample.levels[middle - 2..=middle + 2].iter().all(|&level| level == 0.0);
+            let shown = is_hollow.then_some(true).or(seams.upper_first());
+            is_order_certain |= shown.is_some();
+            layout.order.upper_first = upper_first.or(shown).unwrap_or(false);
         }
         is_order_certain |= layout.plan == Plan::Grouped20;
 
@@ -252,7 +261,9 @@ impl Reading {
     /// Whether the rows are a channel when read this way: most tones are live, and they are coherent.
     pub fn is_plausible(&self) -> bool {
         let least = if self.parts.has_phase() { COHERENT } else { COHERENT_AMPLITUDES };
-        3 * self.live(&self.is_live).count() >= 2 * self.is_live.len()
+        let is_assumed = self.evidence == Evidence::Nothing && self.layout.order.range.is_some();
+        let most_dead = self.is_live.len() / if is_assumed { 16 } else { 3 };
+        self.is_live.iter().filter(|&&is_live| !is_live).count() <= most_dead
             && (self.coherence >= least
                 || (self.evidence == Evidence::Nulls && self.layout.size().is_power_of_two()))
     }

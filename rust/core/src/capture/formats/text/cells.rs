@@ -116,14 +116,15 @@ pub fn unquoted(cell: &[u8]) -> &[u8] {
 /// The label and the content of a cell such as `rssi=-40` or `"csi": [1, 2]`. Most have no label.
 pub fn labelled(cell: &[u8]) -> (&[u8], &[u8]) {
     const LONGEST_LABEL: usize = 48;
-    let cell = unquoted(cell);
-    if cell.first().is_some_and(u8::is_ascii_alphabetic)
-        && Mac::parse(cell).is_none()
-        && let Some(at) = cell.iter().take(LONGEST_LABEL).position(|byte| b":=".contains(byte))
+    let (mut label, mut content) = (&cell[..0], unquoted(cell));
+    // A logger's own label can come first, as in `I (50) csi: time=12`.
+    while content.first().is_some_and(u8::is_ascii_alphabetic)
+        && let Some(at) = content.iter().take(LONGEST_LABEL).position(|byte| b":=".contains(byte))
+        && Mac::parse(content).is_none()
     {
-        return (unquoted(&cell[..at]), unquoted(&cell[at + 1..]));
+        (label, content) = (unquoted(&content[..at]), unquoted(&content[at + 1..]));
     }
-    (&[], cell)
+    (label, content)
 }
 
 pub fn content(cell: &[u8]) -> &[u8] {

@@ -190,7 +190,7 @@ impl Esp32 {
             log.position = position + done as u64;
             self.each_row(window[..length].trim_ascii_end(), log, |fields, (frame, dialect), log| {
                 log.dialect.get_or_insert(dialect);
-                log.push(frame, [fields.packed()]);
+                fields.push(frame, log);
             });
             done += length;
         }

@@ -7,7 +7,8 @@ use num_complex::Complex32;
 use crate::capture::encoding::{Encoding, pack_integers};
 use crate::capture::error::Reason;
 use crate::capture::frame::{Frame, Junk, LegacyField, Links, Misreading, Shape, Storage};
-use crate::capture::rows::{Layout, Parts, SAMPLE_ROWS, Seams, coherence, is_twelve_bit};
+use crate::capture::log::Log;
+use crate::capture::rows::{Layout, Parts, Seams, coherence, is_twelve_bit};
 use crate::capture::tones::{Order, Plan};
 
 use super::numbers::BAD_LIST;
@@ -19,6 +20,9 @@ const INCOHERENT: Reason = "lines whose numbers are like noise in every layout";
 const COHERENT: f32 = 0.35;
 /// A fade leaves fewer tones in a row at zero.
 const LONGEST_FADE: usize = 4;
+
+/// The rows whose seams decide the order. A stream holds back as many before it gives its first frame.
+const SEAM_ROWS: usize = 12;
 
 /// What a row's columns say of its list.
 pub struct Columns {
@@ -127,6 +131,8 @@ pub struct Fields {
     upper_first: Option<bool>,
     /// For each length of list without nulls, what its first rows have shown of their order.
     seams: Vec<(usize, Seams)>,
+    /// Whether the latest row was one of those.
+    is_settling: bool,
     values: Vec<Complex32>,
     power: Vec<f32>,
     packed: Vec<[i16; 2]>,
@@ -137,12 +143,26 @@ impl Fields {
         Self { upper_first, ..Self::default() }
     }
 
-    /// The values of the latest frame.
-    pub fn packed(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.packed)
+    /// Adds the latest `frame` to `log`. While its order is being settled, the frames before it follow.
+    pub fn push(&self, frame: Frame, log: &mut Log) {
+        if self.is_settling {
+            let is_alike = |other: &&mut Frame| {
+                let kind = |frame: &Frame| (frame.shape.plan, frame.shape.links, frame.storage.order.range);
+                kind(other) == kind(&frame) && other.legacy_field.is_some() == frame.legacy_field.is_some()
+            };
+            for earlier in log.frames.iter_mut().rev().take(8 * SEAM_ROWS).filter(is_alike) {
+                (earlier.storage.order, earlier.misreading) = (frame.storage.order, frame.misreading);
+                earlier
+                    .legacy_field
+                    .iter_mut()
+                    .for_each(|field| field.upper_first = frame.storage.order.upper_first);
+            }
+        }
+        log.push(frame, [bytemuck::cast_slice(&self.packed)]);
     }
 
     pub fn frame(&mut self, numbers: &[f32], columns: &Columns) -> Result<Frame, Reason> {
+        self.is_settling = false;
         let (parts, layout) = self.interpret(numbers, columns)?;
         if !pack_integers(&self.values, &mut self.packed) {
             return Err(BAD_LIST);
@@ -247,7 +267,8 @@ impl Fields {
             self.seams.len() - 1
         });
         let seams = &mut self.seams[place].1;
-        if seams.rows < SAMPLE_ROWS {
+        if seams.rows < SEAM_ROWS {
+            self.is_settling = true;
             seams.add(&layout, &self.values);
         }
         if self.upper_first.or(seams.upper_first()) == Some(true) { layout.turned() } else { layout }

@@ -49,6 +49,8 @@ struct Held {
     /// From the first line that can be a row on, each with its place in the input.
     lines: Vec<(u64, Vec<u8>)>,
     rows: usize,
+    /// How many samples have been given up.
+    failures: usize,
 }
 
 impl Held {
@@ -61,8 +63,11 @@ impl Held {
 /// Whether text starts with a line of many numbers, or `None` if it ends before that shows.
 fn has_many_numbers(text: &[u8]) -> Option<bool> {
     let (mut count, mut before) = (0, b' ');
+    let mut is_in_list = false;
     for &byte in text.iter().take(LONGEST_START) {
-        if byte < b' ' && !b"\t\x1b".contains(&byte) {
+        is_in_list = (is_in_list || (byte == b'[' && before != 0x1b)) && byte != b']';
+        let has_ended = if is_in_list { before == b'\n' && byte != b' ' } else { b"\r\n".contains(&byte) };
+        if has_ended || (byte < b' ' && !b"\t\r\n\x1b".contains(&byte)) {
             return Some(false);
         }
         count += usize::from(byte.is_ascii_digit() && b" \t,;|[(\"-".contains(&before));
@@ -141,14 +146,19 @@ impl Text {
     fn decide(&mut self, log: &mut Log) {
         let State::Undecided(held) = &mut self.state else { return };
         let lines = std::mem::take(&mut held.lines);
-        held.rows = 0;
+        // Trying on and on would find a table in anything, so after a failure more evidence is needed.
+        let needs_nulls = held.failures > 1 || (held.failures == 1 && held.rows <= SAMPLE_ROWS);
+        (held.rows, held.failures) = (0, held.failures + 1);
         let texts = || lines.iter().map(|(_, line)| line.as_slice());
         let marked = texts().filter(|line| esp32::has_mark(line)).count();
         let all: Vec<&[u8]> = held.titles.iter().map(Vec::as_slice).chain(texts()).collect();
         let is_reformatted = 2 * texts().filter(|line| esp32::is_reformatted(line)).count() > marked;
-        match Table::learn(&all, self.upper_first) {
+        match Table::learn(&all, self.upper_first).and_then(|found| {
+            if needs_nulls && !found.0.has_nulls() { Err(values::NOT_CSI) } else { Ok(found) }
+        }) {
             Ok((mut table, first_row)) if !is_reformatted && !(1..FEWEST_ROWS).contains(&marked) => {
-                log.skipped.clear();
+                // Titles and a header are no loss.
+                log.skipped.retain(|&reason, _| held.failures > 1 && reason != esp32::UNMARKED);
                 table.announce(log);
                 for (position, line) in &lines[first_row.saturating_sub(held.titles.len())..] {
                     log.position = *position;

@@ -127,10 +127,18 @@ impl Table {
         Ok((table, grid.first_row))
     }
 
+    pub fn has_nulls(&self) -> bool {
+        self.readings[0].1.evidence == Evidence::Nulls
+    }
+
     /// Tells `log` how the table is read.
     pub fn announce(&mut self, log: &mut Log) {
         (log.is_table, log.has_clock) = (true, self.clock.is_some());
         (log.layout, log.doubts) = (std::mem::take(&mut self.description), std::mem::take(&mut self.doubts));
+        let (count, reading) = &self.readings[0];
+        if self.clock.is_none() && reading.evidence == Evidence::Nothing {
+            log.fewest_frames = count / if reading.parts.has_phase() { 2 } else { 1 };
+        }
         if !self.header.is_empty() {
             log.header = [&self.header[..], b"\n"].concat();
         }
@@ -179,7 +187,7 @@ impl Table {
             return if numbers.len() == *usual_count { Ok(0) } else { Err(OTHER_LENGTH) };
         }
         power.clear();
-        power.extend(values.iter().map(|value| if value.re.is_nan() { 0.0 } else { value.norm_sqr() }));
+        power.extend(values.iter().map(|value| value.norm_sqr().max(0.0)));
         // Where most frames are legacy ones, an ESP32's HT frames join them with the legacy field that they start with.
         let is_legacy = usual.layout.plan == Plan::Legacy && usual.layout.end() == 64;
         let starts_alike = is_legacy

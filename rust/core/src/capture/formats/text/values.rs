@@ -6,7 +6,7 @@ use super::schema::{Grid, TOO_NARROW, commonest};
 use crate::capture::error::Reason;
 use crate::capture::rows::{Evidence, FEWEST_NUMBERS, Form, Layout, Name, Parts, Quantity, Reading};
 
-const NOT_CSI: Reason =
+pub const NOT_CSI: Reason =
     "rows that are no CSI: they have no nulls, and do not change smoothly from tone to tone";
 /// The most columns of other numbers on either side of the values.
 const MOST_BESIDE: usize = 32;
@@ -187,7 +187,14 @@ impl Values {
         };
         let are_cells = length == width * columns.len();
         let ((before, after), reading) = match is_named.then(|| read((0, 0))) {
-            Some(Ok(reading)) => ((0, 0), reading),
+            Some(Ok(reading))
+                if reading.evidence != Evidence::Nothing
+                    || !are_cells
+                    || grid.names[columns[0]].is_csi()
+                    || (parts.is_some() && !grid.is_complex) =>
+            {
+                ((0, 0), reading)
+            }
             Some(Err(reason)) if !are_cells || (parts.is_some() && !grid.is_complex) => return Err(reason),
             _ if !are_cells => ((0, 0), read((0, 0))?),
             _ => without_others(&sample, width, read)?,
@@ -233,6 +240,11 @@ fn without_others(
         !Layout::with_nulls(left).is_empty()
             || (width == 1 && left.is_multiple_of(2) && !Layout::with_nulls(left / 2).is_empty())
     };
+    // A single null at the start can as well be a column of zeros.
+    let has_telling_nulls = |reading: &Reading| {
+        reading.evidence == Evidence::Nulls
+            && (reading.layout.has_guards() || !reading.layout.order.upper_first)
+    };
     for trimmed in
         (0..=before + after + 2 * SLACK).filter(|&trimmed| trimmed < count && can_have_nulls(count - trimmed))
     {
@@ -240,9 +252,7 @@ fn without_others(
             .rev()
             .map(|before| (before, trimmed - before))
             .filter(|trim| trim.1 <= after + SLACK);
-        let readings = trims.filter_map(|trim| {
-            Some((trim, read(trim).ok().filter(|reading| reading.evidence == Evidence::Nulls)?))
-        });
+        let readings = trims.filter_map(|trim| Some((trim, read(trim).ok().filter(has_telling_nulls)?)));
         if let Some(found) =
             readings.reduce(|best, next| if next.1.roughness < best.1.roughness { next } else { best })
         {
@@ -250,15 +260,18 @@ fn without_others(
         }
     }
     let with = |trim| read(trim).map(|reading| (trim, reading));
+    if count < before + after + FEWEST_NUMBERS {
+        return Err(NOT_CSI);
+    }
     with((before, after)).or_else(|reason| with((before + 1, after)).map_err(|_| reason))
 }
 
-/// For each column, whether it behaves unlike most: it counts up, hardly changes, keeps its sign or is far larger.
+/// For each column, whether it behaves unlike most: it counts up, hardly changes, stays negative or is far larger.
 fn foreign_columns(sample: &[Vec<f32>], width: usize) -> Vec<bool> {
     struct Traits {
         distinct: usize,
         largest: f32,
-        signs: (bool, bool),
+        is_negative: bool,
         rises: bool,
     }
     let traits_of = |column: usize| {
@@ -267,12 +280,7 @@ fn foreign_columns(sample: &[Vec<f32>], width: usize) -> Vec<bool> {
         numbers.sort_by(f32::total_cmp);
         numbers.dedup();
         let (lowest, highest) = (numbers[0], numbers[numbers.len() - 1]);
-        Traits {
-            distinct: numbers.len(),
-            largest: highest.max(-lowest),
-            signs: (lowest < 0.0, highest > 0.0),
-            rises,
-        }
+        Traits { distinct: numbers.len(), largest: highest.max(-lowest), is_negative: highest < 0.0, rises }
     };
     let traits: Vec<Traits> = (0..sample[0].len() / width).map(traits_of).collect();
     let usual = |measure: fn(&Traits) -> f32, rank: usize| {
@@ -283,15 +291,14 @@ fn foreign_columns(sample: &[Vec<f32>], width: usize) -> Vec<bool> {
         usual(|column| column.distinct as f32, traits.len() / 2),
         usual(|column| column.largest, traits.len() * 2 / 3),
     );
-    let signs = commonest(traits.iter().map(|column| column.signs))
-        .filter(|&signs| 2 * traits.iter().filter(|column| column.signs == signs).count() > traits.len());
+    let few_are_negative = 10 * traits.iter().filter(|column| column.is_negative).count() < traits.len();
     let most_rise = 2 * traits.iter().filter(|column| column.rises).count() > traits.len();
     let is_foreign = |column: &Traits| {
         (column.rises && !most_rise)
             || column.largest == 0.0
             || column.largest > 8.0 * largest
             || (distinct >= 3.0 && column.distinct as f32 <= (distinct / 6.0).max(1.0))
-            || (column.signs == (true, false) && signs.is_some_and(|signs| signs.1))
+            || (column.is_negative && few_are_negative)
     };
     traits.iter().map(is_foreign).collect()
 }
