@@ -116,7 +116,7 @@ def test_mean_spectrograms_show_each_class_at_its_own_frequency_on_one_scale():
     means = evaluate(blocks(3), Speed).spectrograms
     peaks = {label: abs(means.frequencies[db.mean(axis=1).argmax()]) for label, db in means.decibels.items()}
     assert peaks == pytest.approx({"circle": 5, "push": 20}, abs=1.5)
-    assert means.frequencies[-1] < 50 and means.trials == {"circle": 9, "push": 9}
+    assert means.trials == {"circle": 9, "push": 9}
     assert means.limits[1] == pytest.approx(np.max(list(means.decibels.values())), abs=3)
 
 

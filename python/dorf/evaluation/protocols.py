@@ -141,12 +141,10 @@ class HoldOut(Protocol):
                 "that a trial resembles its neighbours in time, which the still room alone can achieve",
                 "accuracy on another day or for a new person; --folds keeps neighbours together",
             )
-        others = "rooms, radios or days" if new_people else "people, rooms, radios or days"
+        others = "rooms or radios" if new_people else "new people, or for rooms or radios"
         shows = "accuracy for a new " + " and a new ".join(self.fields).replace("subject", "person")
         at_once = " at once" * (len(self.fields) > 1)
-        return Statement(
-            summary, shows + at_once, f"accuracy for {others} that do not change with the {what}"
-        )
+        return Statement(summary, shows + at_once, f"accuracy for {others} unlike any in the data")
 
     def _numbers(self, dataset: Dataset, field: str) -> Indices:
         names, numbers = numbered(dataset.field(field))

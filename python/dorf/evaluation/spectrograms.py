@@ -15,7 +15,9 @@ from dorf.errors import DorfError
 MOST_CLASSES = 60
 _COLUMNS, _BINS = 96, 64
 _TOP_HZ = 50
-_VISIBLE = 0.2
+_STATIC_S = 0.1
+"""What changes more slowly is the posture, which would outshine the motion."""
+_VISIBLE = 0.25
 """The frequency axis ends where every class has fallen to this share of the scale."""
 
 
@@ -39,7 +41,9 @@ def mean_spectrograms(dataset: Dataset) -> MeanSpectrograms | None:
             rate_hz = fast.frame_rate(recording[0])
             top_hz = top_hz or min(_TOP_HZ, (rate_hz or fast.NOMINAL_RATE_HZ) / 2)
             unit = "Hz" if rate_hz else "cycles per sample"
-            (picture,) = fast.spectrogram([recording], columns=_COLUMNS, bins=_BINS, top_hz=top_hz)
+            (picture,) = fast.spectrogram(
+                [recording], columns=_COLUMNS, bins=_BINS, top_hz=top_hz, static_s=_STATIC_S
+            )
             pictures[trial.fields["label"]].append(picture)
     if not pictures:
         return None

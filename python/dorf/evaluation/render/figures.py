@@ -11,6 +11,7 @@ from dorf._util.file_kinds import picture_kind, picture_options
 from dorf._util.files import StrPath, guarded_write
 from dorf._util.terminal import as_text
 from dorf.errors import DorfError
+from dorf.evaluation.render.tables import SHORTCUTS
 from dorf.evaluation.results import Findings
 from dorf.evaluation.spectrograms import MOST_CLASSES, MeanSpectrograms
 from dorf.plot import new_figure
@@ -67,7 +68,7 @@ def save(sheet: Figure, path: StrPath) -> None:
 
 
 def _accuracy(report: Findings) -> _Panel:
-    alone = {f"{name.replace('_', ' ')} alone": score for name, score in report.shortcuts.items()}
+    alone = {SHORTCUTS[name]: score for name, score in report.shortcuts.items()}
     scores = [*report.methods.values(), *alone.values()]
 
     def draw(part: Any) -> None:

@@ -8,7 +8,7 @@ from dorf.evaluation.results import CONTROLS, Control, Findings, Result
 from dorf.evaluation.scoring import MOST_DROP
 
 _MOST_MISTAKES = 50
-_SHORTCUTS = {"static_channel": "still channel alone", "recording_properties": "recording properties alone"}
+SHORTCUTS = {"static_channel": "static channel alone", "recording_properties": "recording properties alone"}
 
 
 class Table(NamedTuple):
@@ -49,7 +49,9 @@ def shortcut_warnings(report: Findings) -> list[str]:
 
 
 def scope(report: Findings) -> str:
-    return f"This shows {report.statement.shows}. It does not show {report.statement.does_not_show}."
+    steps = ["calibration"] * bool(report.calibrate) + ["adapting"] * report.adapt
+    after = f", after {' and '.join(steps)}" * bool(steps)
+    return f"This shows {report.statement.shows}{after}. It does not show {report.statement.does_not_show}."
 
 
 def remarks(report: Findings) -> list[str]:
@@ -108,7 +110,7 @@ def _summary(report: Findings) -> Table:
             row += ["best", "", ""]
         rows.append(row)
     header = ["method", "mean", "sd", *["sd of seeds"] * has_seeds, "macro F1", "ECE"]
-    alone = (f"{_SHORTCUTS[name]} {_percent(each.mean)}" for name, each in report.shortcuts.items())
+    alone = (f"{SHORTCUTS[name]} {_percent(each.mean)}" for name, each in report.shortcuts.items())
     legend = [
         f"Without the motion: {', '.join(alone)}; chance {_percent(report.chance)}.",
         "ECE: expected calibration error, the mean gap between confidence and accuracy.",
