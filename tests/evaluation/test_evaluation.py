@@ -167,6 +167,14 @@ def test_a_method_that_cannot_apply_says_why_and_the_others_run(count):
     assert "it needs two antennas" in report.not_run["choosy"]
 
 
+def test_a_method_that_runs_out_of_memory_leaves_the_others_running():
+    class Greedy(Guess):
+        def extract(self, recording):
+            raise MemoryError
+
+    assert evaluate(arrays(), [Greedy, Nearest]).not_run == {"guess": "there is not enough memory for it"}
+
+
 def test_methods_are_compared_on_the_same_trials():
     data = arrays()
     report = evaluate(data, [Nearest, refusing(data[4:5])])

@@ -3,24 +3,23 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from dorf.datasets.dataset import MAX_TRIALS
 from dorf.datasets.listing import Listed
 from dorf.datasets.pattern import Pattern
 from dorf.datasets.trial import Skipped
 from dorf.errors import DorfError
+from dorf.reading.folders import may_be_capture
 
 DEFAULT_PATTERN = "{subject}/{label}/*"
 
 _LITTER = re.compile(
     r"\..*|~\$.*|.*~|__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN|Icon\r|(eh)?thumbs\.db|desktop\.ini"
-    r"|.*:Zone\.Identifier|(readme|licen[cs]e)(\.\w+)?"
-    r"|.*\.(md|rst|tex|pdf|docx?|xlsx?|html|png|jpe?g|gif|svg|mp4|mov|avi|py|ipynb|m|sh|json|ya?ml|toml"
-    r"|dorf)",
+    r"|.*:Zone\.Identifier|.*\.(xlsx?|json)",
     re.IGNORECASE,
 )
-"""What systems, editors and authors leave beside recordings."""
+"""What systems and editors leave beside recordings."""
 
 
 def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]]:
@@ -78,7 +77,8 @@ def _walk(
             name = prefix + entry.name
             try:
                 if entry.is_file():
-                    yield name, entry.path
+                    if may_be_capture(PurePath(entry.name)):
+                        yield name, entry.path
                 elif not entry.is_dir():
                     skipped.append(Skipped(name, "it is a broken link, or no regular file"))
                 elif (inner := Path(entry.path).resolve()) not in above | {folder}:

@@ -46,7 +46,7 @@ class Contest:
     def extract(self, dataset: Dataset) -> tuple[Surveyed, dict[str, Features]]:
         """The survey, and each method's features with the first seed, from one reading of each trial."""
         first = [self._seeded(name, self._seeds[0]) for name in self.methods]
-        survey, *others = extract_together([Survey(), *first], dataset, progress=self._progress, prune=False)
+        survey, *others = self._together([Survey(), *first], dataset)
         if isinstance(survey, DorfError):
             raise survey
         surveyed = Surveyed(survey)
@@ -70,6 +70,14 @@ class Contest:
         self._drop(reasons)
         self._store.prune()
         return results
+
+    def _together(self, methods: list[Method], dataset: Dataset) -> list[Features | DorfError]:
+        try:
+            return extract_together(methods, dataset, progress=self._progress, prune=False)
+        except MemoryError:
+            if len(methods) == 1:
+                return [DorfError(_NO_MEMORY)]
+        return [self._together([method], dataset)[0] for method in methods]
 
     def _result(self, name: str, dataset: Dataset, split: Split, first: Features) -> Result:
         method, runs, said = self.methods[name], {}, []

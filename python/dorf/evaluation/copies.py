@@ -50,9 +50,9 @@ def signature(recording: Recording) -> Arrays:
     parts = [_signed(capture) for capture in recording]
     starts = np.cumsum([0, *(len(trace) for *_, trace in parts)])
     traces = np.full((starts[-1], max(trace.shape[1] for *_, trace in parts), 2), np.nan, np.float32)
-    for start, (_, places, trace) in zip(starts, parts, strict=False):
+    for start, (_, own_places, trace) in zip(starts, parts, strict=False):
         traces[start : start + len(trace), : trace.shape[1]] = trace
-        places[:, 0] += start
+        own_places[:, 0] += start
     hashes, places = (np.concatenate([part[column] for part in parts]) for column in (0, 1))
     return {"hashes": hashes, "places": places, "traces": traces}
 

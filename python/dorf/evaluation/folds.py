@@ -17,7 +17,7 @@ from dorf._util.progress import progress_bar
 from dorf._util.types import Indices
 from dorf.errors import DorfError
 from dorf.evaluation.splits import Fold, HeldOut, Split
-from dorf.features import Features, Store, code_digest, decode, encode, fingerprint, key_of
+from dorf.features import Features, Store, code_digest, decode, encode, fingerprint, is_cached, key_of
 from dorf.methods import Method
 
 ANSWER = np.dtype([("label", np.intp), ("confidence", float)])
@@ -163,7 +163,7 @@ def cross_validate(
         for done, outcome in run_jobs([jobs[index] for index in pending], most_threads=threads):
             outcomes[pending[done]] = outcome
             # A module that was edited during the run may have been imported since.
-            if code_digest():
+            if code_digest() and is_cached(method):
                 store.put(keys[pending[done]], _entry(outcome))
             advance(1)
 

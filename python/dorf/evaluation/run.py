@@ -76,7 +76,7 @@ def evaluate(
         raise DorfError("calibration is for a person who was not trained on, so it does not go with folds")
     trained, tested = _loaded(data), None if test is None else _loaded(test)
     given = trained if tested is None else _sides(trained, tested)
-    listed, unnamed = _named(given, protocol.fields)
+    listed, unnamed = _named(given, (*protocol.fields, "label"))
     if sizes:
         check_order_is_known(listed)
         listed = listed[recording_order(listed)]

@@ -61,10 +61,15 @@ def to_markdown(report: Findings) -> str:
 
 
 def to_latex(report: Findings) -> str:
-    """Tables to ``\\input``. The first one's caption has all that a reader must know of the figures."""
+    """Tables to ``\\input``. Under the first stands all that a reader must know of the figures."""
     summary, *others = tables.accuracies(report)
-    context = [tables.headline(report), *tables.shortcut_warnings(report), tables.scope(report)]
-    summary = summary._replace(legend=[*context, *summary.legend, *tables.remarks(report)])
+    notes = [
+        *summary.legend,
+        *tables.shortcut_warnings(report),
+        tables.scope(report),
+        *tables.remarks(report),
+    ]
+    summary = summary._replace(title=f"{summary.title}. {tables.headline(report)[:-1]}", legend=notes)
     blocks = [block for table in (summary, *others) for block in _latex_tables(table)]
     return "\n".join([f"{LATEX_MARK} It needs \\usepackage{{booktabs}}.", *blocks])
 
@@ -112,11 +117,11 @@ def _latex_tables(table: Table) -> Iterator[str]:
         return "    " + " & ".join(map(_latex, cells)) + r" \\"
 
     for start in range(0, len(table.rows), _ROWS_PER_PAGE):
-        caption = [f"{table.title}, continued."] if start else [f"{table.title}.", *table.legend]
+        notes = "\n    ".join(map(_latex, table.legend))
         lines = [
             r"\begin{table}[htbp]",
-            r"  \centering\small",
-            "  \\caption{" + "\n    ".join(map(_latex, caption)) + "}",
+            r"  \centering\small\setlength{\tabcolsep}{4pt}",
+            r"  \caption{" + _latex(table.title) + ", continued" * bool(start) + r".}\smallskip",
             r"  \begin{tabular}{" + "l" * table.names + "r" * (len(table.header) - table.names) + "}",
             r"    \toprule",
             line(table.header),
@@ -124,6 +129,7 @@ def _latex_tables(table: Table) -> Iterator[str]:
             *map(line, table.rows[start : start + _ROWS_PER_PAGE]),
             r"    \bottomrule",
             r"  \end{tabular}",
+            *[r"  \par\smallskip\parbox{\linewidth}{\footnotesize " + notes + "}"] * bool(notes),
             r"\end{table}",
         ]
         yield "\n".join(lines) + "\n"
