@@ -48,6 +48,48 @@ def test_a_long_spectrogram_is_pooled_and_keeps_its_clock(ax):
     )
 
 
+def test_the_frequency_axis_fits_the_motion(approach, ax):
+    assert SHIFT_HZ < plot.spectrogram(approach, ax=ax).get_ylim()[1] < 2.5 * SHIFT_HZ
+    assert plot.spectrogram(approach, top_hz=80, ax=ax).get_ylim() == pytest.approx((-80, 80), abs=1)
+
+
+def test_a_real_hand_fills_the_picture(shared, ax):
+    capture = dorf.read(sorted((shared / "data/gestures").iterdir())[30])
+    decibels = plot.spectrogram(capture, ax=ax).images[0].get_array().max(axis=1)
+    assert np.mean(decibels > decibels.max() - 25) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("radio", "has_phase", "title"),
+    [
+        ({"subcarriers": 242}, True, "3D velocity"),
+        ({}, True, "Radial velocity"),
+        ({"links": 1}, True, "Amplitude by part of the band"),
+        ({"subcarriers": 242}, False, "Amplitude by part of the band"),
+    ],
+)
+def test_the_overview_draws_what_the_radio_can_show(radio, has_phase, title):
+    capture = simulate.gesture("push-pull", frames=300, **radio).capture
+    if not has_phase:
+        capture = dorf.Capture.from_array(np.abs(capture.csi), times=capture.times)
+    titles = {panel.get_title() for panel in plot.overview(capture).axes}
+    assert titles & {"3D velocity", "Radial velocity", "Amplitude by part of the band"} == {title}
+
+
+def test_the_level_the_rate_and_the_still_channel_are_true():
+    made, (level, rate, still) = simulate.stream(["push-pull"], links=1), plot.new_figure().subplots(3)
+    capture = made.capture.take(np.abs(made.capture.times - 0.6) > 0.2)
+    times, decibels = plot.motion_level(capture, ax=level).lines[0].get_data()
+    assert made.spans[0].start < times[np.nanargmax(decibels)] < made.spans[0].end
+    assert np.nanmedian(decibels[times > made.spans[0].end + 0.5]) == pytest.approx(0, abs=2)
+    assert np.median(plot.frame_rate(capture, ax=rate).patches[0].get_data().values) == pytest.approx(100)
+    assert len(rate.collections[0].get_paths()) == 1
+    expected = 20 * np.log10(np.abs(capture.csi[0]).mean(axis=1))
+    drawn = plot.subcarriers(capture, ax=still).lines[0].get_ydata()
+    np.testing.assert_allclose(drawn, expected - expected.max(), atol=0.5)
+    assert level.figure._repr_png_().startswith(b"\x89PNG")
+
+
 def test_amplitude_is_in_decibels_and_leaves_gaps_blank(ax):
     capture = simulate.still(3, links=1, faults=simulate.PERFECT).capture
     kept = np.abs(capture.times - 1.5) > 0.5
@@ -115,6 +157,17 @@ def test_show_writes_a_picture_and_a_film(cli, tmp_path):
     cli("show", path, "-o", tmp_path / "out.gif", "--start", 0.5, "--end", 2.5, "--link", 1)
     film = Image.open(tmp_path / "out.gif")
     assert (film.n_frames, film.info["duration"]) == (40, 50)
+
+
+def test_show_takes_amplitudes_with_a_rate_and_replaces_only_its_own_picture(cli, tmp_path):
+    np.save(tmp_path / "a.npy", np.abs(simulate.gesture("push-pull", links=1).capture.csi[0]).T)
+    Image.new("RGB", (9, 9)).save(tmp_path / "theirs.png")
+    theirs = (tmp_path / "theirs.png").read_bytes()
+    plot.save_figure(plot.new_figure(), tmp_path / "ours.svg")
+    cli("show", "a.npy", "--rate", 50, "--start", 1, "-o", "ours.svg", cwd=tmp_path)
+    assert "Time (s)" in (tmp_path / "ours.svg").read_text()
+    assert "not be replaced" in cli("show", "a.npy", "-o", "theirs.png", status=1, cwd=tmp_path).stderr
+    assert (tmp_path / "theirs.png").read_bytes() == theirs
 
 
 @pytest.mark.parametrize(

@@ -13,18 +13,27 @@ from numpy.typing import NDArray
 from dorf import fast
 from dorf.errors import DorfError
 from dorf.fast import Motion
-from dorf.plot._axes import COLUMNS, axes, colour_bar, link_of, time_label
+from dorf.plot._axes import COLUMNS, axes, colour_bar, draw_lines, link_of, time_label
 
-_MOST_BINS = 8
+_MOST_LINES = 8
 
 
 def projections(motion: Motion, *, link: int = 0, ax: Axes | None = None) -> Axes:
     """The velocity along each delay bin's path, for the eight bins that weigh most in the fit."""
     link = link_of(motion, link)
     weights = motion.weights[link]
-    heaviest = np.argsort(-weights, kind="stable")[: min(_MOST_BINS, np.count_nonzero(weights))]
+    heaviest = np.argsort(-weights, kind="stable")[: min(_MOST_LINES, np.count_nonzero(weights))]
     series = {f"bin {number}": motion.projections[link, :, number] for number in sorted(heaviest)}
     return _lines(axes(ax), motion, series, "Projections by delay bin")
+
+
+def radial_velocity(motion: Motion, *, ax: Axes | None = None) -> Axes:
+    """How fast the moving path of each of the first eight links shortens."""
+    link_of(motion, 0)
+    if np.isnan(motion.radial_velocity).any():
+        raise DorfError("a radial velocity needs phase, and this motion is of amplitudes only")
+    series = {f"link {link}": row for link, row in enumerate(motion.radial_velocity[:_MOST_LINES])}
+    return _lines(axes(ax), motion, series, "Radial velocity", motion.radial_units)
 
 
 def velocity(motion: Motion, *, link: int = 0, ax: Axes | None = None) -> Axes:
@@ -100,16 +109,11 @@ def _globe(ax: Any, polar: NDArray[Any], azimuth: NDArray[Any], towards: NDArray
     return cells
 
 
-def _lines(ax: Axes, motion: Motion, series: dict[str, NDArray[np.float32]], title: str) -> Axes:
-    for label, values in series.items():
-        ax.plot(motion.times, values, label=label, linewidth=1.2)
-    ax.set(title=title, xlabel=time_label(motion.rate_hz is not None), xlim=motion.times[[0, -1]])
-    ax.set(ylabel=f"Velocity ({motion.units})")
-    ax.grid(alpha=0.3)
-    if any(values.any() for values in series.values()):
-        low, high = ax.get_ylim()
-        ax.set_ylim(low, high + 0.1 * (high - low) * math.ceil(len(series) / 4))
-        ax.legend(loc="upper center", fontsize="small", ncols=4, frameon=False, handlelength=1.2)
-    else:
+def _lines(
+    ax: Axes, motion: Motion, series: dict[str, NDArray[np.float32]], title: str, units: str = ""
+) -> Axes:
+    draw_lines(ax, motion.times, motion.rate_hz is not None, series)
+    ax.set(title=title, ylabel=f"Velocity ({units or motion.units})")
+    if not any(values.any() for values in series.values()):
         ax.text(0.5, 0.6, "No motion stands above the noise", ha="center", transform=ax.transAxes)
     return ax
