@@ -49,7 +49,8 @@ fn channel_stages(criterion: &mut Criterion) {
             Sanitizer::phase(channel, clock.clone(), preset)?.write_to(out.view_mut())
         });
         let fit = motion::Settings::of(preset);
-        let settings = extract::Settings { kind: Kind::Doppler, window_s: 0.32, rate_hz: None, fit };
+        let settings =
+            extract::Settings { kind: Kind::Doppler, window_s: 0.32, search_hz: None, rate_hz: None, fit };
         time(criterion, &format!("extract/{preset:?}"), || {
             extract::extract(channel, clock.clone(), &settings, |rate_hz| rate_hz).map(drop)
         });
@@ -69,7 +70,7 @@ fn channel_stages(criterion: &mut Criterion) {
     time(criterion, "doppler/spectra", || doppler::spectra(profile, FRAMES, &plan, &mut spectra));
     let mut peaks = vec![0.0; profile.len()];
     time(criterion, "doppler/peaks", || {
-        doppler::peaks(profile.chunks(FRAMES).zip(peaks.chunks_mut(FRAMES)), 0, 32, 0.5, 100.0)
+        doppler::peaks(profile.chunks(FRAMES).zip(peaks.chunks_mut(FRAMES)), 0, 32, 0.5, 1, 100.0)
     });
 }
 

@@ -67,7 +67,7 @@ def test_a_gap_is_blank_and_leaves_the_unit():
     capture = simulate.still(10).capture
     picture = fast.spectrogram(capture.take((capture.times < 2) | (capture.times > 8)))
     assert (picture.power[..., (picture.times > 2) & (picture.times < 8)] == 1).all()
-    assert picture.power[..., picture.times < 1.8].mean() == pytest.approx(1, abs=0.6)
+    assert picture.power[..., picture.times < 1.8].mean() == pytest.approx(1, abs=0.3)
 
 
 def test_without_a_clock_it_counts_in_samples():
@@ -91,6 +91,8 @@ def test_bad_input_is_named():
     capture = simulate.still(1).capture
     for csi, options, cause in [
         (capture, {"window_s": 5}, "too short"),
+        (capture, {"link": 3}, "link"),
+        (np.abs(capture.csi), {"signed": True}, "needs phase"),
         (capture, {"hop_s": 0}, "hop_s"),
         (capture, {"top_hz": 1e9}, "top_hz"),
         (capture, {"rate_hz": 50}, "a capture has its own"),
@@ -100,3 +102,9 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises(DorfError, match=cause):
             fast.spectrogram(csi, **options)
+
+
+def test_one_link_alone_shows_its_own_motion():
+    csi = np.stack([turning(12)[0], turning(-20)[1]])
+    peaks = [peak_hz(fast.spectrogram(csi, rate_hz=100, link=link), 2) for link in (0, 1)]
+    assert np.abs(peaks) == pytest.approx([12, 20], abs=0.8)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
 
-from dorf import fast
+from dorf import fast, simulate
 from dorf.tones import USED_TONES
 from support import reference
 
@@ -181,3 +181,21 @@ def test_the_papers_preset_is_its_stages_in_a_row():
     assert np.mean(abs(motion.projections - peaks) < 0.01) > 0.995
     assert_close(motion.velocity, fast.fit_motion(motion.projections, preset="paper").velocity)
     assert_close(np.asarray(motion), reference.field(motion.velocity, 8))
+
+
+@pytest.mark.parametrize("rate_hz", [200, 500])
+def test_the_paper_preset_fills_in_between_its_searches_of_a_fast_clock(rate_hz):
+    capture = simulate.gesture("push-pull", links=1, rate_hz=rate_hz, frames=3 * rate_hz + 1).capture
+    found, exact = (
+        fast.extract_dorf(capture, preset="paper", **options).projections[0]
+        * capture.info.carrier_hz
+        / 299_792_458
+        for options in ({}, {"search_hz": None})
+    )
+    every = fast.doppler_peaks(
+        fast.delay_profile(fast.sanitize_phase(capture.csi, method="line")), rate_hz=rate_hz
+    )[0]
+    assert np.mean(np.abs(exact - every)[np.abs(every) < 190] < 0.01) > 0.99
+    # Most bins hold noise, whose peak jumps from frame to frame. The strongest holds the motion.
+    assert np.mean(np.abs(found - exact) < 0.2) > 0.8
+    np.testing.assert_allclose(found[:, 0], exact[:, 0], atol=0.02)

@@ -61,7 +61,12 @@ def fit_motion(
     projections: _Real, weights: _Real, start: _Real | None, settings: FitSettings
 ) -> list[dict[str, Any]]: ...
 def extract_dorf(
-    trials: list[Trial], window_s: float, smoothing_s: float | None, rate_hz: float | None, fit: FitSettings
+    trials: list[Trial],
+    window_s: float,
+    smoothing_s: float | None,
+    rate_hz: float | None,
+    search_hz: float | None,
+    fit: FitSettings,
 ) -> list[tuple[_Real, list[dict[str, Any]], float]]: ...
 def spectrograms(
     recordings: list[list[Trial]], settings: SpectrogramSettings

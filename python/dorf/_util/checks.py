@@ -15,7 +15,10 @@ def complex_array(values: ArrayLike, name: str, axes: tuple[str, ...]) -> NDArra
     """``values`` as finite, C-ordered complex64 whose last axes are ``axes``."""
     array = _shaped(values, name, axes)
     if array.dtype.kind != "c":
-        raise DorfError(f"{name} must be complex, got real-valued {array.dtype}: amplitudes carry no Doppler")
+        raise DorfError(
+            f"{name} must be complex, got real-valued {array.dtype}: this needs phase. "
+            "Capture.from_array takes amplitudes"
+        )
     return _finite(array, np.complex64, name)
 
 

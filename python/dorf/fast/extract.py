@@ -22,6 +22,7 @@ from dorf.tones import LIGHT_M_S, resolve_tones
 
 SMOOTHING_S = 0.04
 MAX_SMOOTHING_S = 1.0
+SEARCH_HZ = 100.0
 # Trials per call of the core: enough to fill the threads, few enough for their results to stay in the cache.
 _TRIALS_PER_THREAD = 16
 
@@ -38,7 +39,7 @@ class Motion(Fit):
     weights: NDArray[np.float32]
     """Shaped (..., link, bin); 0 for a bin that was left out."""
     radial_velocity: NDArray[np.float32]
-    """Shaped (..., link, time): how fast the link's moving path shortens."""
+    """Shaped (..., link, time): how fast the link's moving path shortens; NaN for amplitudes."""
     energy: NDArray[np.float32]
     """Shaped (..., link, time): the power of the moving paths, as a share of the channel's."""
     times: NDArray[np.float64]
@@ -71,6 +72,7 @@ class Options(TypedDict, total=False):
     grid: int
     window_s: float
     smoothing_s: float
+    search_hz: float | None
     rounds: int | None
     epsilon: float | None
     seed: int
@@ -92,6 +94,7 @@ def extract_dorf(
     grid: int = 8,
     window_s: float = WINDOW_S,
     smoothing_s: float = SMOOTHING_S,
+    search_hz: float | None = SEARCH_HZ,
     rounds: int | None = None,
     epsilon: float | None = None,
     seed: int = 0,
@@ -101,7 +104,12 @@ def extract_dorf(
     ``rate_hz`` is the rate of an array without ``times``; anything with a clock is resampled to it.
     ``carrier_hz`` replaces a capture's. ``projections="change"`` fits the real and imaginary parts of each
     bin's rate of change, smoothed over ``smoothing_s``, in place of its Doppler shift. ``rounds``,
-    ``epsilon`` and ``seed`` are those of ``fit_motion``.
+    ``epsilon`` and ``seed`` are those of ``fit_motion``. The paper's preset searches for peaks ``search_hz``
+    times a second or more, and interpolates between; ``None`` searches at every frame.
+
+    >>> motion = dorf.fast.extract_dorf(dorf.simulate.gesture("circle").capture)
+    >>> motion.field.shape
+    (3, 500, 8, 16)
     """
     is_change = one_of(projections, "projections", ("doppler", "change")) == "change"
     if check_positive(smoothing_s, "smoothing_s") > MAX_SMOOTHING_S:
@@ -110,6 +118,7 @@ def extract_dorf(
         window_s=check_positive(window_s, "window_s"),
         smoothing_s=smoothing_s if is_change else None,
         rate_hz=None if rate_hz is None else checked_rate(rate_hz),
+        search_hz=None if search_hz is None else check_positive(search_hz, "search_hz"),
         carrier_hz=checked_carrier(carrier_hz),
         grid=checked_grid(grid),
         fit=FitSettings.of(preset, rounds, epsilon, seed),
@@ -133,6 +142,7 @@ class _Job:
     window_s: float
     smoothing_s: float | None
     rate_hz: float | None
+    search_hz: float | None
     carrier_hz: float | None
     grid: int
     fit: FitSettings
@@ -141,11 +151,14 @@ class _Job:
         while chunk := list(islice(captures, _TRIALS_PER_THREAD * stages.threads())):
             trials, units = zip(*map(self._trial, chunk), strict=True)
             results = stages.extract_dorf(
-                list(trials), self.window_s, self.smoothing_s, self.rate_hz, self.fit
+                list(trials), self.window_s, self.smoothing_s, self.rate_hz, self.search_hz, self.fit
             )
             for trial, unit, (projections, links, rate_hz) in zip(trials, units, results, strict=True):
+                arrays = stacked(links, (len(links),))
+                if not trial.radio.has_phase:
+                    arrays["radial_velocity"][:] = np.nan
                 yield Motion(
-                    **stacked(links, (len(links),)),
+                    **arrays,
                     projections=projections.swapaxes(-1, -2),
                     times=np.arange(projections.shape[-1]) / (1.0 if trial.wavelength is None else rate_hz),
                     rate_hz=None if trial.wavelength is None else rate_hz,
@@ -155,6 +168,11 @@ class _Job:
                 )
 
     def _trial(self, capture: Capture) -> tuple[Trial, str]:
+        if self.smoothing_s is None and not capture.info.has_phase:
+            raise DorfError(
+                "a signed velocity needs phase, and the capture holds amplitudes only: the projections "
+                '"change" and dorf.fast.spectrogram work without it'
+            )
         if capture.times is None and self.rate_hz is None:
             return Trial.of(capture), "wavelengths/sample"
         if capture.times is None and self.rate_hz is not None:

@@ -70,8 +70,17 @@ class SpectrogramSettings:
     """How many frequencies lie above 0."""
     static_s: float | None = None
     """The static channel is what a Gaussian of this many seconds keeps; by default it is the mean."""
-    signed: bool = True
-    """``False`` leaves out the signed channels, so that every radio gives the same two."""
+    signed: bool | None = None
+    """Whether to add the signed channels, which need phase; by default, if several antennas share theirs."""
+    link: int | None = None
+    """One link, in place of all together."""
+
+    def check(self, recording: Recording) -> None:
+        """Raise a ``DorfError`` if the recording cannot give such a picture."""
+        if self.link is not None:
+            check_int(self.link, "link", 0, sum(len(capture.csi) for capture in recording) - 1)
+        if self.signed and not all(capture.info.has_phase for capture in recording):
+            raise DorfError("a signed spectrogram needs phase, and the capture holds amplitudes only")
 
     def __post_init__(self) -> None:
         check_positive(self.window_s, "window_s")
@@ -128,5 +137,8 @@ def _is_recording(item: object) -> bool:
 
 
 def _pictures(recordings: list[Recording], settings: SpectrogramSettings) -> list[Spectrogram]:
-    found = stages.spectrograms([trials_of(recording) for recording in recordings], settings)
+    trials = [trials_of(recording) for recording in recordings]
+    for recording in recordings:
+        settings.check(recording)
+    found = stages.spectrograms(trials, settings)
     return [Spectrogram.of(*pair) for pair in zip(recordings, found, strict=True)]

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use crate::doppler::{self, MIN_DEFAULT_WINDOW, mirrored};
 use crate::extract::MAX_VALUES;
+use crate::paths::bins::Spread;
 use crate::paths::{MOST_SERIES, Recording, TOP_RATE_HZ, noise};
 use crate::series::{self, Parts, Rows};
 use crate::smooth::Gaussian;
@@ -40,8 +41,10 @@ pub struct Settings {
     pub bins: usize,
     /// The static channel is what a Gaussian of this many seconds keeps; `None` for the mean.
     pub static_s: Option<f64>,
-    /// Whether to add the signed channels, where the radio allows.
-    pub signed: bool,
+    /// Whether to add the signed channels; `None` where the radio allows.
+    pub signed: Option<bool>,
+    /// One link, in place of all.
+    pub link: Option<usize>,
 }
 
 impl Settings {
@@ -59,7 +62,7 @@ pub struct Spectrogram {
 }
 
 pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectrogram> {
-    let (rate_hz, is_signed) = (recording.rate_hz, settings.signed && recording.is_signed());
+    let (rate_hz, is_signed) = (recording.rate_hz, settings.signed.unwrap_or_else(|| recording.is_signed()));
     let sub_bands = (MOST_SERIES / recording.links()).clamp(2, MOST_SUB_BANDS);
     let count = recording.receivers.iter().map(|each| each.channel.tones.len()).fold(sub_bands, usize::min);
     let amplitudes = recording
@@ -68,7 +71,9 @@ pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectro
         .flat_map(|each| (0..each.links.len()).map(move |link| each.amplitudes(link, count)));
     let mut inputs = vec![(series::joined(amplitudes.collect()), Parts::Real)];
     if is_signed {
-        inputs.insert(0, (series::joined(recording.moving_bins().to_vec()), Parts::Complex));
+        let block = 2 * doppler::window_frames(doppler::WINDOW_S, rate_hz).max(MIN_DEFAULT_WINDOW);
+        let bins = recording.bins_by(|profile| Spread::of(profile, block).peaks);
+        inputs.insert(0, (series::joined(bins), Parts::Complex));
     }
     let frames = inputs[0].0.ncols();
     let mut is_heard = vec![false; frames];
@@ -90,18 +95,11 @@ pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectro
     doppler::check_window(window, frames)?;
     let transform = Transform::new(window, step_hz / rate_hz, settings.bins);
 
+    let heard: Vec<usize> = (0..frames).filter(|&frame| is_heard[frame]).collect();
     let mut power = Array3::ones(shape);
     let outputs = power.axis_chunks_iter_mut(Axis(0), GROUPS.len()).into_par_iter();
     outputs.zip(inputs).try_for_each(|(mut channels, (rows, parts))| {
-        let moving = match settings.static_s {
-            Some(seconds) => &rows - series::filtered(rows.view(), &Gaussian::new(seconds * rate_hz, 0)),
-            None => rows,
-        };
-        // Link by link: a short trial has too few frames to tell the noise of all rows together.
-        let links = moving.axis_chunks_iter(Axis(0), moving.nrows() / recording.links());
-        let moving =
-            series::joined(links.map(|link| noise::whitened(link.to_owned(), parts, LEAST_NOISE)).collect());
-        let components = series::principal_components(&moving, &moving, parts, GROUPS[1]);
+        let components = components(&rows, parts, &heard, recording, settings);
         let mut first = 0;
         for (mut channel, last) in channels.outer_iter_mut().zip(GROUPS) {
             let group = components.slice(s![first..components.nrows().min(last * parts as usize), ..]);
@@ -122,6 +120,35 @@ pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectro
     }
     let times_s = centres.iter().map(|&centre| centre as f64 / rate_hz).collect();
     Ok(Spectrogram { power, frequencies_hz, times_s })
+}
+
+/// The principal components of what moves in `rows`, judged on the `heard` frames.
+fn components(
+    rows: &Rows,
+    parts: Parts,
+    heard: &[usize],
+    recording: &Recording,
+    settings: &Settings,
+) -> Rows {
+    let statics = settings.static_s.map(|seconds| Gaussian::new(seconds * recording.rate_hz, 0));
+    // Link by link: a short trial has too few frames to tell the noise of all rows together.
+    let links = rows.axis_chunks_iter(Axis(0), rows.nrows() / recording.links()).enumerate();
+    let links = links
+        .filter(|(number, _)| settings.link.is_none_or(|link| link % recording.links() == *number))
+        .map(|(_, link)| {
+            let moving = statics
+                .as_ref()
+                .map_or_else(|| link.to_owned(), |filter| &link - series::filtered(link, filter));
+            noise::whitened(moving, parts, LEAST_NOISE)
+        });
+    let mut moving = series::joined(links.collect());
+    if heard.len() == moving.ncols() {
+        return series::principal_components(&moving, &moving, parts, GROUPS[1]);
+    }
+    let judged = Rows::from_shape_fn((moving.nrows(), heard.len()), |(row, at)| moving[(row, heard[at])]);
+    let means = series::column(judged.sum_axis(Axis(1)) / heard.len().max(1) as f32);
+    moving -= &means;
+    series::principal_components(&moving, &(judged - means), parts, GROUPS[1])
 }
 
 /// A windowed DFT as a matrix, so that its frequencies need not depend on the frame rate.

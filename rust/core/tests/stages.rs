@@ -61,7 +61,8 @@ fn both_presets_find_a_moving_path() {
     let (csi, tones) = (received(0.1, -0.113), tones());
     for preset in [Preset::Paper, Preset::Default] {
         let fit = motion::Settings::of(preset);
-        let settings = extract::Settings { kind: Kind::Doppler, window_s: 0.32, rate_hz: None, fit };
+        let settings =
+            extract::Settings { kind: Kind::Doppler, window_s: 0.32, search_hz: None, rate_hz: None, fit };
         let motion =
             extract::extract(channel(&csi, &tones), Clock::even(203, 100.0), &settings, |rate| rate).unwrap();
         for link in motion.links {
@@ -75,7 +76,7 @@ fn peaks_find_the_tone_of_every_series() {
     let shifts: Vec<f32> = noise(19, 1).iter().map(|value| 0.45 * value).collect();
     let series = |&shift: &f32| (0..90).map(move |frame| Complex32::cis(TAU * shift * frame as f32));
     let (profile, mut found): (Vec<_>, _) = (shifts.iter().flat_map(series).collect(), vec![0.0; 19 * 90]);
-    doppler::peaks(profile.chunks(90).zip(found.chunks_mut(90)), 0, 21, 0.5, 1.0).unwrap();
+    doppler::peaks(profile.chunks(90).zip(found.chunks_mut(90)), 0, 21, 0.5, 1, 1.0).unwrap();
     for (found, &shift) in found.chunks(90).zip(&shifts) {
         found[11..79].iter().for_each(|&found| assert_near(found, shift, 1e-4));
     }
@@ -89,7 +90,7 @@ fn peaks_choose_the_higher_of_two_rivals() {
     let sample = |at: usize| tone(steps(at / 99).0, at % 99) * 1.03 + tone(steps(at / 99).1, at % 99);
     let series: Vec<Complex32> = (0..21 * 99).map(sample).collect();
     let mut found = vec![0.0; series.len()];
-    doppler::peaks(series.chunks(99).zip(found.chunks_mut(99)), 0, 32, 0.5, 96.0).unwrap();
+    doppler::peaks(series.chunks(99).zip(found.chunks_mut(99)), 0, 32, 0.5, 1, 96.0).unwrap();
     for (row, found) in found.chunks(99).enumerate() {
         found[16..83].iter().for_each(|&step| assert_near(step, steps(row).0, 0.2));
     }

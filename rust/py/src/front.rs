@@ -22,13 +22,14 @@ pub struct SpectrogramSettings {
     top_hz: Option<f64>,
     bins: usize,
     static_s: Option<f64>,
-    signed: bool,
+    signed: Option<bool>,
+    link: Option<usize>,
 }
 
 impl From<SpectrogramSettings> for spectrogram::Settings {
     fn from(given: SpectrogramSettings) -> Self {
-        let SpectrogramSettings { window_s, hop_s, columns, top_hz, bins, static_s, signed } = given;
-        Self { window_s, hop_s, columns, top_hz, bins, static_s, signed }
+        let SpectrogramSettings { window_s, hop_s, columns, top_hz, bins, static_s, signed, link } = given;
+        Self { window_s, hop_s, columns, top_hz, bins, static_s, signed, link }
     }
 }
 

@@ -189,10 +189,11 @@ fn extract_dorf<'py>(
     window_s: f64,
     smoothing_s: Option<f64>,
     rate_hz: Option<f64>,
+    search_hz: Option<f64>,
     fit: FitSettings,
 ) -> PyResult<Vec<Extracted<'py>>> {
     let kind = smoothing_s.map_or(Kind::Doppler, |smoothing_s| Kind::Change { smoothing_s });
-    let settings = extract::Settings { kind, window_s, rate_hz, fit: fit.into() };
+    let settings = extract::Settings { kind, window_s, rate_hz, search_hz, fit: fit.into() };
     let inputs = trials.iter().map(|trial| Ok((trial.channel(), values(&trial.times)?, trial.wavelength)));
     let inputs: Vec<_> = inputs.collect::<PyResult<_>>()?;
     let motions = inputs.into_par_iter().map(|(channel, times, wavelength)| {

@@ -100,7 +100,7 @@ fn doppler_peaks<'py>(
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let ((rows, frames), profile) = (profile.as_array().dim(), values(&profile)?);
     filled(py, (rows, frames), 2 * window, |out| {
-        doppler::peaks(profile.chunks(frames).zip(flat(out).chunks_mut(frames)), 0, window, 0.5, rate_hz)
+        doppler::peaks(profile.chunks(frames).zip(flat(out).chunks_mut(frames)), 0, window, 0.5, 1, rate_hz)
     })
 }
 

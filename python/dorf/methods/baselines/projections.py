@@ -78,7 +78,7 @@ class FrontEnd:
         if self.moving != "change":
             require_phase(capture, "a Doppler shift")
         if not self.moving:
-            return fast.extract_dorf(capture, preset="paper")
+            return fast.extract_dorf(capture, preset="paper", search_hz=None)
         return fast.extract_dorf(capture, projections=self.moving, smoothing_s=_CHANGE_SMOOTHING_S)
 
 

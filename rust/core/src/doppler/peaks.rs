@@ -30,12 +30,13 @@ struct Stretch<'a> {
 }
 
 /// Writes into `out` the peak frequency of frames of each series, from `start` on, times `scale`. Only frequencies up
-/// to `highest` are searched.
+/// to `highest` are searched, and only at about every `hop`th frame; those between are interpolated.
 pub fn peaks<'a>(
     series: impl Iterator<Item = (&'a [Complex32], &'a mut [f32])>,
     start: usize,
     window: usize,
     highest: f64,
+    hop: usize,
     scale: f32,
 ) -> Result<()> {
     let mut stretches = Vec::new();
@@ -52,7 +53,7 @@ pub fn peaks<'a>(
         });
     });
 
-    let grid = Grid::new(window, highest);
+    let grid = Grid::new(window, highest, hop);
     let vectors = stretches.par_chunks_mut(lanes()).with_max_len(1);
     vectors.try_for_each(|stretches| search(stretches, &grid, scale))
 }
@@ -138,12 +139,18 @@ fn slide<S: Simd>(simd: S, stretches: &mut [Stretch], grid: &Grid, scale: f32) -
         dft.advance::<false>(simd, &samples, step.wrapping_sub(lead));
         pool::checkpoint()?;
     }
-    for start in (0..samples.len() - (window - 1)).step_by(BLOCK) {
+    let (frames, hop) = (samples.len() - (window - 1), grid.hop);
+    for start in (0..frames).step_by(BLOCK * hop) {
         pool::checkpoint()?;
-        let count = BLOCK.min(samples.len() - (window - 1) - start);
-        for frame in (0..count).step_by(FRAMES) {
-            dft.advance::<true>(simd, &samples, start + frame + window - 1);
-            for powers in dft.powers() {
+        let end = frames.min(start + BLOCK * hop);
+        let count = (end - start).div_ceil(hop);
+        for frame in (start..end).step_by(FRAMES) {
+            if hop > 1 && frame % hop > 0 {
+                dft.advance::<false>(simd, &samples, frame + window - 1);
+                continue;
+            }
+            dft.advance::<true>(simd, &samples, frame + window - 1);
+            for powers in &dft.powers()[..FRAMES.div_ceil(hop)] {
                 let (tops, places) = two_highest(simd, powers);
                 maxima.add(powers, places, tops[1].above(tops[0] * CONTENDER));
             }
@@ -159,10 +166,26 @@ fn slide<S: Simd>(simd: S, stretches: &mut [Stretch], grid: &Grid, scale: f32) -
         }
         for (lane, stretch) in stretches.iter_mut().enumerate() {
             let outs = stretch.out.get_mut(start..).unwrap_or_default();
-            outs.iter_mut().zip(places.chunks_exact(lanes)).for_each(|(out, shifts)| *out = shifts[lane]);
+            let searched = outs.iter_mut().step_by(hop);
+            searched.zip(places.chunks_exact(lanes)).for_each(|(out, shifts)| *out = shifts[lane]);
         }
     }
+    if hop > 1 {
+        stretches.iter_mut().for_each(|stretch| fill_between(stretch.out, hop, scale.abs() / window as f32));
+    }
     Ok(())
+}
+
+/// Fills in between every `hop`th of `shifts`: by a line, or by the nearer one where they jump by more than `bin`.
+fn fill_between(shifts: &mut [f32], hop: usize, bin: f32) {
+    for start in (0..shifts.len()).step_by(hop) {
+        let first = shifts[start];
+        let step = shifts.get(start + hop).map_or(0.0, |next| next - first);
+        for (offset, shift) in shifts[start..].iter_mut().take(hop).enumerate() {
+            let share = offset as f32 / hop as f32;
+            *shift = first + step * if step.abs() > bin { share.round() } else { share };
+        }
+    }
 }
 
 /// The two highest local maxima among the searched `powers`, and their places. A bin's steps hold at most one.

@@ -16,13 +16,15 @@ pub(super) struct Grid {
     pub window: usize,
     /// The highest step to search, each way.
     pub highest: usize,
+    /// The frames from one search to the next: 1, or whole passes.
+    pub hop: usize,
     /// `exp(2 pi j k / points)` for `k` from `-highest - REACH` up.
     twiddles: Vec<Complex32>,
 }
 
 impl Grid {
     /// `highest` is in cycles per frame.
-    pub fn new(window: usize, highest: f64) -> Self {
+    pub fn new(window: usize, highest: f64, hop: usize) -> Self {
         let points = OVERSAMPLING * window;
         let highest = ((highest * points as f64) as usize).clamp(OVERSAMPLING, points / 2);
         let highest = highest.next_multiple_of(OVERSAMPLING);
@@ -32,6 +34,7 @@ impl Grid {
         Self {
             window,
             highest,
+            hop: (hop - hop % FRAMES).max(1),
             twiddles: twiddles.map(|z| Complex32::new(z.re as f32, z.im as f32)).collect(),
         }
     }

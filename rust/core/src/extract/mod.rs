@@ -3,7 +3,6 @@
 //! A link is worked through in segments, each from the raw packets to its projections, so the memory in use beside
 //! the input and the result does not grow with a capture's length.
 
-mod bins;
 mod moving;
 mod paper;
 
@@ -41,6 +40,8 @@ pub struct Settings {
     pub window_s: f64,
     /// The rate of the even clock; `None` for the capture's own.
     pub rate_hz: Option<f64>,
+    /// How often the paper's preset searches for a peak; `None` for every frame.
+    pub search_hz: Option<f64>,
     pub fit: motion::Settings,
 }
 
@@ -212,7 +213,7 @@ pub fn extract(
     let scale = scale(even.rate_hz) as f32;
     let front_end: Box<dyn FrontEnd> = match (preset, settings.kind) {
         (Preset::Paper, Kind::Doppler) => {
-            Box::new(paper::PlainPeaks::new(channel.tones, window, even.rate_hz, scale))
+            Box::new(paper::PlainPeaks::new(channel.tones, window, even.rate_hz, settings.search_hz, scale))
         }
         (_, kind) => Box::new(moving::MovingPaths::new(channel.tones, kind, window, even.rate_hz, scale)),
     };

@@ -2,11 +2,13 @@
 
 use ndarray::ArrayViewMut2;
 
-use super::{FrontEnd, Kind, Segment, Sink, Source, bins};
+use super::{FrontEnd, Kind, Segment, Sink, Source};
 use crate::delay::DelayTransform;
 use crate::doppler::{HIGHEST_HZ, Tracker};
 use crate::packets::Frames;
+use crate::paths::{bins, noise};
 use crate::resample::Resampler;
+use crate::series;
 use crate::smooth::Gaussian;
 use crate::{Complex32, Result, motion};
 
@@ -14,8 +16,6 @@ use crate::{Complex32, Result, motion};
 const STATIC_S: f64 = 0.25;
 /// The least noise per frame of the window, as a share of the channel's power. No path below -55 dB is tracked.
 const NOISE_FLOOR: f32 = 7e-8;
-/// A narrower derivative filter than this many frames would be sampled too coarsely.
-const MIN_SMOOTHING: f64 = 0.7;
 
 pub(super) struct MovingPaths {
     transform: DelayTransform,
@@ -34,9 +34,7 @@ impl MovingPaths {
         let transform = DelayTransform::on_tones(tones, 1);
         let derivative = match kind {
             Kind::Doppler => None,
-            Kind::Change { smoothing_s } => {
-                Some(Gaussian::new((smoothing_s * rate_hz).max(MIN_SMOOTHING), 1))
-            }
+            Kind::Change { smoothing_s } => Some(series::derivative(smoothing_s, rate_hz)),
         };
         let statics = Gaussian::new(STATIC_S * rate_hz, 0);
         Self {
@@ -77,7 +75,8 @@ impl FrontEnd for MovingPaths {
         let packets = Frames { channels: chosen.len(), values: values.collect() };
         drop(profile);
         let noise = |bin: usize| {
-            bins::noise(&packets.series(bin).collect::<Vec<_>>()).max(NOISE_FLOOR * self.window as f32)
+            noise::floor_under_motion(&packets.series(bin).collect::<Vec<_>>())
+                .max(NOISE_FLOOR * self.window as f32)
         };
         let noises: Vec<f32> = (0..chosen.len()).map(noise).collect();
         let even = resampler.frames(packets);

@@ -2,8 +2,9 @@
 
 use ndarray::Array2;
 
-use super::{FrontEnd, Segment, Sink, Source, bins};
+use super::{FrontEnd, Segment, Sink, Source};
 use crate::delay::DelayTransform;
+use crate::paths::bins;
 use crate::resample::Resampler;
 use crate::{Result, doppler};
 
@@ -11,15 +12,17 @@ pub(super) struct PlainPeaks {
     transform: DelayTransform,
     window: usize,
     highest: f64,
+    hop: usize,
     scale: f32,
 }
 
 impl PlainPeaks {
-    pub fn new(tones: &[i32], window: usize, rate_hz: f64, scale: f32) -> Self {
+    pub fn new(tones: &[i32], window: usize, rate_hz: f64, search_hz: Option<f64>, scale: f32) -> Self {
         Self {
             transform: DelayTransform::plain(tones.len()),
             window,
             highest: doppler::HIGHEST_HZ / rate_hz,
+            hop: search_hz.map_or(1, |search_hz| ((rate_hz / search_hz + 0.1) as usize).min(window / 4)),
             scale,
         }
     }
@@ -42,7 +45,14 @@ impl FrontEnd for PlainPeaks {
             frames.write_to(profile.view_mut());
             let series = profile.rows().into_iter().flat_map(|series| series.to_slice());
             let outs = sink.projections.rows_mut().into_iter().flat_map(|out| out.into_slice());
-            doppler::peaks(series.zip(outs), segment.inner().start, self.window, self.highest, self.scale)
+            doppler::peaks(
+                series.zip(outs),
+                segment.inner().start,
+                self.window,
+                self.highest,
+                self.hop,
+                self.scale,
+            )
         };
         let (searched, spread) = rayon::join(search, || bins::Spread::of(&frames, self.window));
         searched?;

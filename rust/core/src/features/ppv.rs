@@ -3,8 +3,10 @@
 //! This is ROCKET's feature (Dempster et al., 2020), counted under windows that follow the motion. A track keeps
 //! its end values beyond its ends.
 
+use ndarray::Array3;
+
 use crate::series::Rows;
-use crate::support::simd::{Lanes, kernel, padded};
+use crate::support::simd::{Lanes, Simd, kernel, lanes, padded};
 
 pub const TERMS: usize = 2;
 pub const TAPS: usize = 7;
@@ -36,7 +38,10 @@ pub fn ppv(
         extended.extend_from_slice(track.as_slice().expect("time is contiguous"));
         extended.resize(extended.len() + stride - reach - frames, track[frames - 1]);
     }
-    let weights = Rows::from_shape_fn((WINDOWS, width), |at| *windows.get(at).unwrap_or(&0.0));
+    let (lanes, weight) = (lanes(), |at| *windows.get(at).unwrap_or(&0.0));
+    let weights = Array3::from_shape_fn((width / lanes, WINDOWS, lanes), |(vector, window, lane)| {
+        weight((window, vector * lanes + lane))
+    });
 
     let per_link = tracks.nrows() / antennas.map_or(1, |antennas| antennas.iter().map(Vec::len).sum());
     let pick = |number: u32, count: usize| (number % count as u32) as usize;
@@ -48,45 +53,69 @@ pub fn ppv(
         })
     };
     let starts: Vec<_> = kernels.iter().map(start).collect();
-    pool(kernels, &starts, &extended, weights.as_slice().expect("a new array"), out);
+    pool(kernels, &starts, &extended, weights.as_slice().expect("a new array"), frames, out);
 }
 
 kernel! {
-    /// `starts` says where in `tracks` each term's first tap reads at the first frame.
+    /// `starts` says where in `tracks` each term's first tap reads at the first frame. `windows` is (vector, window, lane).
     fn pool<'a>(
         simd: S,
         kernels: &'a [Kernel],
         starts: &'a [[usize; TERMS]],
         tracks: &'a [f32],
         windows: &'a [f32],
+        frames: usize,
         out: &'a mut Vec<u8>,
     ) {
-        let (width, zero) = (windows.len() / WINDOWS, Lanes::splat(simd, 0.0));
+        let (lanes, zero) = (Lanes::<S>::COUNT, Lanes::splat(simd, 0.0));
         for (kernel, starts) in kernels.iter().zip(starts) {
-            let mut reads = [[(zero, tracks); TAPS]; TERMS];
-            for (term, reads) in reads.iter_mut().enumerate() {
-                for (tap, read) in reads.iter_mut().enumerate() {
-                    *read = (zero.like(kernel.taps[term][tap]), &tracks[starts[term] + tap * kernel.dilation..][..width]);
-                }
-            }
             let mut totals = [zero; WINDOWS];
-            for at in (0..width).step_by(Lanes::<S>::COUNT) {
-                let mut sums = [zero.like(kernel.bias), zero];
-                for (sum, reads) in sums.iter_mut().zip(&reads) {
-                    for &(weight, values) in reads {
-                        *sum = Lanes::load(simd, values, at).mul_add(weight, *sum);
-                    }
-                }
-                let is_positive = (sums[0] + sums[1]).above(zero);
-                for (window, total) in totals.iter_mut().enumerate() {
-                    *total += Lanes::load(simd, &windows[window * width..][..width], at).if_else(is_positive, zero);
-                }
+            let mut at = 0;
+            while at < frames {
+                let rest = (&tracks[at..], &windows[at * WINDOWS..]);
+                at += match (frames - at).div_ceil(lanes) {
+                    1 => count::<S, 1>(simd, kernel, starts, rest, &mut totals),
+                    2 => count::<S, 2>(simd, kernel, starts, rest, &mut totals),
+                    3 | 6 => count::<S, 3>(simd, kernel, starts, rest, &mut totals),
+                    4 | 7 => count::<S, 4>(simd, kernel, starts, rest, &mut totals),
+                    5 => count::<S, 5>(simd, kernel, starts, rest, &mut totals),
+                    _ => count::<S, 8>(simd, kernel, starts, rest, &mut totals),
+                };
             }
             let mut found = [0; WINDOWS];
             for (found, total) in found.iter_mut().zip(totals) {
-                *found = (255.0 * total.sum()).round_ties_even() as u8;
+                *found = (255.0 * total.sum() + 0.5) as u8;
             }
             out.extend(found);
         }
     }
+}
+
+/// Adds the weights of the next `VECTORS` vectors of frames where the output is positive, and returns their count.
+#[inline(always)]
+fn count<S: Simd, const VECTORS: usize>(
+    simd: S,
+    kernel: &Kernel,
+    starts: &[usize; TERMS],
+    (tracks, windows): (&[f32], &[f32]),
+    totals: &mut [Lanes<S>; WINDOWS],
+) -> usize {
+    let (lanes, zero) = (Lanes::<S>::COUNT, Lanes::splat(simd, 0.0));
+    let mut sums = [zero.like(kernel.bias); VECTORS];
+    for (start, taps) in starts.iter().zip(&kernel.taps) {
+        for (tap, &weight) in taps.iter().enumerate() {
+            let values = &tracks[start + tap * kernel.dilation..][..VECTORS * lanes];
+            for (vector, sum) in sums.iter_mut().enumerate() {
+                *sum = Lanes::load(simd, values, vector * lanes).mul_add(zero.like(weight), *sum);
+            }
+        }
+    }
+    let windows = &windows[..VECTORS * WINDOWS * lanes];
+    for (vector, sum) in sums.into_iter().enumerate() {
+        for (window, total) in totals.iter_mut().enumerate() {
+            let weights = Lanes::load(simd, windows, (vector * WINDOWS + window) * lanes);
+            *total = (*total + weights).if_else(sum.above(zero), *total);
+        }
+    }
+    VECTORS * lanes
 }

@@ -75,9 +75,23 @@ impl<'a> Recording<'a> {
 
     /// For each receiver, the delay bins of its links that change most: complex rows, by link and then by bin.
     pub fn moving_bins(&self) -> &[Rows] {
+        self.bins.get_or_init(|| self.bins_by(|profile| bins::changes(profile, self.rate_hz)))
+    }
+
+    /// The same for other `scores` of a delay profile's bins.
+    pub fn bins_by(&self, scores: impl Fn(&Frames) -> Vec<f32> + Sync) -> Vec<Rows> {
         let count = (MOST_SERIES / self.links()).clamp(2, MOST_BINS);
-        self.bins
-            .get_or_init(|| self.receivers.iter().map(|each| each.moving_bins(count, self.rate_hz)).collect())
+        let of = |receiver: &Receiver| {
+            let transform = DelayTransform::on_tones(receiver.channel.tones, 1);
+            series::joined(
+                receiver
+                    .links
+                    .par_iter()
+                    .map(|link| bins::moving(link, &transform, count, &scores))
+                    .collect(),
+            )
+        };
+        self.receivers.iter().map(of).collect()
     }
 
     /// Whether a path that shortens can be told from one that lengthens: antennas must share a phase for that.
@@ -107,13 +121,6 @@ impl<'a> Receiver<'a> {
         level::normalise(&mut links);
         let level = level::received(&source, &clock.times);
         Ok(Self { channel, links, level, runs: source.runs().collect() })
-    }
-
-    fn moving_bins(&self, count: usize, rate_hz: f64) -> Rows {
-        let transform = DelayTransform::on_tones(self.channel.tones, 1);
-        series::joined(
-            self.links.par_iter().map(|link| bins::moving(link, &transform, count, rate_hz)).collect(),
-        )
     }
 
     /// A link's amplitude in each of `count` equal parts of the band.

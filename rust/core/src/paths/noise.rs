@@ -5,10 +5,13 @@
 
 use ndarray::{Array1, ArrayView1, ArrayView2, s};
 
+use crate::Complex32;
 use crate::series::{self, Parts, Rows, TINY};
 use crate::support::statistics::{median, quantile};
 
 const JITTER_GAIN: f32 = 6.0;
+/// Packets per estimate of the noise under a motion.
+const NOISE_BLOCK: usize = 16;
 /// Whitening adds this share of the mean noise to every direction, so that none is raised without bound.
 const SHRINKAGE: f32 = 0.3;
 
@@ -27,6 +30,27 @@ pub fn floor(rows: ArrayView2<f32>, is_heard: &[bool]) -> f32 {
     // Wilson and Hilferty's ratio of a chi-squared variable's median to its mean.
     let bias = (1.0 - 2.0 / (9 * rows.nrows()) as f32).powi(3);
     median(heard.collect()) / (JITTER_GAIN * bias)
+}
+
+/// The variance of the white noise in one complex series that may turn quickly all the time, which jitters too.
+///
+/// Over a few packets a moving path turns steadily, so the steps between packets repeat but for a rotation. What does
+/// not repeat is noise. The quietest blocks give the estimate.
+pub fn floor_under_motion(packets: &[Complex32]) -> f32 {
+    let unsteady = |block: &[Complex32]| {
+        let (mut power, mut lagged) = (0.0, Complex32::ZERO);
+        let mean = block.iter().sum::<Complex32>() / block.len() as f32;
+        for pair in block.windows(2) {
+            let (before, after) = (pair[0] - mean, pair[1] - mean);
+            power += 0.5 * (before.norm_sqr() + after.norm_sqr());
+            lagged += after * before.conj();
+        }
+        (power - lagged.norm_sqr().sqrt()) / (block.len() - 1) as f32
+    };
+    let block = NOISE_BLOCK.min(packets.len()).max(2);
+    let mut blocks: Vec<f32> = packets.chunks_exact(block).map(unsteady).collect();
+    // On pure noise the lower quartile of the blocks is this share of the variance.
+    quantile(&mut blocks, 0.25) / 0.58
 }
 
 /// The level of a power during the quietest sixth of the time.

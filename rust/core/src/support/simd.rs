@@ -141,7 +141,7 @@ impl<S: Simd> Lanes<S> {
 
     #[inline(always)]
     pub fn abs(self) -> Self {
-        self.with(self.simd.abs_f32s(self.raw))
+        self.tagged(1 << 31, 0)
     }
 
     #[inline(always)]
