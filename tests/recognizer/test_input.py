@@ -95,6 +95,19 @@ def test_a_recording_that_is_cut_short_or_lost_its_middle_is_not_familiar_to_any
     assert model.calibrate([start], ["tap"]).recognize(start).reason is None
 
 
+def test_a_long_recording_gives_its_one_gesture_or_says_that_it_holds_several():
+    form, made = (
+        form_of(simulate.gesture("circle", frames=400).capture),
+        simulate.gesture("shake", frames=2000),
+    )
+    (excerpt,), flaw = form.admit((made.capture,))
+    start_s = made.capture.times[np.argmax(made.capture.csi[0, 0] == excerpt.csi[0, 0, 0])]
+    assert flaw is None and np.ptp(excerpt.times) == pytest.approx(4, abs=0.1)
+    assert start_s < made.spans[0].start < made.spans[0].end < start_s + 4
+    assert "several gestures" in form.flaw((simulate.stream(["circle", "shake"]).capture,))
+    assert "no one motion" in form.flaw((simulate.still(9).capture,))
+
+
 def test_the_models_transmitter_is_read_among_several(tmp_path):
     own, other = "02:00:00:00:00:01", "02:00:00:00:00:02"
 
@@ -148,6 +161,14 @@ def confident_errors(model, captures, labels):
 def test_spoiled_real_trials_get_no_confident_wrong_label(gestures, spoil):
     model, captures, labels = gestures
     assert confident_errors(model, map(spoil, captures), labels) <= 0.03
+
+
+def test_several_real_gestures_in_one_file_are_not_familiar(gestures):
+    model, captures, _ = gestures
+    for parts in (captures[::5], captures[3::25]):
+        csi = np.concatenate([part.csi for part in parts], axis=-1)
+        joined = replace(parts[0], csi=csi, times=np.arange(csi.shape[-1]) / 100, rssi_dbm=None)
+        assert "several gestures" in model.recognize(joined).reason
 
 
 def test_another_data_set_gets_no_confident_label(gestures, shared):

@@ -143,7 +143,7 @@ def test_motion_cut_from_its_stillness_is_recognised(model):
 
 
 def test_stillness_is_unfamiliar_and_gestures_are_not(model, stranger):
-    assert not model.recognize(simulate.still().capture).familiar
+    assert model.recognize(simulate.still(3.5, seed=1).capture).reason == "unlike the model's gestures"
     assert np.mean([model.recognize(trial).familiar for trial in stranger]) > 0.8
 
 
@@ -151,7 +151,7 @@ def test_sensitivity_trades_misses_for_false_triggers(model, stranger, monkeypat
     trials, familiar = [*stranger, simulate.still().capture], []
     for sensitivity in (0, 0.5, 1):
         monkeypatch.setattr(model, "sensitivity", sensitivity)
-        familiar.append(sum(model.recognize(trial).familiar for trial in trials))
+        familiar.append(sum(model.recognize(trial, cut=True).familiar for trial in trials))
     assert familiar[0] < familiar[1] < familiar[2] == len(trials)
     monkeypatch.setattr(model, "sensitivity", 50)
     with pytest.raises(DorfError, match="from 0 to 1"):

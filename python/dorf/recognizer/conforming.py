@@ -9,11 +9,14 @@ from dorf.errors import NotApplicableError
 from dorf.recognizer.input_form import InputForm
 
 
-def conformed(dataset: Dataset, form: InputForm | None) -> Dataset:
-    """The same trials, each of which loads in ``form``. ``None`` stands for a model of dorf 0.1."""
-    key = repr(form and (form.setups, form.transmitters))
+def conformed(dataset: Dataset, form: InputForm | None, *, cut: bool = False) -> Dataset:
+    """The same trials, each of which loads in ``form``. ``None`` stands for a model of dorf 0.1.
+
+    With ``cut`` they keep their length.
+    """
+    key = repr(form and (form.setups, form.transmitters, cut or form.lengths))
     return dataset.with_trials(
-        [replace(trial, source=_Conformed(_tuned(trial.source, form), form, key)) for trial in dataset]
+        [replace(trial, source=_Conformed(_tuned(trial.source, form), form, cut, key)) for trial in dataset]
     )
 
 
@@ -21,20 +24,18 @@ def load_conformed(
     trial: Trial, form: InputForm | None, *, cut: bool = False
 ) -> tuple[Recording, str | None]:
     """One trial in ``form``, and its ``flaw``."""
-    source = _tuned(trial.source, form)
-    recording = source.load()
-    is_chosen = cut or isinstance(source, Files)
-    return _conform(recording, form, is_chosen), form.flaw(recording, cut=cut) if form else None
+    return _admit(_tuned(trial.source, form), form, cut)
 
 
 @dataclass(frozen=True)
 class _Conformed(Source):
     original: Source
     form: InputForm | None
+    cut: bool
     key: str
 
     def load(self) -> Recording:
-        return _conform(self.original.load(), self.form, isinstance(self.original, Files))
+        return _admit(self.original, self.form, self.cut)[0]
 
     def identify(self) -> Identity:
         contents, digest = self.original.identify()[:2]
@@ -51,13 +52,14 @@ def _tuned(source: Source, form: InputForm | None) -> Source:
     return replace(source, transmitters=form.transmitters + source.transmitters)
 
 
-def _conform(recording: Recording, form: InputForm | None, is_chosen: bool) -> Recording:
+def _admit(source: Source, form: InputForm | None, cut: bool) -> tuple[Recording, str | None]:
+    recording = source.load()
     for capture in recording:
         if form is None:
             _check_for_version_1(capture)
-        elif not is_chosen:
+        elif not (cut or isinstance(source, Files)):  # Files and streams have chosen their transmitter.
             _check_transmitter(capture, form.transmitters)
-    return form.conform(recording) if form else recording
+    return form.admit(recording, cut=cut) if form else (recording, None)
 
 
 def _check_transmitter(capture: Capture, known: tuple[str, ...]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from dorf.capture import Recording
 from dorf.datasets import Dataset
 from dorf.errors import DorfError, NotApplicableError
+from dorf.recognizer.excerpt import around, motion_span
 from dorf.recognizer.radio import Radio
 from dorf.recognizer.setup import USUAL, Rates, Setup, setups_of
 from dorf.recognizer.traits import Traits
@@ -18,7 +19,8 @@ from dorf.recognizer.traits import Traits
 _RARE = 0.1
 """A setup with fewer trials than this share of the commonest one's has taught the model little."""
 _SHORTEST = 0.75
-"""Of the usual length."""
+_LONGEST = 1.25
+"""Shares of the usual length."""
 _LOST_S = 0.3
 """What a trial of one second may lose. A longer one may lose this times the root of its length."""
 _FEW = 0.03
@@ -106,35 +108,51 @@ class InputForm:
         return replace(self, transmitters=transmitters, lengths=lengths)
 
     def conform(self, recording: Recording) -> Recording:
-        """The recording at the training's rate, and without what the training lacked.
+        """The recording at the training's rate and length, and without what the training lacked.
 
         Raises:
             NotApplicableError: It cannot take that form. The message says what differs and what to do.
         """
-        traits = Traits.of(recording)
-        return self._setup_for(traits).conform(recording, traits)
+        return self.admit(recording)[0]
 
-    def flaw(self, recording: Recording, *, cut: bool = False) -> str | None:
-        """Why no label for this recording can be trusted, though it can take the form; or ``None``.
+    def flaw(self, recording: Recording) -> str | None:
+        """Why no label for this recording can be trusted, though it can take the form; or ``None``."""
+        return self.admit(recording)[1]
 
-        ``cut`` says that a stream was cut to one motion, so that any length is right.
-        """
-        traits, (short, middling, _) = Traits.of(recording), self.lengths
+    def admit(self, recording: Recording, *, cut: bool = False) -> tuple[Recording, str | None]:
+        """``conform`` and ``flaw``. With ``cut`` it is one motion of a stream, and any length is right."""
+        traits, (short, middling, long) = Traits.of(recording), self.lengths
         setup = self._setup_for(traits)
-        if self._is_rare(setup):
-            return f"only {setup.trials:,} of the training trials had its form ({setup})"
-        if not setup.is_usual_rate(traits):
-            return f"it is slower than nearly all training trials: {min(traits.rates_hz):.0f} frames a second"
+        recording = setup.conform(recording, traits)
+        if not cut and traits.length > _LONGEST * long:
+            return self._excerpt(recording, traits)
         is_usual = traits.lost_s <= _MARGIN * self.lost_s and traits.length - traits.lost_s >= self.heard_s
-        if traits.lost_s > _LOST_S * math.sqrt(middling) and not is_usual:
-            return f"{traits.lost_s:.1f} s in its middle are lost"
-        if not cut and traits.length < _SHORTEST * short:
-            return f"it is cut short: {self._time(traits.length)}, where a trial has {self._time(middling)}"
-        return None
+        flaw = None
+        if self._is_rare(setup):
+            flaw = f"only {setup.trials:,} of the training trials had its form ({setup})"
+        elif not setup.is_usual_rate(traits):
+            flaw = f"it is slower than nearly all training trials: {min(traits.rates_hz):.0f} frames a second"
+        elif traits.lost_s > _LOST_S * math.sqrt(middling) and not is_usual:
+            flaw = f"{traits.lost_s:.1f} s in its middle are lost"
+        elif not cut and traits.length < _SHORTEST * short:
+            flaw = f"it is cut short: {self._time(traits.length)}, where a trial has {self._time(middling)}"
+        return recording, flaw
 
     def __str__(self) -> str:
         setups = [f"{setup} ({setup.trials:,} trials)" for setup in self.setups]
         return f"{'; '.join(setups)}; trials of {self._time(self.lengths[1])}"
+
+    def _excerpt(self, recording: Recording, traits: Traits) -> tuple[Recording, str | None]:
+        """The one trial in a long recording."""
+        _, middling, long = self.lengths
+        usual = f"where a trial has {self._time(middling)}"
+        span = motion_span(recording) if self.rate_hz else None
+        if span is None:
+            return recording, f"it lasts {self._time(traits.length)}, {usual}, and no one motion stands out"
+        if (moving_s := span[1] - span[0]) > long:
+            several = f"it holds several gestures: they span {moving_s:.1f} s, {usual}"
+            return recording, f"{several}. predict --segment finds each"
+        return self.admit(tuple(around(each, span, max(middling, moving_s)) for each in recording), cut=True)
 
     def _setup_for(self, traits: Traits) -> Setup:
         fitting = [setup for setup in self.setups if not setup.objection(traits)]

@@ -94,7 +94,7 @@ class Recognizer(Classifier):
 
     def calibrate(self, X: Any, y: ArrayLike | None = None, *, progress: bool = False) -> Self:
         """Learn one user from a few labelled recordings of each gesture. A new label adds a last class."""
-        method, dataset = deepcopy(self._fitted()), conformed(as_dataset(X, y), self.input_)
+        method, dataset = deepcopy(self._fitted()), conformed(as_dataset(X, y), self.input_, cut=True)
         features, given, skipped = _labelled(method.without_augmentation(), dataset, y, progress)
         classes = labels.extended(self.classes_, given)
         numbers = labels.class_numbers(classes.tolist(), given.tolist())
