@@ -141,7 +141,7 @@ def test_music_needs_eight_subcarriers():
         ("capshar", "epochs"),
         ("cnn", "steps"),
         ("cnn", "input"),
-        ("lstm", "rate"),
+        ("lstm", "learning_rate"),
     ],
 )
 def test_a_bad_setting_is_refused_before_any_work(name, setting):

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from threading import Barrier
 
 import numpy as np
 import pytest
@@ -75,6 +76,34 @@ def test_the_seed_decides_the_result_also_in_threads_and_the_global_generator_is
     assert not np.allclose(*alone) and torch.equal(torch.get_rng_state(), before)
 
 
+def test_each_training_takes_one_thread_and_gives_the_others_back():
+    counts, both_in = [], Barrier(2, timeout=60)
+
+    def watch(batch):
+        counts.append(torch.get_num_threads())
+        return batch
+
+    class Waiting(list):
+        def __getitem__(self, trial):
+            both_in.wait()
+            return super().__getitem__(trial)
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            list(
+                pool.map(
+                    lambda _: train(small, Waiting(INPUTS), LABELS, Recipe(steps=1, augment=watch)), "ab"
+                )
+            )
+        with ThreadPoolExecutor(1) as pool:
+            counts.append(pool.submit(torch.get_num_threads).result())
+    finally:
+        torch.set_num_threads(before)
+    assert counts == [1, 1, 3]
+
+
 def test_a_restored_network_answers_the_same():
     trained = train(small, INPUTS, LABELS, Recipe(steps=3))
     np.testing.assert_array_equal(
@@ -86,6 +115,7 @@ def test_a_restored_network_answers_the_same():
     ("arguments", "message"),
     [
         ((small, INPUTS[1:], LABELS), "59 inputs, but 60 labels"),
+        ((small, INPUTS, LABELS.astype(str)), "class numbers"),
         ((small, INPUTS * np.nan, LABELS), "not finite"),
         ((lambda: nn.Linear(20, 2), INPUTS, LABELS), r"\(32, 3\), got \(32, 2\)"),
     ],

@@ -119,6 +119,7 @@ def published_recipe(columns: int, epochs: int) -> Recipe:
         schedule=lambda epoch: max(_RATE_DECAY**epoch, floor),
         weight_decay=0.0,
         loss=CapsNet.loss,
+        threads=None,
     )
 
 

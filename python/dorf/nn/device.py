@@ -1,4 +1,4 @@
-"""Where networks run, and the random numbers that they draw there."""
+"""Where networks run, on how many threads, and the random numbers that they draw."""
 
 import threading
 from collections.abc import Iterator
@@ -7,11 +7,30 @@ from contextlib import contextmanager
 import torch
 
 _GLOBAL_GENERATORS = threading.RLock()
+_THREAD_COUNTS = threading.Lock()
+_counts_to_restore: list[int] = []
+"""One for each open ``cpu_threads`` block, in any thread."""
 
 
 def best_device() -> torch.device:
     """The GPU if there is one."""
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def cpu_threads(count: int | None) -> Iterator[None]:
+    """Run this thread's PyTorch work on ``count`` threads, or with ``None`` on as many as it has."""
+    with _THREAD_COUNTS:
+        own = torch.get_num_threads()
+        # A new thread starts from the count that was set last, which may be another block's.
+        usual = _counts_to_restore[0] if _counts_to_restore else own
+        _counts_to_restore.append(usual)
+        torch.set_num_threads(count or usual)
+    try:
+        yield
+    finally:
+        with _THREAD_COUNTS:
+            torch.set_num_threads(_counts_to_restore.pop())
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from dorf._util.checks import check_int, check_positive, one_of
 from dorf._util.types import Indices
 from dorf.errors import DorfError
 from dorf.nn.classifier import Classifier, Inputs, batch_of
-from dorf.nn.device import best_device, seeded
+from dorf.nn.device import best_device, cpu_threads, seeded
 
 _MOST = 10**8
 
@@ -43,9 +43,11 @@ class Recipe:
     """In place of cross-entropy: a batch's mean loss from the network, the inputs and the labels."""
     at_once: int | None = None
     """The most trials in one pass through the network. With 1 they may differ in shape."""
+    threads: int | None = 1
+    """On a CPU; ``None`` is PyTorch's own number. Small networks gain more from folds side by side."""
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "steps", "batch", "patience", "at_once"):
+        for name in ("epochs", "steps", "batch", "patience", "at_once", "threads"):
             if getattr(self, name) is not None:
                 check_int(getattr(self, name), name, 1, _MOST)
         check_positive(self.rate, "rate")
@@ -73,27 +75,20 @@ def train(
     >>> classifier.predict_proba(inputs).argmax(axis=1).tolist()
     [0, 1]
     """
-    recipe = recipe or Recipe()
+    recipe, labels = recipe or Recipe(), np.asarray(labels)
     if len(inputs) != len(labels):
         raise DorfError(f"there are {len(inputs):,} inputs, but {len(labels):,} labels")
-    aside = np.zeros(0, np.intp) if validation is None else np.asarray(validation)
-    training = np.setdiff1d(np.arange(len(labels)), aside)
-    if not len(training):
+    aside = np.zeros(len(labels), bool)
+    aside[[] if validation is None else validation] = True
+    if aside.all():
         raise DorfError("there is no trial to train on")
+    if labels.dtype.kind not in "iu" or labels.min() < 0:
+        raise DorfError("labels must be class numbers that count from 0")
     with seeded(seed):
         network = build().to(best_device())
-    run = _Run(network, inputs, np.asarray(labels), recipe, np.random.default_rng(seed))
-    losses: list[float] = []
-    best_epoch, best = 0, None
-    for epoch in run.epochs(training):
-        if len(aside):
-            losses.append(run.validation_loss(aside))
-            if best is None or losses[epoch] < losses[best_epoch]:
-                best_epoch, best = epoch, deepcopy(network.state_dict())
-            elif epoch - best_epoch == recipe.patience:
-                break
-    if best is not None:
-        network.load_state_dict(best)
+    with cpu_threads(recipe.threads):
+        run = _Run(network, inputs, labels, recipe, np.random.default_rng(seed))
+        losses = run.train(np.flatnonzero(~aside), np.flatnonzero(aside))
     if not all(parameter.isfinite().all() for parameter in network.parameters()):
         raise DorfError("training gave weights that are not finite: check the inputs, or lower the rate")
     network.zero_grad()
@@ -108,7 +103,22 @@ class _Run:
     recipe: Recipe
     random: np.random.Generator
 
-    def epochs(self, trials: Indices) -> Iterator[int]:
+    def train(self, training: Indices, validation: Indices) -> list[float]:
+        """Leave the network with its best weights, and give each epoch's validation loss."""
+        losses: list[float] = []
+        best_epoch, best = 0, None
+        for epoch in self._epochs(training):
+            if len(validation):
+                losses.append(self._validation_loss(validation))
+                if best is None or losses[epoch] < losses[best_epoch]:
+                    best_epoch, best = epoch, deepcopy(self.network.state_dict())
+                elif epoch - best_epoch == self.recipe.patience:
+                    break
+        if best is not None:
+            self.network.load_state_dict(best)
+        return losses
+
+    def _epochs(self, trials: Indices) -> Iterator[int]:
         """Train on ``trials``, and pause after each epoch with its number."""
         recipe = self.recipe
         per_epoch = math.ceil(len(trials) / recipe.batch)
@@ -132,7 +142,7 @@ class _Run:
             yield epoch
 
     @torch.no_grad()
-    def validation_loss(self, trials: Indices) -> float:
+    def _validation_loss(self, trials: Indices) -> float:
         self.network.eval()
         parts = _parts(trials, self.recipe.at_once or self.recipe.batch)
         return sum(float(self._loss(part, None)) * len(part) for part in parts) / len(trials)

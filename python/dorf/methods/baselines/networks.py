@@ -47,12 +47,12 @@ class NetworkMethod(Method):
     """Or ``spectrogram``."""
     steps: int | None = None
     """By default those of 30 epochs, and at least 500."""
-    rate: float = 4e-3
-    """The peak of the learning rate."""
+    learning_rate: float = 4e-3
+    """At its peak."""
 
     def __post_init__(self) -> None:
         one_of(self.input, "input", ("amplitudes", "spectrogram"))
-        check_positive(self.rate, "rate")
+        check_positive(self.learning_rate, "learning_rate")
         if self.steps is not None:
             check_int(self.steps, "steps", 1, 10**8)
         require_torch(self.name)
@@ -70,7 +70,7 @@ class NetworkMethod(Method):
         return Recipe(
             steps=steps,
             batch=_BATCH,
-            rate=self.rate,
+            rate=self.learning_rate,
             schedule="one-cycle",
             weight_decay=0.05,
             patience=math.ceil(steps / per_epoch / 2),  # Less would stop while the rate is at its peak.
