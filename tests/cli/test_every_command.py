@@ -28,3 +28,25 @@ def test_names_stay_text_in_any_encoding(cli, encoding):
     for arguments in (["predict", MODEL, name], ["predict", name, name]):
         said = cli(*arguments, status=1, env=environment).stderr
         assert "\\x1b[2J\\r\\u202e" + ("手" if encoding == "utf-8" else "\\u624b") + "\\xff" in said
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train recordings -o out.dorf",
+        "calibrate m.dorf recordings -o out.dorf",
+        "adapt m.dorf wave.pcap -o out.dorf",
+        "extract wave.pcap -o out.npz",
+        "show wave.pcap -o out.png",
+        "show wave.pcap -o out.gif",
+        "evaluate recordings --report out.html",
+        "evaluate recordings --report out.csv",
+    ],
+)
+def test_no_command_writes_through_a_link_to_a_recording(line, at_desk):
+    recording, arguments = Path("recordings/ana/circle/1.npz"), line.split()
+    before = recording.read_bytes()
+    Path(arguments[-1]).symlink_to(recording)
+    done = CliRunner().invoke(build_app(arguments), arguments)
+    assert "will not be replaced" in str(done.exception) and recording.read_bytes() == before

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from dorf._util import file_kinds
-from dorf._util.files import atomic_write, check_destination, guarded_write
+from dorf._util.files import check_destination, guarded_write
 from dorf.errors import DorfError
 from support import evaluation
 from support.evaluation import write_folder
@@ -32,17 +32,16 @@ def old(tmp_path):
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(old, failure):
-    with pytest.raises(type(failure)), atomic_write(old) as file:
+    with pytest.raises(type(failure)), guarded_write(old, file_kinds.HTML_REPORT) as file:
         file.write(b"half")
         raise failure
     assert old.read_bytes() == OLD and list(old.parent.iterdir()) == [old]
 
 
-def test_an_error_names_the_file_that_was_asked_for(tmp_path):
-    for path in (tmp_path / "absent/new", tmp_path):
-        with pytest.raises(OSError) as caught, atomic_write(path):
-            pass
-        assert caught.value.filename == str(path)
+def test_an_error_names_the_file_that_was_asked_for(old):
+    with pytest.raises(OSError) as caught, guarded_write(old, file_kinds.HTML_REPORT):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert caught.value.filename == str(old)
 
 
 @posix_only
@@ -50,7 +49,7 @@ def test_a_link_and_the_permissions_are_kept(old):
     old.chmod(0o600)
     link = old.with_name("link")
     link.symlink_to(old)
-    with atomic_write(link) as file:
+    with guarded_write(link, file_kinds.HTML_REPORT) as file:
         file.write(b"new")
     assert link.is_symlink() and old.read_bytes() == b"new" and old.stat().st_mode & 0o777 == 0o600
 
@@ -59,7 +58,7 @@ def test_a_link_and_the_permissions_are_kept(old):
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        with atomic_write(pipe) as file:
+        with guarded_write(pipe, file_kinds.HTML_REPORT) as file:
             file.write(b"new")
         assert reader.read() == b"new" and pipe.is_fifo()
 
@@ -137,9 +136,10 @@ def test_a_file_that_appears_during_the_write_is_kept(tmp_path):
 @pytest.mark.parametrize("start", ["write()", "dorf.cli._run = write; dorf.cli.main()"])
 def test_sigterm_ends_the_process_and_leaves_no_draft(old, start):
     script = f"""import signal, dorf.cli
-from dorf._util.files import atomic_write
+from dorf._util.files import guarded_write
+from dorf._util.file_kinds import HTML_REPORT
 def write():
-    with atomic_write({str(old)!r}):
+    with guarded_write({str(old)!r}, HTML_REPORT):
         signal.raise_signal(signal.SIGTERM)
 {start}"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM

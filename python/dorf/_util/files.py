@@ -46,19 +46,11 @@ def check_destination(path: StrPath, kind: Kind) -> None:
 
 @contextmanager
 def guarded_write(path: StrPath, kind: Kind) -> Iterator[BinaryIO]:
-    """Open a file that the user named. It is written whole or not at all, and never over another kind."""
-    check_destination(path, kind)
-    with atomic_write(path) as file:
-        yield file
-        check_destination(path, kind)  # Something else may have taken the name meanwhile.
+    """Open a file that the user named. It is written whole or not at all, and never over another kind.
 
-
-@contextmanager
-def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
-    """Open a hidden file beside ``path``, and rename it to ``path`` once the block has ended well.
-
-    This replaces whatever is there, so a file that the user named needs ``guarded_write``.
+    The block writes to a hidden file beside ``path``, which is renamed once the block has ended well.
     """
+    check_destination(path, kind)
     if Path(path).exists() and not Path(path).is_file():
         # Renaming would replace a pipe or a device, in place of writing to it.
         with Path(path).open("wb") as file:
@@ -68,13 +60,14 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     draft = target.with_name(f".dorf-{os.urandom(6).hex()}.part")
     _drafts[draft] = os.getpid()
     try:
-        with no_drafts_after_termination():
+        with _no_drafts_after_termination():
             with draft.open("xb") as file:
                 with suppress(OSError):
                     shutil.copymode(target, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            check_destination(path, kind)  # Something else may have taken the name meanwhile.
             draft.replace(target)
     except BaseException as error:
         with suppress(OSError):
@@ -95,7 +88,7 @@ def remove_drafts() -> None:
 
 
 @contextmanager
-def no_drafts_after_termination() -> Iterator[None]:
+def _no_drafts_after_termination() -> Iterator[None]:
     """SIGTERM in this block ends the process only after ``remove_drafts``. A program's handler stays."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from dorf.errors import DorfError
-
 Files = Annotated[
     list[Path], typer.Argument(help="Capture files in any supported format, or folders of them.")
 ]
@@ -48,9 +46,3 @@ Sensitivity = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of everything random.")]
-
-
-def refuse_to_replace(output: Path, *inputs: Path) -> None:
-    """Fail if writing ``output`` would destroy one of ``inputs``."""
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise DorfError(f"the output {output} is also an input; choose another name")
