@@ -24,7 +24,7 @@ __all__ = [
     "in_order",
 ]
 
-PAUSE_S = 0.36
+PAUSE_S = 0.38
 """The stillness that ends a movement."""
 
 

@@ -25,8 +25,9 @@ _COVERED = 0.9
 _MARGIN = 1.25
 _EARLIER = 0.8
 """Another person may pause this much later in an action."""
-_DOUBT = 0.1
-"""The part of the probability that is spread over all classes, whatever the model says."""
+_GESTURE_S, _FLUENT_GESTURE_S = 2.6, 3.6
+"""An action that is longer has parts, between which anyone may pause. The second is for trials that do not."""
+_PAUSE_PER_SECOND, _MOST_PAUSE_S = 2.0, 3.0
 _SUSTAINED = 0.85
 """A trial of a sustained activity moves for this share of its time."""
 _TRIALS, _TRIALS_PER_CLASS = 192, 16
@@ -105,8 +106,12 @@ class Pacing:
         numbers = np.array([course.number for course in self._moving])
         counts = np.bincount(numbers)
         likely = 0 if probabilities is None else np.asarray(probabilities)[numbers]
-        weights = (likely + _DOUBT / np.count_nonzero(counts)) / counts[numbers]
-        return _MARGIN * float(np.quantile(longest, _COVERED, weights=weights, method="inverted_cdf"))
+        # Half an action is easily taken for another, so all classes share half of the weight.
+        weights = (likely + 1 / np.count_nonzero(counts)) / counts[numbers]
+        seen_s = float(np.quantile(longest, _COVERED, weights=weights, method="inverted_cdf"))
+        is_fluent = np.average([not pauses for pauses in self._pauses], weights=weights) > _COVERED
+        beyond_s = np.average(self._lengths_s, weights=weights) - (_FLUENT_GESTURE_S if is_fluent else _GESTURE_S)
+        return max(_MARGIN * seen_s, min(_PAUSE_PER_SECOND * float(beyond_s), _MOST_PAUSE_S))
 
     def is_slight(self, movements: Iterable[Movement]) -> bool:
         """Whether they are far weaker than any of the actions."""
@@ -161,6 +166,10 @@ class Pacing:
     @cached_property
     def _pauses(self) -> list[list[tuple[float, float]]]:
         return [course.pauses for course in self._moving]
+
+    @cached_property
+    def _lengths_s(self) -> list[float]:
+        return [course.action[-1].end - course.action[0].start for course in self._moving]
 
     @cached_property
     def _weakest(self) -> float:

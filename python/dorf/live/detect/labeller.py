@@ -164,7 +164,7 @@ class Labeller:
         until_s = min(until_s, max(start_s + self._trial_s, end_s + MARGIN_S))
         lead_s = self._pacing.lead_s if self._pacing.courses else (self._trial_s - (end_s - start_s)) / 2
         room_s = self._trial_s - (until_s - start_s)
-        first_s = max(start_s - max(min(LEAD * lead_s, room_s), MARGIN_S), min(self._done_s, start_s))
+        first_s = max(start_s - max(min(lead_s, room_s), MARGIN_S), min(self._done_s, start_s))
         recording = self._frames(first_s, until_s)
         if recording:
             recording = tuple(framed(each, start_s, end_s, self._trial_s, lead_s) for each in recording)
@@ -184,6 +184,3 @@ class Labeller:
             event = Event(start_s, end_s, UNKNOWN, 0.0, found.probabilities, found.reason)
             return Action(event, recording, is_background(found.label))
         return Action(Event(start_s, end_s, found.label, found.confidence, found.probabilities), recording)
-
-
-LEAD = 2

@@ -42,6 +42,8 @@ const AVERAGE: [f32; 7] = [0.23, 0.52, 0.85, 1.0, 0.85, 0.52, 0.23];
 const MARGIN: usize = AVERAGE.len() / 2;
 /// A change of the received level counts as far as all but this share of the frames agree on it.
 const DISSENT: f32 = 0.3;
+/// Noise seldom makes that many agree, so what they agree on weighs more.
+const AGREED_GAIN: f32 = 6.0;
 /// The rounding in single-precision CSI, as a power.
 const RESOLUTION: f32 = 1e-9;
 
@@ -119,7 +121,7 @@ fn steady_change(sanitizer: &Sanitizer, stretches: &[Range<usize>], is_heard: &[
         let mut changes: Vec<f32> = frames.clone().skip(1).map(|at| levels[at] - levels[at - 1]).collect();
         let agreed =
             quantile(&mut changes, DISSENT).max(0.0) + quantile(&mut changes, 1.0 - DISSENT).min(0.0);
-        1.0 + agreed * agreed * changes.len() as f32 / floor
+        1.0 + AGREED_GAIN * agreed * agreed * changes.len() as f32 / floor
     };
     stretches.iter().map(power).collect()
 }

@@ -8,9 +8,11 @@ const HOLD_DB: f32 = 2.0;
 const BELOW_PEAK_DB: f32 = 18.0;
 /// The peak of a long movement is forgotten by this much each tick.
 const PEAK_FALL_DB: f32 = 0.04;
-/// It counts once this many ticks stand this high. A jump of the channel is briefer.
+/// It counts once this many ticks stand this high, less `LAPSE` for each lower one between them. A jump of the
+/// channel is briefer, and peaks of noise lie further apart.
 const ONSET_DB: f32 = 4.0;
-const ONSET_TICKS: usize = 11;
+const ONSET_TICKS: f32 = 14.0;
+const LAPSE: f32 = 0.3;
 /// Missing frames are no proof of stillness, so they count for less.
 const MISSING_WORTH: f32 = 0.3;
 
@@ -26,7 +28,7 @@ pub struct Movement {
 struct Open {
     movement: Movement,
     peak_db: f32,
-    high_ticks: usize,
+    high_ticks: f32,
     still_ticks: f32,
 }
 
@@ -50,11 +52,15 @@ impl Finder {
         };
         let start_s = tick as f64 * TICK_S;
         let movement = Movement { start_s, end_s: start_s, strength: 0.0 };
-        let open = self.open.get_or_insert(Open { movement, peak_db: 0.0, high_ticks: 0, still_ticks: 0.0 });
+        let open =
+            self.open.get_or_insert(Open { movement, peak_db: 0.0, high_ticks: 0.0, still_ticks: 0.0 });
         open.movement.end_s = start_s + TICK_S;
         open.movement.strength += excess_db * TICK_S as f32;
         open.peak_db = excess_db.max(open.peak_db - PEAK_FALL_DB);
-        open.high_ticks += usize::from(excess_db > ONSET_DB);
+        if open.high_ticks < ONSET_TICKS {
+            let earlier = (open.high_ticks - LAPSE * open.still_ticks).max(0.0);
+            open.high_ticks = earlier + if excess_db > ONSET_DB { 1.0 } else { 0.0 };
+        }
         open.still_ticks = 0.0;
         None
     }

@@ -9,11 +9,11 @@ use super::levels::{BEND, CUES, ECHO, Levels, SLOPE};
 use crate::support::statistics::quantile;
 
 /// The limits that the still rooms of all known radios stay below.
-const ASSUMED: Levels = [11.0, 7.0, 15.0, 15.0, 2.0];
+const ASSUMED: Levels = [11.0, 7.0, 15.0, 15.0, 3.0];
 /// Those of thermal noise.
 const LOWEST: Levels = [2.0, 2.0, 1.5, 1.5, 1.0];
 /// The slope follows a hand into a turn, but it also sees a standing person sway.
-const SWAY_DB: f32 = 3.0;
+const SWAY_DB: f32 = 1.5;
 /// A stretch whose bend is below this may be still.
 const NOISE_LIKE_DB: f32 = 5.0;
 /// Stretches are looks: this is 30 s.
