@@ -1,9 +1,11 @@
+import os
 from functools import cache
 
 import pytest
 
 import dorf
 from dorf import simulate
+from support.broker import MOSQUITTO, Broker
 from support.streams import LABELS
 
 
@@ -19,3 +21,13 @@ def model_for(tmp_path_factory):
         return path
 
     return lambda links=3, subcarriers=52: train(links, subcarriers)
+
+
+@pytest.fixture
+def broker(tmp_path):
+    """A Mosquitto that is not started yet. Its user ana has the password `open-sesame`."""
+    if not MOSQUITTO:
+        assert not os.environ.get("CI"), "install mosquitto"
+        pytest.skip("needs mosquitto")
+    with Broker(tmp_path, "open-sesame") as broker:
+        yield broker

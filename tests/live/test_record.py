@@ -197,3 +197,23 @@ def test_enter_redoes_a_good_recording(tmp_path):
         screen.type("\n")
         screen.expect("Saved 1 of 1")
     assert sorted(contents(tmp_path / "data")) == ["ana/a/.redone/001.pcap", "ana/a/001.pcap"]
+
+
+def test_background_is_one_stretch_in_pieces_as_long_as_the_trials(cli, tmp_path):
+    lines = packets(simulate.still(8, links=1).capture, "esp32")
+    (tmp_path / "s.csv").write_bytes(joined(lines))
+    command = ["record", tmp_path / "data", *QUICK, "--trials", 1, "--source", tmp_path / "s.csv"]
+    assert "--background 60" in cli(*command).stderr
+    assert "Saved 3 of 3" in cli(*command, "--background", 3).stderr
+    pieces = [data for name, data in sorted(contents(tmp_path / "data").items()) if "background" in name]
+    assert len(pieces) == 3 and b"".join(pieces) in joined(lines)
+    assert "already" in cli(*command, "--background", 3).stderr
+
+
+def test_a_log_that_is_still_being_written_is_not_taken_for_gestures(tmp_path):
+    (tmp_path / "s.pcap").write_bytes(data := encode.nexmon_pcap(simulate.still(3).capture))
+    recorder = recorder_of(tmp_path / "s.pcap")
+    recorder.wait(0, idle)
+    (tmp_path / "s.pcap").write_bytes(data * 2)
+    with pytest.raises(DorfError, match="tail -c"):
+        recorder.record(1, idle)

@@ -137,3 +137,14 @@ def test_a_real_walk_is_one_motion(shared):
     for path in sorted((shared / "data/walks").iterdir())[:2]:
         (walk,) = segments(dorf.read(path), longest_s=30)
         assert walk.start > 0.3 and walk.end - walk.start > 10
+
+
+def test_a_push_whose_result_is_ignored_still_takes_the_frames(two):
+    segmenter = Segmenter()
+    segmenter.push(part(two.capture, two.capture.times < two.spans[0].end))
+    assert edges(segmenter.flush())[0] == pytest.approx(two.spans[0][1:], abs=0.3)
+
+
+def test_a_clock_that_restarts_between_pushes_goes_on(two):
+    starts = edges(segments(two.capture, two.capture))[:, 0]
+    np.testing.assert_allclose(starts[2:] - starts[:2], two.capture.times[-1] + 1, atol=0.1)

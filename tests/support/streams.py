@@ -30,8 +30,47 @@ def joined(timed):
     return b"".join(data for _, data in timed)
 
 
+class Board:
+    """A pseudo-terminal behind the link `path`, which can be unplugged and plugged in again."""
+
+    def __init__(self, path):
+        self.path, self.source, self._ends = path, f"serial://{path}", ()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.unplug()
+
+    def plug(self):
+        import tty
+
+        self._ends = os.openpty()
+        tty.setraw(self._ends[1])
+        self.path.symlink_to(os.ttyname(self._ends[1]))
+        return self
+
+    def unplug(self):
+        self.path.unlink(missing_ok=True)
+        for end in self._ends:
+            os.close(end)
+        self._ends = ()
+
+    def await_reader(self):
+        """Opening a port empties it, and sets its speed."""
+        import termios
+
+        while termios.tcgetattr(self._ends[1])[4] == termios.B38400:
+            time.sleep(0.02)
+        time.sleep(0.05)
+
+    def write(self, data):
+        while data:
+            data = data[os.write(self._ends[0], data) :]
+
+
 class Running:
-    """`dorf ARGUMENTS --source ...`, on loopback "udp", a pseudo-terminal ("serial") or a "pipe"."""
+    """`dorf ARGUMENTS --source ...`, on loopback "udp", a "serial" pseudo-terminal, a "pipe" or a Board."""
 
     def __init__(self, transport, *arguments, collect=True):
         source, self._terminal, self._socket = "-", (), None
@@ -40,6 +79,8 @@ class Running:
             source = f"serial://{os.ttyname(self._terminal[1])}"
         elif transport == "udp":
             source = "udp://127.0.0.1:0"
+        elif isinstance(transport, Board):
+            source = transport.source
         command = [sys.executable, "-m", "dorf", *map(str, arguments), "--source", source]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
@@ -70,6 +111,11 @@ class Running:
     def note(self):
         """The next line on standard error."""
         return self.process.stderr.readline().decode()
+
+    def await_note(self, text):
+        while text not in (note := self.note()):
+            assert note, f"it ended without {text!r}"
+        return note
 
     def send(self, timed, *, paced=False):
         """Send `(time, bytes)` pairs, each at its time if `paced`, and give the moment that counted as 0."""

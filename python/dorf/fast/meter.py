@@ -24,7 +24,7 @@ __all__ = [
     "in_order",
 ]
 
-PAUSE_S = 0.38
+PAUSE_S = 0.36
 """The stillness that ends a movement."""
 
 

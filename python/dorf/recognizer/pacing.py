@@ -26,7 +26,7 @@ _MARGIN = 1.25
 _EARLIER = 0.8
 """Another person may pause this much later in an action."""
 _GESTURE_S, _FLUENT_GESTURE_S = 2.6, 3.6
-"""An action that is longer has parts, between which anyone may pause. The second is for trials that do not."""
+"""A longer action has parts, between which anyone may pause. The second holds if no trial does."""
 _PAUSE_PER_SECOND, _MOST_PAUSE_S = 2.0, 3.0
 _SUSTAINED = 0.85
 """A trial of a sustained activity moves for this share of its time."""
@@ -110,7 +110,9 @@ class Pacing:
         weights = (likely + 1 / np.count_nonzero(counts)) / counts[numbers]
         seen_s = float(np.quantile(longest, _COVERED, weights=weights, method="inverted_cdf"))
         is_fluent = np.average([not pauses for pauses in self._pauses], weights=weights) > _COVERED
-        beyond_s = np.average(self._lengths_s, weights=weights) - (_FLUENT_GESTURE_S if is_fluent else _GESTURE_S)
+        beyond_s = np.average(self._lengths_s, weights=weights) - (
+            _FLUENT_GESTURE_S if is_fluent else _GESTURE_S
+        )
         return max(_MARGIN * seen_s, min(_PAUSE_PER_SECOND * float(beyond_s), _MOST_PAUSE_S))
 
     def is_slight(self, movements: Iterable[Movement]) -> bool:

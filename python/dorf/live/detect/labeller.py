@@ -51,7 +51,8 @@ class Labeller:
         self._span_s = max(self._pacing.longest_s, self._trial_s) or LONGEST_S
         usual_s = max(LONGEST_S, 1.5 * self._span_s)
         self._longest_s = usual_s if longest_s is None else checked_seconds(longest_s, "longest_s")
-        waited_s = max(self._pacing.wait_s(0), self._pacing.fidgets_s, _HESITATION_S, 4 * self.pause_s)
+        self._bout_pause_s = max(self._pacing.wait_s(0), _HESITATION_S)
+        waited_s = max(self._bout_pause_s, self._pacing.fidgets_s, 4 * self.pause_s)
         self.kept_s = max(self._longest_s, self._span_s) + self._pacing.lead_s + 2 * waited_s + 2 * MARGIN_S
         """How far back it may ask for frames."""
 
@@ -61,7 +62,7 @@ class Labeller:
         self._last: list[Movement] = []
         self._done_s = -math.inf
         """Up to here the stream has been reported."""
-        self._sustained_until_s = self._checked_s = -math.inf
+        self._sustained_until_s = self._bout_end_s = self._checked_s = -math.inf
         self._probe_s, self._fits = math.inf, False
 
     def actions(self, look: Look, frames: Frames) -> Iterator[Action]:
@@ -92,8 +93,8 @@ class Labeller:
 
     def _is_afterthought(self, movement: Movement) -> bool:
         """A fidget beside the action before it, or the rest of an activity that has been reported."""
-        if movement.start < self._sustained_until_s + max(self._pacing.wait_s(0), _HESITATION_S):
-            self._done_s = max(self._done_s, movement.end)
+        if movement.start < self._sustained_until_s + self._bout_pause_s:
+            self._done_s = self._bout_end_s = movement.end
             return True
         if self._parts:
             return is_fidget(movement, self._parts)
@@ -142,7 +143,9 @@ class Labeller:
 
     def _report_sustained(self, under_way: Movement) -> Iterator[Action]:
         """An activity that goes on is named once in each trial's length."""
-        start_s = max(self._parts[0].start if self._parts else under_way.start, self._checked_s)
+        goes_on = under_way.start < self._bout_end_s + self._bout_pause_s
+        began_s = -math.inf if goes_on else self._parts[0].start if self._parts else under_way.start
+        start_s = max(began_s, self._checked_s)
         if under_way.end - start_s < self._span_s + MARGIN_S:
             return
         self._checked_s = under_way.end
@@ -152,7 +155,7 @@ class Labeller:
         sustained = [self._model.classes_[number] for number in self._pacing.sustained]
         if action.is_background or (not action.event.reason and action.event.label in sustained):
             self._parts, self._held = [], None
-            self._done_s = self._sustained_until_s = under_way.end
+            self._done_s = self._sustained_until_s = self._bout_end_s = under_way.end
             yield action
 
     def _judge(self, parts: list[Movement], until_s: float | None = None) -> Action:

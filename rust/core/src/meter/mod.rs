@@ -213,10 +213,12 @@ impl Meter {
             }
         }
         self.is_moving = is_moving.unwrap_or(self.is_moving && reading.failure.is_none());
-        reading.is_moving = self.is_moving;
         for (tick, excess) in (first..).zip(self.excess(&measures, LOOK_TICKS)) {
             ended.extend(self.finder.step(tick, excess));
         }
+        // A faint hand may show in one cue alone.
+        let goes_on = |movement: Movement| movement.end_s > seconds(first + LOOK_TICKS / 2);
+        reading.is_moving = self.is_moving || self.finder.under_way().is_some_and(goes_on);
         Look { reading: Some(reading), ..self.look(self.look_s(first).min(until_s), self.tick, ended) }
     }
 

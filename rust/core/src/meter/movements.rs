@@ -8,6 +8,9 @@ const HOLD_DB: f32 = 2.0;
 const BELOW_PEAK_DB: f32 = 18.0;
 /// The peak of a long movement is forgotten by this much each tick.
 const PEAK_FALL_DB: f32 = 0.04;
+/// The filters draw out the end of a strong movement, so a tick must also be this close to the last few.
+const RINGING_DB: f32 = 10.0;
+const RINGING_TICKS: usize = 8;
 /// It counts once this many ticks stand this high, less `LAPSE` for each lower one between them. A jump of the
 /// channel is briefer, and peaks of noise lie further apart.
 const ONSET_DB: f32 = 4.0;
@@ -36,17 +39,25 @@ struct Open {
 pub struct Finder {
     pause_ticks: f32,
     open: Option<Open>,
+    lately_db: [f32; RINGING_TICKS],
 }
 
 impl Finder {
     /// A movement ends with `pause_s` of stillness.
     pub fn new(pause_s: f64) -> Self {
-        Self { pause_ticks: (pause_s / TICK_S).round().max(1.0) as f32, open: None }
+        Self {
+            pause_ticks: (pause_s / TICK_S).round().max(1.0) as f32,
+            open: None,
+            lately_db: [0.0; RINGING_TICKS],
+        }
     }
 
     /// Takes the next tick, which is `None` if its frames are missing, and gives the movement that it completes.
     pub fn step(&mut self, tick: i64, excess_db: Option<f32>) -> Option<Movement> {
         let least_db = self.open.map_or(HOLD_DB, |open| HOLD_DB.max(open.peak_db - BELOW_PEAK_DB));
+        let least_db = self.lately_db.iter().fold(least_db, |least, earlier| least.max(earlier - RINGING_DB));
+        self.lately_db.rotate_left(1);
+        self.lately_db[RINGING_TICKS - 1] = excess_db.unwrap_or(0.0);
         let Some(excess_db) = excess_db.filter(|&excess| excess > least_db) else {
             return self.rest(if excess_db.is_some() { 1.0 } else { MISSING_WORTH });
         };
