@@ -6,16 +6,24 @@ import numpy as np
 import pytest
 
 from dorf import fast, simulate
-from dorf._core import cues as features
-from dorf.methods.default.kernels import FAMILIES, describe, draw, kernel_features
+from dorf._core import features
+from dorf.methods.default.kernels import MOTION, PLACE, draw, draw_kernels
 from support import tracks as reference
 
+FAMILIES = (*MOTION, *PLACE)
 RADIOS = {
     "three antennas": {},
     "one antenna": {"links": 1, "rate_hz": 50, "frames": 251},
     "Intel at 30 Hz": {"subcarriers": 30, "rate_hz": 30, "frames": 170},
     "200 Hz": {"links": 2, "rate_hz": 200, "frames": 777},
 }
+
+
+def kernel_features(recording, families, count, seed, augment=False, restore_level=False):
+    kernels = draw_kernels(families, count, seed)
+    return kernels.describe(recording, copies_seed=seed if augment else None, restore_level=restore_level)[
+        "features"
+    ]
 
 
 def tracks_of(capture, family):
@@ -26,7 +34,7 @@ def tracks_of(capture, family):
 def test_tracks_and_features_equal_plain_numpy(radio):
     capture = simulate.gesture("circle", **RADIOS[radio]).capture
     plain = reference.Tracks(capture)
-    found = describe((capture,), FAMILIES, 50, 3, augment=False, restore_level=False)[0][0]
+    found = kernel_features((capture,), FAMILIES, 50, 3)[0]
     for family, row in zip(FAMILIES, found, strict=True):
         expected = getattr(plain, family)()
         np.testing.assert_allclose(
@@ -39,7 +47,7 @@ def test_tracks_and_features_equal_plain_numpy(radio):
 def test_a_lone_antenna_gets_its_level_back_for_old_models():
     capture = simulate.gesture("circle", links=1).capture
     plain = reference.Tracks(capture, restore_level=True)
-    found = describe((capture,), ("amplitude",), 50, 3, augment=False, restore_level=True)[0]
+    found = kernel_features((capture,), ("amplitude",), 50, 3, restore_level=True)
     shares = reference.ppv(plain.amplitude(), plain.windows(), *draw("amplitude", 50, 3))
     assert np.abs(found.ravel() - 255 * shares.ravel()).mean() < 0.5
 
@@ -68,16 +76,6 @@ def test_augmented_copies_repeat_and_stay_like_their_trial():
     assert np.array_equal(own[:1], kernel_features(circle, FAMILIES, 100, 0, augment=False))
     for copy in own[1:].astype(int):
         assert 1 < np.abs(copy - own[0]).mean() < np.abs(copy - other[0]).mean()
-
-
-def test_one_cleaning_gives_the_features_and_the_pictures():
-    first = simulate.gesture("circle").capture
-    recording = (first, simulate.gesture("circle", links=2, rate_hz=50, frames=200).capture)
-    settings = [fast.SpectrogramSettings(), fast.SpectrogramSettings(window_s=1, columns=20)]
-    found, pictures = describe(recording, FAMILIES, 10, 0, augment=True, pictures=settings)
-    assert np.array_equal(found, kernel_features(recording, FAMILIES, 10, 0, augment=True))
-    for picture, each in zip(pictures, settings, strict=True):
-        assert np.array_equal(picture.power, fast.spectrogram([recording], **vars(each))[0].power)
 
 
 def test_amplitudes_have_no_phase_tracks():

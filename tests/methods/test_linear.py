@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.preprocessing import StandardScaler
 
-from dorf.methods import ridge
+from dorf.methods import linear
 from dorf.methods.linear import Ridge
 
 
@@ -18,22 +18,31 @@ def blobs(trials, features, seed=0):
 def test_scores_equal_scikit_learns(trials, features):
     (rows, labels), (new, _) = blobs(trials, features), blobs(30, features, seed=1)
     scaler = StandardScaler().fit(rows.astype(float))
-    peer = RidgeClassifierCV(alphas=ridge.PENALTIES).fit(scaler.transform(rows.astype(float)), labels)
+    peer = RidgeClassifierCV(alphas=linear.PENALTIES).fit(scaler.transform(rows.astype(float)), labels)
     expected = peer.decision_function(scaler.transform(new.astype(float)))
     np.testing.assert_allclose(Ridge.fit(rows, labels).scores(new), expected, atol=2e-3)
 
 
-def test_landmarks_that_span_the_features_give_the_exact_fit(monkeypatch):
+def test_a_large_set_gives_nearly_the_exact_fit(monkeypatch):
     rows, labels = blobs(700, 20)
     exact = Ridge.fit(rows, labels).scores(rows)
-    choose = ridge.landmark_trials
-    monkeypatch.setattr(ridge, "landmark_trials", lambda labels: choose(labels, 50))
-    np.testing.assert_allclose(Ridge.fit(list(rows), labels).scores(list(rows)), exact, atol=2e-3)
+    monkeypatch.setattr(linear, "MAX_DIRECT", 500)
+    np.testing.assert_allclose(Ridge.fit(list(rows), labels).scores(list(rows)), exact, atol=0.15)
 
 
-def test_landmarks_keep_a_rare_class():
+def test_the_iterative_solver_agrees_with_the_direct_one_for_each_mix(monkeypatch):
+    rows, labels = blobs(300, 600)
+    rows, mixes = rows.reshape(300, 2, 300), np.array([[1, 0], [0.3, 0.7]]) / 1200
+    problem = (rows, rows.mean(axis=0), mixes, np.eye(3)[labels] - 1 / 3, 0.2)
+    direct = linear.ridge_weights(*problem)
+    monkeypatch.setattr(linear, "MAX_DIRECT", 0)
+    assert np.linalg.norm(linear.ridge_weights(*problem) - direct) < 0.05 * np.linalg.norm(direct)
+    assert not direct[0, 1].any()
+
+
+def test_a_sample_keeps_a_rare_class():
     labels = np.r_[np.zeros(500, int), 1, 1, np.zeros(500, int)]
-    assert np.bincount(labels[ridge.landmark_trials(labels, 20)]).tolist() == [18, 2]
+    assert np.bincount(labels[linear.balanced_sample(labels, 20)]).tolist() == [18, 2]
 
 
 def test_probabilities_match_the_accuracy_on_new_trials():

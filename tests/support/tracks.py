@@ -1,4 +1,4 @@
-"""The default recogniser's front end and its six families of tracks, in plain NumPy."""
+"""The default recogniser's front end and its families of tracks, in plain NumPy."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -147,6 +147,24 @@ class Tracks:
         noise = np.minimum(quiet(fast.smooth(steps, 8)), 1e-3)
         moving = np.maximum(1 - 2 * noise / self.size(np.sqrt(np.mean(ripples**2, axis=1))) ** 2, 0)
         return 12 * ripples * np.sqrt(moving)[:, None]
+
+    def bearing(self):
+        steps = changes(self.parts[:, 0] + 1j * self.parts[:, 1], 25)
+        powers, links = fast.smooth(power(steps).sum(axis=1), 2), np.arange(len(steps))
+        shares = np.log(powers / self.mean(powers) + 0.1)
+        rows, powers = [2 * (shares - shares.mean(axis=0))], powers + 0.1 * self.mean(powers)
+        for step in range(3):
+            others = (links + 1 + step % max(len(links) - 1, 1)) % len(links)
+            cross = steps * steps[others].conj()
+            cross = fast.smooth((cross * np.exp(-1j * np.angle(self.mean(cross)))).sum(axis=1), 2)
+            cross /= np.sqrt(powers * powers[others])
+            rows += [4 * cross.imag, 2 * (cross.real - 0.4)]
+        return np.stack(rows, axis=1)
+
+    def tones(self):
+        steps, (first, second) = changes(self.parts[:, 0], 25), np.triu_indices(6)
+        powers = fast.smooth(power(steps).mean(axis=1, keepdims=True), 3)
+        return 2 * fast.smooth(steps[:, first] * steps[:, second], 3) / (powers + 0.3 * self.mean(powers))
 
     def above_noise(self):
         bands = self.bands(self.components)

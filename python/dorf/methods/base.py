@@ -28,6 +28,8 @@ class Method(ABC):
     """Whether folds may be fitted side by side in threads: no global random state, and modest memory."""
     cache_version: ClassVar[str | int | None] = None
     """Set it, and change it with the code, to have a method of your own cached between runs."""
+    most_augmented_trials: ClassVar[int | None] = None
+    """With more trials than this, ``fit`` has no use for augmented copies."""
     former_settings: ClassVar[Mapping[str, Any]] = {}
     """For each setting that was added later, what a model file without it means."""
 
@@ -68,6 +70,11 @@ class Method(ABC):
     def notes(self) -> list[str]:
         """Sentences that the user should read about the fitted model, such as a part that was left out."""
         return []
+
+    @property
+    def held_out_probabilities(self) -> Floats | None:
+        """What a cross-validation inside ``fit`` made of its trials; NaN for those that it did not test."""
+        return None
 
     def adapt(self, features: Sequence[Arrays]) -> None:
         """Adapt to one user's unlabelled trials, these and those of earlier calls."""

@@ -15,6 +15,7 @@ pub mod extract;
 pub mod features;
 pub mod meter;
 pub mod motion;
+pub mod network;
 pub mod packets;
 pub mod paths;
 pub mod resample;

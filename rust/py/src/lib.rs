@@ -3,7 +3,7 @@
 mod arrays;
 mod baselines;
 mod captures;
-mod cues;
+mod features;
 mod front;
 mod meter;
 mod motion;
@@ -22,7 +22,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let parts: [(&str, Register); 6] = [
         ("baselines", baselines::register),
         ("captures", captures::register),
-        ("cues", cues::register),
+        ("features", features::register),
         ("meter", meter::register),
         ("stages", stages::register),
         ("udp", udp::register),

@@ -1,31 +1,49 @@
-"""The default method: a recording goes through ``paths``, ``tracks`` and ``kernels`` to ``classifier``."""
+"""The default method. docs/default-method.md describes it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
 from operator import itemgetter
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dorf._util.checks import check_int, one_of
+from dorf._util.extras import has_torch
 from dorf._util.mapped import Mapped
-from dorf._util.types import Arrays, Floats
+from dorf._util.types import Arrays, Floats, Indices
 from dorf.capture import Recording
 from dorf.methods.base import Method
-from dorf.methods.default.classifier import Classifier
-from dorf.methods.default.kernels import FAMILIES, kernel_features
+from dorf.methods.default import classifier, networks, storage
+from dorf.methods.default.cross_validation import InnerFolds
+from dorf.methods.default.kernels import FAMILIES, LEVEL, MOTION, PICTURE, PLACE, Kernels, draw_kernels
+from dorf.methods.default.networks import Networks
+from dorf.methods.default.personal import Personal, Trials
 
-_PRIOR = {"ripples": 0.5, "amplitude": 0.5}
-"""These families depend on where the antennas stand, so they start with less weight than the others."""
+FEATURES_VERSION = 2
+
+_MIXES = (
+    dict.fromkeys(MOTION, 1.0),
+    {PICTURE: 1.0},
+    {LEVEL: 1.0},
+    dict.fromkeys(MOTION, 1.0) | {PICTURE: 3.0} | dict.fromkeys(PLACE, 1.8) | {LEVEL: 1.0},
+)
+"""Each ridge regression's weight on each family. Those of place mislead alone, so they only join in."""
+_BATCH = 256
+_WITHOUT_TORCH = (
+    'No network was trained, since PyTorch is not installed. With the extra torch (pip install ".[torch]"), '
+    "one joins the kernels and often adds a few points."
+)
 
 
 @dataclass
 class Dorf(Method):
-    """Random kernels on the field and on five other families of tracks, and a ridge classifier."""
+    """Ridge regressions on random kernels, and small networks on the spectrogram."""
 
     name = "dorf"
     parallel_folds = True
+    most_augmented_trials = classifier.MOST_AUGMENTED_ROWS // 2
+    former_settings: ClassVar[Mapping[str, Any]] = {"network": False, "features_version": 1}
 
     kernels: int = 500
     """Per family."""
@@ -33,50 +51,106 @@ class Dorf(Method):
     augment: bool = True
     """Whether a slower copy of each trial trains too, and a faster one that is cut to its motion."""
     weigh: bool = True
-    """Whether the families are weighed on the training people."""
+    """Whether the ridge regressions and the networks are weighed on the training people."""
+    network: bool = True
+    """Whether networks join the kernels, where PyTorch is installed and the trials are enough."""
+    features_version: int = FEATURES_VERSION
+    """In version 1, which models of dorf 0.1 have, a lone antenna keeps its received level."""
 
     def __post_init__(self) -> None:
         check_int(self.kernels, "kernels", 1, 5000)
         check_int(self.seed, "seed", 0, 2**32 - 1)
+        check_int(self.features_version, "features_version", 1, FEATURES_VERSION)
         names = (one_of(name.strip(), "a family", FAMILIES) for name in self.families.split("+"))
         self._families = tuple(dict.fromkeys(names))
+        self._stored_kernels: Kernels | None = None
+        self._notes: list[str] = []
+        self._held_out: Floats | None = None
 
     def extract(self, recording: Recording) -> Arrays:
-        return {
-            "views": kernel_features(recording, self._families, self.kernels, self.seed, augment=self.augment)
-        }
+        seed = self.seed if self.augment else None
+        return self._kernels().describe(recording, copies_seed=seed, restore_level=self.features_version == 1)
 
-    def fit(self, features: Sequence[Arrays], labels: NDArray[np.intp], groups: NDArray[np.intp]) -> None:
-        prior = np.array([_PRIOR.get(family, 1.0) for family in self._families])
-        trials = Mapped(itemgetter("views"), features)
-        self._classifier = Classifier.fit(trials, labels, groups, prior / prior.sum(), weigh=self.weigh)
+    def without_augmentation(self) -> Self:
+        plain = copy(self)
+        plain.augment = False
+        return plain
+
+    def feature_vector(self, features: Arrays) -> Floats:
+        return np.asarray(features["features"][0].ravel() / 255, np.float32)
+
+    def fit(self, features: Sequence[Arrays], labels: Indices, groups: Indices) -> None:
+        def train_networks(folds: InnerFolds) -> tuple[Networks, Floats] | None:
+            if not has_torch():
+                self._notes = [_WITHOUT_TORCH]
+                return None
+            return Networks.train(Mapped(itemgetter("pictures"), features), folds, self.seed)
+
+        self._notes = []
+        mixes = dict.fromkeys(tuple(mix.get(family, 0.0) for family in self._families) for mix in _MIXES)
+        wants_networks = self.network and PICTURE in self._families and networks.are_enough(labels)
+        fitted, self._held_out = classifier.fit(
+            Mapped(itemgetter("features"), features),
+            labels,
+            groups,
+            np.array([mix for mix in mixes if any(mix)]),
+            weigh=self.weigh,
+            train_networks=train_networks if wants_networks else None,
+        )
+        self._model = Personal.of(fitted)
 
     def predict_proba(self, features: Sequence[Arrays]) -> Floats:
         return self.predict_familiar(features)[0]
 
-    def predict_familiar(self, features: Sequence[Arrays]) -> tuple[Floats, Floats]:
-        probabilities, familiarity = zip(
-            *(self._classifier.judge(trial["views"][0]) for trial in features), strict=True
+    def predict_familiar(self, features: Sequence[Arrays]) -> tuple[Floats, Floats | None]:
+        batches = (features[start : start + _BATCH] for start in range(0, len(features), _BATCH))
+        probabilities, shares = zip(
+            *(self._model.predict(self._trials(each)) for each in batches), strict=True
         )
-        return np.array(probabilities), np.array(familiarity)
+        return np.concatenate(probabilities), None if shares[0] is None else np.concatenate(shares)
 
-    def without_augmentation(self) -> Self:
-        return replace(self, augment=False)
+    def calibrate(self, features: Sequence[Arrays], labels: Indices) -> None:
+        self._model = self._model.calibrated(self._trials(features), labels)
 
-    def feature_vector(self, features: Arrays) -> Floats:
-        return np.asarray(features["views"][0].ravel() / 255, np.float32)
+    def adapt(self, features: Sequence[Arrays]) -> None:
+        self._model = self._model.adapted(self._trials(features))
 
-    def calibrate(self, features: Sequence[Arrays], labels: NDArray[np.intp]) -> None:
-        rows = np.array([trial["views"][0] for trial in features])
-        self._classifier = self._classifier.calibrated(rows, labels)
+    def unadapt(self) -> None:
+        self._model = self._model.unadapted()
 
     @property
     def shares(self) -> dict[str, float]:
-        """The weight that training gave each family."""
-        return dict(zip(self._families, self._classifier.shares.tolist(), strict=True))
+        """The weight that training gave each family of kernels, and the networks if there are any."""
+        fitted = self._model.classifier
+        learned = {"network": fitted.networks.weight} if fitted.networks.members else {}
+        shares = fitted.shares * (1 - sum(learned.values()))
+        return dict(zip(self._families, shares.tolist(), strict=True)) | learned
+
+    @property
+    def notes(self) -> list[str]:
+        return self._notes
+
+    @property
+    def held_out_probabilities(self) -> Floats | None:
+        return self._held_out
 
     def state(self) -> Arrays:
-        return self._classifier.state()
+        return {**self._kernels().state(), **storage.state_of(self._model)}
 
     def restore(self, state: Arrays) -> None:
-        self._classifier = Classifier(**state)
+        if "anchors" in state:
+            state = {**self._kernels().state(), **storage.from_format_1(state)}
+        self._stored_kernels, self._model = Kernels.restore(state, self._families), storage.restored(state)
+
+    def _kernels(self) -> Kernels:
+        return self._stored_kernels or draw_kernels(self._families, self.kernels, self.seed)
+
+    def _trials(self, features: Sequence[Arrays]) -> Trials:
+        trials, ensemble = (
+            [{name: each[0] for name, each in trial.items()} for trial in features],
+            self._model.classifier.networks,
+        )
+        rows = np.array([trial["features"].ravel() for trial in trials])
+        if not ensemble.members:
+            return Trials(rows, np.zeros((len(rows), 0), np.float32))
+        return Trials(rows, ensemble.scores(np.array([trial["pictures"] for trial in trials])))

@@ -1,7 +1,7 @@
-"""A recording's feature vector: random kernels on pairs of tracks, pooled over the phases of the motion."""
+"""The random kernels of each family, and the features that they give a recording."""
 
 import zlib
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -9,11 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dorf import fast
-from dorf._core import cues as features
+from dorf._core import features
+from dorf._util.types import Arrays
 from dorf.capture import Recording
 from dorf.errors import DorfError
 
-FAMILIES = ("field", "doppler", "energy", "strength", "ripples", "amplitude")
+MOTION = ("field", "doppler", "energy", "strength")
+"""The families that say how something moves, wherever it is."""
+PICTURE = "spectrogram"
+PLACE = ("ripples", "amplitude", "bearing", "tones")
+"""The families that depend on where the person and the antennas stand."""
+LEVEL = "level"
+FAMILIES = (*MOTION, PICTURE, *PLACE, LEVEL)
 MAX_SECONDS = 600
 
 _TAPS = 7
@@ -23,66 +30,117 @@ _BIASES = {"amplitude": 0.4, "ripples": 0.7}
 _CHANGE_ONLY = ("amplitude",)
 """Families whose kernels sum to zero, so that no track's level counts."""
 
+_PICTURE_TAPS = 5
+_PICTURE_DILATIONS = (1, 2, 4, 8)
+_PICTURE_BIAS = 1.0
+_SLOW_ROW_CHANCE = 0.15
+_SLOW_ROW_WEIGHT = 0.3
 
-def kernel_features(
-    recording: Recording, families: tuple[str, ...], kernels: int, seed: int, *, augment: bool
-) -> NDArray[np.uint8]:
-    """Each kernel's proportion of positive values under four windows, in 255ths.
-
-    Shaped (copy, family, feature): the recording itself, and then its augmented copies.
-    """
-    return describe(recording, families, kernels, seed, augment=augment)[0]
+Drawn = tuple[NDArray[Any], ...]
 
 
-def describe(
-    recording: Recording,
-    families: tuple[str, ...],
-    kernels: int,
-    seed: int,
-    *,
-    augment: bool,
-    pictures: Sequence[fast.SpectrogramSettings] = (),
-    restore_level: bool = True,
-) -> tuple[NDArray[np.uint8], list[fast.Spectrogram]]:
-    """``kernel_features``, and from the same cleaning a spectrogram, to 50 Hz, for each of ``pictures``.
+@dataclass(frozen=True, eq=False)
+class Kernels:
+    """The arrays of each family, in the order of the features."""
 
-    ``restore_level`` gives a lone antenna its received level back, as models of format 1 expect.
-    """
-    trials = fast.trials_of(recording)
-    for capture, trial in zip(recording, trials, strict=True):
-        if (seconds := np.ptp(trial.times)) > MAX_SECONDS and (timing := fast.timing_of(capture)):
-            seconds = timing.duration_s
-        if seconds > MAX_SECONDS:
-            raise DorfError(
-                f"the recording lasts {seconds:,.0f} s, and a trial may last {MAX_SECONDS} s: "
-                f"dorf predict --segment finds the gestures in a long one"
-            )
-    copies_seed = seed << 32 | zlib.crc32(trials[0].csi[0, 0].tobytes()) if augment else None
-    drawn = [_planned(family, kernels, seed) for family in families]
-    found, spectra = features.describe(trials, drawn, copies_seed, list(pictures), restore_level)
-    return found.reshape(3 if augment else 1, len(families), -1), [
-        fast.Spectrogram.of(recording, arrays) for arrays in spectra
-    ]
+    families: dict[str, Drawn]
+    _planned: list[features.Kernels] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_planned", [_plan(*family) for family in self.families.items()])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernels, (self.families,)
+
+    def __deepcopy__(self, _: object) -> "Kernels":
+        return self
+
+    def describe(self, recording: Recording, *, copies_seed: int | None, restore_level: bool) -> Arrays:
+        """``features`` (copy, family, feature) and, if a family reads them, ``pictures`` (copy, column, row).
+
+        The first copy is the recording itself. With a ``copies_seed``, its augmented copies follow.
+        """
+        trials = fast.trials_of(recording)
+        for capture, trial in zip(recording, trials, strict=True):
+            if (seconds := np.ptp(trial.times)) > MAX_SECONDS and (timing := fast.timing_of(capture)):
+                seconds = timing.duration_s
+            if seconds > MAX_SECONDS:
+                raise DorfError(
+                    f"the recording lasts {seconds:,.0f} s, and a trial may last {MAX_SECONDS} s: "
+                    f"dorf predict --segment finds the gestures in a long one"
+                )
+        seed = None if copies_seed is None else copies_seed << 32 | zlib.crc32(trials[0].csi[0, 0].tobytes())
+        rows, pictures = zip(*features.describe(trials, self._planned, seed, restore_level), strict=True)
+        found = {"features": np.reshape(rows, (len(rows), len(self.families), -1))}
+        return found if pictures[0] is None else found | {"pictures": np.array(pictures, np.float16)}
+
+    def state(self) -> Arrays:
+        return {
+            f"kernels.{name}.{at}": part
+            for name, parts in self.families.items()
+            for at, part in enumerate(parts)
+        }
+
+    @classmethod
+    def restore(cls, state: Arrays, families: tuple[str, ...]) -> "Kernels":
+        def parts(name: str) -> Drawn:
+            return tuple(state[key] for key in sorted(state) if key.startswith(f"kernels.{name}."))
+
+        return cls({name: parts(name) for name in families})
 
 
-def draw(family: str, count: int, seed: int) -> tuple[NDArray[Any], ...]:
-    """The kernels' taps (kernel, term, tap), dilations, biases and picks (kernel, term, 3).
+@lru_cache(maxsize=4)
+def draw_kernels(families: tuple[str, ...], count: int, seed: int) -> Kernels:
+    return Kernels({family: draw(family, count, seed) for family in families})
+
+
+def draw(family: str, count: int, seed: int) -> Drawn:
+    # NumPy promises that this generator's numbers never change, and models of format 1 rely on that.
+    random = np.random.RandomState([seed, *family.encode()])
+    return _on_picture(random, count) if family == PICTURE else _on_tracks(random, count, family)
+
+
+def _on_tracks(random: np.random.RandomState, count: int, family: str) -> Drawn:
+    """The taps (kernel, term, tap), dilations, biases and picks (kernel, term, 3).
 
     The remainders of the picks choose each term's track, antenna and stream, however many there are.
     """
-    # NumPy promises that this generator's numbers never change, and saved models rely on that.
-    random = np.random.RandomState([seed, *family.encode()])
     taps = random.standard_normal((count, _TERMS, _TAPS))
     centred = (random.uniform(size=(count, _TERMS, 1)) < 0.5) | (family in _CHANGE_ONLY)
     taps -= centred * taps.mean(axis=2, keepdims=True)
     taps /= np.linalg.norm(taps, axis=(1, 2), keepdims=True)
     dilations = ((_MAX_DILATION + 1) ** random.uniform(size=count)).astype(np.uint8)
     biases = _BIASES.get(family, 1.0) * random.standard_normal(count)
-    picks = random.randint(2**30, size=(3, count, _TERMS), dtype=np.int64)
-    return taps, dilations, biases, picks.transpose(1, 2, 0)
+    picks = random.randint(2**30, size=(3, count, _TERMS), dtype=np.int64).transpose(1, 2, 0)
+    return taps.astype(np.float32), dilations, biases.astype(np.float32), picks.astype(np.uint32)
 
 
-@lru_cache(maxsize=4 * len(FAMILIES))
-def _planned(family: str, count: int, seed: int) -> features.Kernels:
-    parts = (part.tolist() for part in draw(family, count, seed))
-    return features.Kernels(family, list(zip(*parts, strict=True)))
+def _on_picture(random: np.random.RandomState, count: int) -> Drawn:
+    """The weights (kernel, tap, row) and biases. Each reads a smooth patch of bands and a few slow rows."""
+    bands = np.arange(features.PICTURE_BANDS)
+    spectra = random.standard_normal((count, _PICTURE_TAPS, 3, len(bands)))
+    centres, widths = (len(bands) * random.uniform(*ends, (count, 1, 1, 1)) for ends in ((0, 1), (0.08, 0.4)))
+    spectra = spectra @ np.exp(-0.5 * (bands - bands[:, None]) ** 2)
+    spectra *= np.exp(random.standard_normal((count, 1, 3, 1)) - 0.5 * ((bands - centres) / widths) ** 2)
+    spectra = spectra.reshape(count, _PICTURE_TAPS, -1)
+    spectra /= np.linalg.norm(spectra, axis=(1, 2), keepdims=True)
+    slow = random.standard_normal((count, _PICTURE_TAPS, features.PICTURE_ROWS - spectra.shape[2]))
+    slow *= _SLOW_ROW_WEIGHT * (random.uniform(size=(count, 1, slow.shape[2])) < _SLOW_ROW_CHANCE)
+    weights = np.concatenate([spectra, slow], axis=2)
+    weights -= (random.uniform(size=(count, 1, 1)) < 0.5) * weights.mean(axis=1, keepdims=True)
+    weights /= np.linalg.norm(weights, axis=(1, 2), keepdims=True)
+    return weights.astype(np.float16), (_PICTURE_BIAS * random.standard_normal(count)).astype(np.float32)
+
+
+def _plan(family: str, drawn: Drawn) -> features.Kernels:
+    if family != PICTURE:
+        return features.Kernels.on_tracks(family, list(zip(*(part.tolist() for part in drawn), strict=True)))
+    weights, biases = drawn
+    parts = np.array_split(np.arange(len(biases)), len(_PICTURE_DILATIONS))
+    columns = weights.reshape(len(weights), -1).T.astype(np.float32)
+    return features.Kernels.on_picture(
+        [
+            (columns[:, part], biases[part], 1, step)
+            for part, step in zip(parts, _PICTURE_DILATIONS, strict=True)
+        ]
+    )

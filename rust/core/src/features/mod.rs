@@ -3,8 +3,9 @@
 mod bands;
 mod describe;
 pub mod minirocket;
+pub mod picture;
 pub mod ppv;
 pub mod rocket;
 pub mod tracks;
 
-pub use describe::describe;
+pub use describe::{Description, Kernels, describe};

@@ -59,14 +59,17 @@ impl<'a> Recording<'a> {
         Ok(Self { rate_hz, receivers: receivers.collect::<Result<_>>()?, bins: OnceLock::new() })
     }
 
-    /// Gives each lone antenna its received level back, as models of format 1 expect.
-    pub fn restore_level(&mut self) {
-        self.bins.take();
+    /// Gives each lone antenna its received level back, and tells whether there was one.
+    pub fn restore_level(&mut self) -> bool {
+        let mut is_changed = false;
         for Receiver { channel, links, level, .. } in &mut self.receivers {
             if antennas(channel).len() == 1 && channel.coupling != Coupling::Shared {
                 links.iter_mut().for_each(|link| level::scale(&mut link.values, level));
+                self.bins.take();
+                is_changed = true;
             }
         }
+        is_changed
     }
 
     pub fn links(&self) -> usize {

@@ -36,6 +36,8 @@ pub struct MovingPaths {
     pub velocity: Rows,
     /// For each link, the amplitude of each sub-band and then its phase.
     pub ripples: Rows,
+    /// One row: the logarithm of the received amplitude, which levelling took out.
+    pub level: Rows,
     /// The links of each receive antenna.
     pub antennas: Vec<Vec<usize>>,
 }
@@ -69,6 +71,7 @@ impl MovingPaths {
             all_antennas.extend(antennas(&receiver.channel).into_iter().map(renumbered));
             first += receiver.links.len();
         }
+        let levels = receivers.iter().map(|each| ndarray::aview1(&each.level).ln().insert_axis(Axis(0)));
         Ok(Self {
             rate_hz,
             components,
@@ -76,6 +79,10 @@ impl MovingPaths {
             signed,
             velocity: series::joined(links.map(velocity).collect::<Result<_>>()?),
             ripples: series::joined(ripples),
+            level: series::joined(levels.collect())
+                .mean_axis(Axis(0))
+                .expect("a receiver")
+                .insert_axis(Axis(0)),
             antennas: all_antennas,
         })
     }
@@ -102,10 +109,10 @@ impl MovingPaths {
     /// A stretch of the time.
     pub fn within(&self, seconds: Range<f64>) -> Self {
         let frame = |time: f64| ((time * self.rate_hz).round() as usize).min(self.components.ncols());
-        let [components, signed, velocity, ripples] =
-            [&self.components, &self.signed, &self.velocity, &self.ripples]
+        let [components, signed, velocity, ripples, level] =
+            [&self.components, &self.signed, &self.velocity, &self.ripples, &self.level]
                 .map(|rows| rows.slice(s![.., frame(seconds.start)..frame(seconds.end)]).to_owned());
-        Self { components, signed, velocity, ripples, antennas: self.antennas.clone(), ..*self }
+        Self { components, signed, velocity, ripples, level, antennas: self.antennas.clone(), ..*self }
     }
 }
 

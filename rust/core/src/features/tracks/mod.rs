@@ -3,11 +3,15 @@
 //! In their formulas `<x>` is the mean over time weighted by the activity, so stillness around a motion changes little.
 
 mod amplitude;
+mod bearing;
 mod doppler;
 mod energy;
 mod field;
+mod level;
 mod ripples;
+pub(super) mod slow;
 mod strength;
+mod tones;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -51,6 +55,8 @@ pub struct Family {
     pub tracks: fn(&Tracks) -> Rows,
     /// Whether each link has rows of its own.
     pub is_per_link: bool,
+    /// Whether a lone antenna is to have its received level back.
+    pub needs_level: bool,
 }
 
 impl Family {
@@ -62,9 +68,12 @@ impl Family {
             "strength" => (strength::tracks, false),
             "ripples" => (ripples::tracks, true),
             "amplitude" => (amplitude::tracks, true),
+            "level" => (level::tracks, false),
+            "bearing" => (bearing::tracks, true),
+            "tones" => (tones::tracks, true),
             _ => return None,
         };
-        Some(Self { tracks, is_per_link })
+        Some(Self { tracks, is_per_link, needs_level: name == "level" })
     }
 }
 
@@ -75,9 +84,10 @@ pub struct Tracks<'a> {
     bands: Bands,
     bands_hz: Array1<f32>,
     /// How much moves at each instant, with sum 1.
-    activity: Array1<f32>,
+    pub(super) activity: Array1<f32>,
     above_noise: OnceLock<[Rows; 2]>,
     ripples: OnceLock<Rows>,
+    ripple_changes: OnceLock<Rows>,
 }
 
 impl<'a> Tracks<'a> {
@@ -102,6 +112,7 @@ impl<'a> Tracks<'a> {
             activity: &activity / activity.sum(),
             above_noise: OnceLock::new(),
             ripples: OnceLock::new(),
+            ripple_changes: OnceLock::new(),
         })
     }
 

@@ -4,8 +4,8 @@
 
 use ndarray::{ArrayView2, Axis};
 
-use super::Tracks;
-use crate::paths::moving::SUB_BANDS;
+use super::{RATE_HZ, Tracks};
+use crate::paths::moving::{CHANGE_S, SUB_BANDS};
 use crate::series::{self, Rows, column};
 
 pub(super) fn tracks(tracks: &Tracks) -> Rows {
@@ -22,6 +22,13 @@ pub(super) fn centred<'a>(tracks: &'a Tracks) -> &'a Rows {
         let ripples = tracks.slow(&tracks.paths.ripples);
         &ripples - column(tracks.mean(&ripples))
     })
+}
+
+/// The change of the same rows.
+pub(super) fn changes<'a>(tracks: &'a Tracks) -> &'a Rows {
+    tracks
+        .ripple_changes
+        .get_or_init(|| series::filtered(centred(tracks).view(), &series::derivative(CHANGE_S, RATE_HZ)))
 }
 
 pub(super) fn size(tracks: &Tracks, sub_bands: ArrayView2<f32>) -> f32 {

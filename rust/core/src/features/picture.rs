@@ -1,0 +1,144 @@
+//! A motion as one small picture of fixed size, whatever the radio, the rate and the length.
+//!
+//! Its rows are the spectrogram in [`BANDS`] bands, as `ln(1 + power / noise)`: that of the amplitudes, that of the
+//! signed channels, and the difference between their two signs. The rows of [`slow`] follow, and a last one has the
+//! logarithm of each column's length. Columns are shorter where more moves, so that a brief motion in a long
+//! recording keeps its detail, while the stillness around it, which shows the posture, keeps its place.
+
+use std::ops::Range;
+
+use ndarray::{Array1, ArrayView2, ArrayView3, Axis, Slice, s};
+
+use super::tracks::{RATE_HZ, Tracks, slow};
+use crate::Result;
+use crate::paths::Recording;
+use crate::series::{self, Rows};
+use crate::smooth::Gaussian;
+use crate::spectrogram::{self, Settings, Spectrogram};
+
+pub const BANDS: usize = 12;
+pub const ROWS: usize = 3 * BANDS + slow::ROWS + 1;
+pub const COLUMNS: usize = 48;
+
+const WINDOW_S: f64 = 0.5;
+const STATIC_S: f64 = 0.25;
+/// The spectrogram has a bin for each Hz up to here. The square roots of the bands' centres are evenly spaced.
+const TOP_HZ: usize = 30;
+/// What gives the first and the last band about zero mean.
+const USUAL_LEVELS: [f32; 2] = [3.0, 0.8];
+/// The motion's power is that of these bands, averaged with itself as the weight.
+const MOTION_BANDS: Range<usize> = 1..6;
+const MOTION_LEVEL: f32 = 4.0;
+/// Noise is not stretched to look like a motion.
+const LEAST_MOTION_LEVEL: f32 = 2.0;
+const SIGN_SCALE: f32 = 1.5;
+/// This share of the columns is spread as the square root of the motion's power is, and the rest evenly.
+const FOCUS: f32 = 0.5;
+const FOCUS_POWER: f32 = 2.0 / 3.0;
+const FOCUS_FRAMES: f64 = 6.0;
+const USUAL_COLUMN_S: f32 = 0.12;
+const LENGTH_SCALE: f32 = 2.0;
+
+/// The spectrogram that pictures are drawn from.
+pub fn spectrogram(recording: &Recording) -> Result<Spectrogram> {
+    let frames = recording.receivers.iter().map(|receiver| receiver.level.len()).max().unwrap_or(0);
+    let settings = Settings {
+        window_s: WINDOW_S.min((frames - 1) as f64 / recording.rate_hz),
+        hop_s: 1.0 / RATE_HZ,
+        columns: None,
+        top_hz: Some(TOP_HZ as f64),
+        bins: TOP_HZ,
+        static_s: Some(STATIC_S),
+        signed: None,
+        link: None,
+    };
+    spectrogram::spectrogram(recording, &settings)
+}
+
+/// Shaped (column, row). `tracks` are those of the recording's `seconds`, played at `speed`.
+pub fn picture(spectrogram: &Spectrogram, tracks: &Tracks, seconds: Range<f64>, speed: f64) -> Rows {
+    let times = &spectrogram.times_s;
+    let first = times.partition_point(|&time| time < seconds.start).min(times.len() - 1);
+    let last = times.partition_point(|&time| time < seconds.end).max(first + 1);
+    let top_hz = ((tracks.paths.rate_hz / speed / 2.0 + 1e-6) as usize).min(TOP_HZ) as f32;
+    let bands = bands(spectrogram.power.slice(s![.., .., first..last]), top_hz, speed as f32);
+
+    let (edges, slow) = (edges(tracks), slow::tracks(tracks));
+    let seconds = slow.ncols() as f32 / RATE_HZ as f32;
+    let lengths = Rows::from_shape_fn((1, COLUMNS), |(_, at)| {
+        LENGTH_SCALE * ((edges[at + 1] - edges[at]) * seconds / USUAL_COLUMN_S).ln()
+    });
+    let rows = series::joined(vec![averaged(bands.view(), &edges), averaged(slow.view(), &edges), lengths]);
+    rows.t().as_standard_layout().into_owned()
+}
+
+/// The three blocks of bands. A band above `top_hz`, the most that the rate can hold, repeats the one there.
+fn bands(power: ArrayView3<f32>, top_hz: f32, speed: f32) -> Rows {
+    let (channels, zero) = (power.len_of(Axis(0)), power.len_of(Axis(1)) - 1 - TOP_HZ);
+    let step = ((TOP_HZ as f32).sqrt() - 1.0) / (BANDS - 1) as f32;
+    let mut filters = Rows::from_shape_fn((BANDS, TOP_HZ), |(band, bin)| {
+        let (hz, centre) = ((bin + 1) as f32, (1.0 + band as f32 * step) / speed.sqrt());
+        let apart = hz.sqrt() - centre.clamp(1.0, top_hz.sqrt());
+        if hz <= top_hz { (1.0 - apart.abs() / step).max(0.0) } else { 0.0 }
+    });
+    // The strongest components and the weaker ones count alike.
+    filters.outer_iter_mut().for_each(|mut filter| filter /= 2.0 * filter.sum());
+    let powers = |channel: usize, side: Slice| {
+        let [strong, weak] = [channel, channel + 1].map(|channel| power.slice(s![channel, side, ..]));
+        series::product(filters.view(), (&strong + &weak).view())
+    };
+    let (above, below) = (Slice::from(zero + 1..), Slice::from(..zero).step_by(-1));
+    let usual = series::column(Array1::linspace(USUAL_LEVELS[0], USUAL_LEVELS[1], BANDS));
+    let [amplitudes] = levels([powers(channels - 2, above)]);
+    let amplitudes = amplitudes - &usual;
+    if zero == 0 {
+        return series::joined(vec![
+            amplitudes.clone(),
+            amplitudes,
+            Rows::zeros((BANDS, power.len_of(Axis(2)))),
+        ]);
+    }
+    let [shortening, lengthening] = levels([powers(0, above), powers(0, below)]);
+    let signs = SIGN_SCALE * (&shortening - &lengthening);
+    series::joined(vec![amplitudes, (shortening + lengthening) / 2.0 - &usual, signs])
+}
+
+/// `ln(1 + power)`, stretched so that the motion has the same level however far above the noise it is.
+fn levels<const SIDES: usize>(sides: [Rows; SIDES]) -> [Rows; SIDES] {
+    let peaks = sides.iter().map(|side| {
+        let power = side.slice(s![MOTION_BANDS, ..]).mean_axis(Axis(0)).expect("there are bands");
+        power.dot(&power) / (power.sum() + series::TINY)
+    });
+    let stretch = MOTION_LEVEL / (peaks.sum::<f32>() / SIDES as f32).ln_1p().max(LEAST_MOTION_LEVEL);
+    sides.map(|side| side.mapv_into(|power| stretch * (1.0 + power).ln()))
+}
+
+/// Where the columns begin and end, as shares of the time.
+fn edges(tracks: &Tracks) -> Vec<f32> {
+    let activity = tracks.activity.powf(FOCUS_POWER).insert_axis(Axis(0));
+    let focus = series::filtered(activity.view(), &Gaussian::new(FOCUS_FRAMES, 0));
+    let (total, frames) = (focus.sum(), focus.len() as f32);
+    let (mut edges, mut done) = (vec![0.0], 0.0);
+    for (frame, focus) in focus.iter().enumerate() {
+        let columns = COLUMNS as f32 * (FOCUS * focus / total + (1.0 - FOCUS) / frames);
+        while edges.len() < COLUMNS && done + columns >= edges.len() as f32 {
+            edges.push((frame as f32 + (edges.len() as f32 - done) / columns) / frames);
+        }
+        done += columns;
+    }
+    edges.resize(COLUMNS + 1, 1.0);
+    edges
+}
+
+/// The mean of each row between each pair of `edges`.
+fn averaged(rows: ArrayView2<f32>, edges: &[f32]) -> Rows {
+    let (frames, mut out) = (rows.ncols(), Rows::zeros((rows.nrows(), COLUMNS)));
+    for (mut column, pair) in out.axis_iter_mut(Axis(1)).zip(edges.windows(2)) {
+        let [start, end] = [pair[0], pair[1]].map(|edge| edge * frames as f32);
+        for frame in start as usize..frames.min(end.ceil() as usize) {
+            let overlap = end.min(frame as f32 + 1.0) - start.max(frame as f32);
+            column.scaled_add(overlap / (end - start), &rows.column(frame));
+        }
+    }
+    out
+}
