@@ -17,8 +17,6 @@ _COLUMNS, _BINS = 96, 64
 _TOP_HZ = 50
 _STATIC_S = 0.1
 """What changes more slowly is the posture, which would outshine the motion."""
-_VISIBLE = 0.25
-"""The frequency axis ends where every class has fallen to this share of the scale."""
 
 
 class MeanSpectrograms(NamedTuple):
@@ -33,6 +31,8 @@ class MeanSpectrograms(NamedTuple):
 
 def mean_spectrograms(dataset: Dataset) -> MeanSpectrograms | None:
     """``None`` if no trial gives a spectrogram. They are signed if every trial's is."""
+    from dorf.plot import fitted_top
+
     pictures: dict[str, list[fast.Spectrogram]] = defaultdict(list)
     top_hz, unit = None, "Hz"
     for trial in dataset[np.isin(dataset.labels, in_order(dataset.labels)[:MOST_CLASSES])]:
@@ -55,8 +55,7 @@ def mean_spectrograms(dataset: Dataset) -> MeanSpectrograms | None:
     }
     stacked, frequencies = np.stack(list(means.values())), picture.frequencies[rows]
     low, high = np.percentile(stacked, [5, 99.8]).tolist()
-    lively = np.abs(frequencies[stacked.max(axis=(0, 2)) >= low + _VISIBLE * (high - low)])
-    shown = np.abs(frequencies) <= max(lively.max(), frequencies[-1] / 8)
+    shown = np.abs(frequencies) <= max(fitted_top(10 ** (stacked / 10), frequencies), frequencies[-1] / 8)
     return MeanSpectrograms(
         {label: mean[shown] for label, mean in means.items()},
         {label: len(group) for label, group in pictures.items()},

@@ -32,7 +32,9 @@ _LATEX = str.maketrans(
         '"': r"\texttt{\char34}",
     }
 )
-_ROWS_PER_PAGE = 40
+_ROWS_PER_PAGE = 36
+_MOST_WIDE_COLUMNS = 5
+_NARROW = r"\footnotesize\setlength{\tabcolsep}{3pt}"
 
 _Row = tuple[str, str, str, float | None, float | None, int | None]
 
@@ -114,13 +116,15 @@ def _latex_tables(table: Table) -> Iterator[str]:
     """A float cannot break across pages, so a long table becomes several."""
 
     def line(cells: list[str]) -> str:
-        return "    " + " & ".join(map(_latex, cells)) + r" \\"
+        names, figures = cells[: table.names], cells[table.names :]
+        signed = (re.sub(r"(?<!\S)-(?=[0-9])", "$-$", _latex(figure)) for figure in figures)
+        return "    " + " & ".join([*map(_latex, names), *signed]) + r" \\"
 
     for start in range(0, len(table.rows), _ROWS_PER_PAGE):
         notes = "\n    ".join(map(_latex, table.legend))
         lines = [
             r"\begin{table}[htbp]",
-            r"  \centering\small\setlength{\tabcolsep}{4pt}",
+            r"  \centering" + (_NARROW if len(table.header) > _MOST_WIDE_COLUMNS else ""),
             r"  \caption{" + _latex(table.title) + ", continued" * bool(start) + r".}\smallskip",
             r"  \begin{tabular}{" + "l" * table.names + "r" * (len(table.header) - table.names) + "}",
             r"    \toprule",

@@ -7,14 +7,13 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from dorf._util.file_kinds import picture_kind, picture_options
-from dorf._util.files import StrPath, guarded_write
+from dorf._util.files import StrPath
 from dorf._util.terminal import as_text
 from dorf.errors import DorfError
 from dorf.evaluation.render.tables import SHORTCUTS
 from dorf.evaluation.results import Findings
 from dorf.evaluation.spectrograms import MOST_CLASSES, MeanSpectrograms
-from dorf.plot import new_figure
+from dorf.plot import new_figure, save_figure
 
 _WIDTH_IN = 7.0
 """Both columns of a paper."""
@@ -23,6 +22,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 8,
     "text.parse_math": False,
     "text.usetex": False,
+    "savefig.dpi": 200,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
@@ -63,8 +63,8 @@ def figure(report: Findings, name: str | None, spectrograms: Callable[[], MeanSp
 
 
 def save(sheet: Figure, path: StrPath) -> None:
-    with rc_context(_STYLE), guarded_write(path, picture_kind(path)) as file:
-        sheet.savefig(file, dpi=200, **picture_options(path))
+    with rc_context(_STYLE):
+        save_figure(sheet, path)
 
 
 def _accuracy(report: Findings) -> _Panel:
