@@ -101,6 +101,7 @@ def test_train_predict_and_calibrate_from_the_command_line(cli, tmp_path):
     broken.write_text("no capture")
     done = cli("train", data, "--method", "dorf:kernels=100", "-o", model)
     assert "18 trials (1 skipped)" in done.stdout and "9.npz" in done.stderr
+    assert str(Recognizer.load(model).estimate_) in done.stdout and "from 18 trials" in done.stdout
 
     wave = data / "person2" / "circle" / "1.npz"
     done = cli("predict", model, broken, tmp_path / "absent", wave, "--json", status=1)
@@ -119,6 +120,13 @@ def test_train_predict_and_calibrate_from_the_command_line(cli, tmp_path):
     np.save(bare := tmp_path / "bare.npy", dorf.read(wave).csi)
     assert "--rate" in cli("predict", model, bare, status=1).stderr
     assert "\tcircle\t" in cli("predict", model, bare, "--rate", 100).stdout
+
+    adapted = tmp_path / "adapted.dorf"
+    assert "6 trials (1 skipped)" in cli("adapt", model, data / "person1", "-o", adapted).stdout
+    before, after = Recognizer.load(model), Recognizer.load(adapted)
+    assert after.adapted_ == 6 and after.recognize(wave) != before.recognize(wave)
+    cli("adapt", adapted, "--undo", "-o", adapted)
+    assert Recognizer.load(adapted).recognize(wave) == before.recognize(wave)
 
     mine = record(tmp_path / "mine", simulate.dataset(1, ["shake"], 2, frames=350)) / "person1"
     shutil.copytree(mine / "shake", mine / "shake/.redone")

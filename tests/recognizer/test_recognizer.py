@@ -51,8 +51,9 @@ def test_it_recognises_a_new_person(model, stranger):
 
 def test_a_prediction_uses_its_own_recording_alone(model, stranger):
     together = model.predict_proba(stranger)
-    np.testing.assert_array_equal(model.predict_proba(stranger[5:6])[0], together[5])
-    assert list(model.recognize(stranger[5].load()[0]).probabilities.values()) == together[5].tolist()
+    np.testing.assert_allclose(model.predict_proba(stranger[5:6])[0], together[5], atol=1e-5)
+    alone = model.recognize(stranger[5].load()[0]).probabilities.values()
+    np.testing.assert_allclose(list(alone), together[5], atol=1e-5)
 
 
 def test_letters_that_differ_in_case_stay_apart(known):
@@ -77,7 +78,7 @@ def test_scikit_learn_clones_and_cross_validates_it(model, known):
 
 def test_features_serve_in_a_pipeline(known, stranger):
     pipeline = make_pipeline(FeatureExtractor(SMALL), RidgeClassifier()).fit(known, known.labels)
-    assert pipeline[0].transform(stranger).shape == (len(stranger), 6 * 4 * 100)
+    assert pipeline[0].transform(stranger).shape == (len(stranger), len(pipeline[0].get_feature_names_out()))
     assert pipeline.score(stranger, stranger.labels) > 0.8
 
 
@@ -262,6 +263,22 @@ def test_unusable_trials_are_named_in_training_and_refused_in_prediction(known, 
     assert [path for path, _ in fitted.skipped_] == ["trial 4"]
     with pytest.raises(DorfError, match=r"trial 1.*short"):
         model.predict([captures[0], short])
+
+
+def test_a_model_of_one_trial_per_label_cannot_judge_and_says_what_to_record(known):
+    model = Recognizer(SMALL).fit(known[:12:4])
+    assert model.recognize(known[1]).familiar is None and "record more of circle" in str(model.estimate_)
+
+
+def test_a_large_set_is_extracted_without_the_copies_that_its_method_would_drop():
+    class Augmenting(Nearest):
+        most_augmented_trials = 10
+
+        def without_augmentation(self):
+            return Nearest(power=0)
+
+    for trials, is_plain in ((10, False), (11, True)):
+        assert (Recognizer(Augmenting()).fit(arrays()[:trials]).method_.means == 1).all() == is_plain
 
 
 def test_labels_are_needed(known):

@@ -32,7 +32,7 @@ Trials = Annotated[int, typer.Option(min=2, max=1000, help="Of each gesture, by 
 def command(
     save: Save = None, people: People = 6, trials: Trials = 20, as_json: Json = False, seed: Seed = 0
 ) -> None:
-    """Evaluate the default method on simulated people. No files or hardware are needed."""
+    """Evaluate the default method, without its networks, on simulated people. No files are needed."""
     if save is not None and save.exists() and (not save.is_dir() or any(save.iterdir())):
         raise DorfError(f"--save needs a new or empty folder, and {save} is neither")
     dataset = dorf.simulate.dataset(people, 4, trials, seed=seed)
@@ -42,7 +42,9 @@ def command(
     )
     if save is not None:
         _save(dataset, save, stranger=people, seed=seed)
-    print_report(dorf.evaluate(dataset, seed=seed, progress=True), as_json=as_json)
+    # Quick, and the same with or without PyTorch.
+    method = dorf.methods.create(dorf.methods.DEFAULT, network=False, seed=seed)
+    print_report(dorf.evaluate(dataset, method, seed=seed, progress=True), as_json=as_json)
     if save is not None:
         _suggest(save)
 

@@ -76,13 +76,15 @@ class Recognizer(Classifier):
         """Learn the labels. Name the people, so that the model is checked on some that it has not seen."""
         checked_sensitivity(self.sensitivity)
         method, dataset = self._new_method(), as_dataset(X, y, groups)
-        features, given, skipped = _labelled(method, dataset, y, progress)
+        is_large = len(dataset) > (method.most_augmented_trials or len(dataset))
+        extractor = method.without_augmentation() if is_large else method
+        features, given, skipped = _labelled(extractor, dataset, y, progress)
         classes, numbers = np.unique(given, return_inverse=True)
         labels.checked(classes)
         form = InputForm.from_traits(features.descriptions, numbers.tolist())
         people = np.unique(dataset.subjects[features.usable], return_inverse=True)[1]
         method.fit(features, numbers, people)
-        held_out = getattr(method, "held_out_probabilities", None)
+        held_out = method.held_out_probabilities
         self.estimate_ = (
             None if held_out is None else Estimate.of(classes.tolist(), numbers, people, held_out)
         )
