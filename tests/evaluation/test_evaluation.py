@@ -175,6 +175,21 @@ def test_a_method_that_runs_out_of_memory_leaves_the_others_running():
     assert evaluate(arrays(), [Greedy, Nearest]).not_run == {"guess": "there is not enough memory for it"}
 
 
+@pytest.mark.parametrize(("most", "power"), [(12, 2), (11, 1)])
+def test_augmented_copies_are_extracted_only_if_a_fold_would_use_them(most, power):
+    class Augmenting(Nearest):
+        most_augmented_trials = most
+
+        def without_augmentation(self):
+            return Nearest()
+
+        def fit(self, features, labels, groups):
+            assert features[0]["level"].max() == pytest.approx(3**power, rel=0.1)
+            super().fit(features, labels, groups)
+
+    assert evaluate(arrays(), Augmenting(power=2)).methods["nearest"].mean == 1
+
+
 def test_methods_are_compared_on_the_same_trials():
     data = arrays()
     report = evaluate(data, [Nearest, refusing(data[4:5])])

@@ -4,13 +4,12 @@ import sys
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
-
+from dorf._util.types import Indices
 from dorf.datasets import Dataset
 from dorf.errors import DorfError
-from dorf.evaluation.controls import ONLY, SWAPPED, static_only, static_swapped
+from dorf.evaluation.controls import static_only, static_swapped
 from dorf.evaluation.folds import REAL, Answers, Outcome, Stage, adapts, calibrates, cross_validate
-from dorf.evaluation.results import Result
+from dorf.evaluation.results import ONLY, SWAPPED, Result
 from dorf.evaluation.scoring import control_notes, result_of
 from dorf.evaluation.screening import inapplicable_methods
 from dorf.evaluation.splits import Split
@@ -34,6 +33,7 @@ class Contest:
         self.notes: list[str] = []
         self._seeds, self._adapt, self._progress = seeds, adapt, progress
         self._store = open_store()
+        self._least_training = 0
         self._drop({})
         if adapt and not any(map(adapts, self.methods.values())):
             raise DorfError(f"{', '.join(self.methods)} cannot adapt without labels")
@@ -43,9 +43,10 @@ class Contest:
             if progress and not is_cached(method):
                 print(f"{name} sets no cache_version, so its run cannot resume.", file=sys.stderr)
 
-    def extract(self, dataset: Dataset) -> tuple[Surveyed, dict[str, Features]]:
+    def extract(self, dataset: Dataset, split: Split) -> tuple[Surveyed, dict[str, Features]]:
         """The survey, and each method's features with the first seed, from one reading of each trial."""
-        first = [self._seeded(name, self._seeds[0]) for name in self.methods]
+        self._least_training = min(len(fold.train) for fold in split.folds)
+        first = [self._extractor(name, self._seeds[0]) for name in self.methods]
         survey, *others = self._together([Survey(), *first], dataset)
         if isinstance(survey, DorfError):
             raise survey
@@ -84,7 +85,7 @@ class Contest:
         for seed in self._seeds:
             features = first
             if seed != self._seeds[0]:
-                features = self._features(self._seeded(name, seed), dataset, name, seed, "features")
+                features = self._features(self._extractor(name, seed), dataset, name, seed, "features")
                 if features.skipped:
                     raise DorfError("with seed {}, it cannot use {}: {}".format(seed, *features.skipped[0]))
             runs[seed], notes = self._run(name, seed, dataset, split, features)
@@ -115,7 +116,8 @@ class Contest:
         only: dict[Stage, Answers] = {}
         if split.calibrate:
             try:
-                still = self._features(method, static_only(dataset, seed), name, seed, "static control")
+                emptied = static_only(dataset, seed)
+                still = self._features(self._extractor(name, seed), emptied, name, seed, "static control")
                 title = self._title(name, seed, "static folds")
                 found = self._folds(method, split, {REAL: still}, halves, title).answers
                 only = {stage._replace(recordings=ONLY): answers for stage, answers in found.items()}
@@ -126,6 +128,12 @@ class Contest:
     def _seeded(self, name: str, seed: int) -> Method:
         return self.methods[name] if len(self._seeds) == 1 else replace(self.methods[name], seed=seed)
 
+    def _extractor(self, name: str, seed: int) -> Method:
+        """The method, less the augmented copies if no fold would train on them."""
+        method = self._seeded(name, seed)
+        most = method.most_augmented_trials
+        return method if most is None or self._least_training <= most else method.without_augmentation()
+
     def _title(self, name: str, seed: int, task: str) -> str:
         return f"{name}: {task}" if len(self._seeds) == 1 else f"{name}, seed {seed}: {task}"
 
@@ -134,7 +142,7 @@ class Contest:
         return extract_features(method, dataset, progress=title, prune=False)
 
     def _folds(
-        self, method: Method, split: Split, tests: dict[str, Features], halves: np.ndarray | None, title: str
+        self, method: Method, split: Split, tests: dict[str, Features], halves: Indices | None, title: str
     ) -> Outcome:
         return cross_validate(
             method, split, tests, halves=halves, store=self._store, description=title, progress=self._progress

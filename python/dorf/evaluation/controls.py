@@ -9,16 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-import dorf
+from dorf import fast
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Source
 from dorf.datasets.trial import Identity
 from dorf.errors import DorfError
+from dorf.evaluation.results import NOISE_DB
 from dorf.evaluation.splits import Split
-
-ONLY, SWAPPED = "static_only", "static_swapped"
-NOISE_DB = -25
-"""Relative to each link's static channel. A level measured on the trial would carry some of its motion."""
 
 _DONORS = 4
 
@@ -90,7 +87,7 @@ def static_swapped(dataset: Dataset, split: Split, seed: int) -> Dataset:
 
 def _cleaned(capture: Capture) -> tuple[Capture, NDArray[np.complex64]]:
     """The capture without receiver faults, and its static channel shaped (link, subcarrier, 1)."""
-    cleaned = dorf.fast.clean(capture)
+    cleaned = fast.clean(capture)
     return cleaned, cleaned.csi.mean(axis=-1, keepdims=True)
 
 

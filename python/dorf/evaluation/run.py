@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dorf import __version__
+from dorf._core import __version__
 from dorf._util.checks import check_int
 from dorf._util.files import StrPath
 from dorf._util.types import Indices
@@ -80,11 +80,11 @@ def evaluate(
     if sizes:
         check_order_is_known(listed)
         listed = listed[recording_order(listed)]
-    Split(listed, protocol, sizes)  # Refuses an impossible split before any work is done.
+    planned = Split(listed, protocol, sizes)  # Refuses an impossible split before any work is done.
 
     contest = Contest(methods, seeds, adapt=adapt, progress=progress)
     with _workers(scheduler):
-        survey, features = contest.extract(listed)
+        survey, features = contest.extract(listed, planned)
         kept, unusable, overlaps = _screen(listed, survey, features, protocol)
         dataset = listed[kept]
         split = Split(dataset, protocol, sizes, overlaps)

@@ -8,15 +8,22 @@ import numpy as np
 from dorf._util.types import Floats, Indices
 from dorf.datasets import Dataset
 from dorf.evaluation import shortcuts
-from dorf.evaluation.controls import ONLY, SWAPPED
 from dorf.evaluation.folds import REAL, UNTESTED, Answers, Stage
-from dorf.evaluation.results import CONTROLS, Control, Prediction, Result, Score, Shortcut
+from dorf.evaluation.results import (
+    CONTROLS,
+    MOST_DROP,
+    ONLY,
+    SWAPPED,
+    Control,
+    Prediction,
+    Result,
+    Score,
+    Shortcut,
+)
 from dorf.evaluation.splits import Split
 from dorf.evaluation.statistics import confusion_matrix, is_well_above
 from dorf.methods import Method
 
-MOST_DROP = 0.05
-"""A sound method loses less accuracy than this when the static channel is swapped."""
 _CLEAR_GAIN = 0.03
 
 

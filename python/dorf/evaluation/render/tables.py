@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 from dorf.datasets.names import abbreviate
-from dorf.evaluation.controls import NOISE_DB, ONLY, SWAPPED
-from dorf.evaluation.results import CONTROLS, Control, Findings, Result
-from dorf.evaluation.scoring import MOST_DROP
+from dorf.evaluation.results import CONTROLS, MOST_DROP, NOISE_DB, ONLY, SWAPPED, Control, Findings, Result
 
 _MOST_MISTAKES = 50
 SHORTCUTS = {"static_channel": "static channel alone", "recording_properties": "recording properties alone"}
