@@ -18,6 +18,7 @@ MAX_DIRECT = 2400
 """Up to this many rows the solution is exact. Past it the solver is iterative, and linear in the rows."""
 
 _BATCH = 128
+_LARGE = 1000
 _PENALTY_PER_ROW = 2e-4
 """For rows of unit length. It bounds the condition number, and so the steps of the iterative solver."""
 _TOLERANCE = 3e-3
@@ -26,9 +27,14 @@ _MAX_STEPS = 200
 
 def dual(gram: Floats, targets: Floats, penalty: float) -> Floats:
     """How much of each row goes into the weights."""
-    system = gram.astype(np.float64)
+    is_large_and_tame = len(gram) > _LARGE and penalty > _PENALTY_PER_ROW / 2 * np.trace(gram)
+    system = gram.astype(np.float32 if is_large_and_tame else np.float64)
     system[np.diag_indices(len(system))] += penalty
-    return np.linalg.solve(system, targets)
+    if not is_large_and_tame:
+        return np.linalg.solve(system, targets)
+    from scipy.linalg import cho_factor, cho_solve  # Four times as fast, which repays its import.
+
+    return np.asarray(cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), targets))
 
 
 def ridge_weights(rows: NDArray[Any], mean: Floats, mixes: Floats, targets: Floats, penalty: float) -> Floats:
@@ -40,15 +46,21 @@ def ridge_weights(rows: NDArray[Any], mean: Floats, mixes: Floats, targets: Floa
     if len(rows) > MAX_DIRECT:
         return _conjugate_gradients(rows, mean, mixes, targets, penalty)
     grams = np.zeros((len(mixes), len(rows), len(rows)), np.float32)
+    # Fresh arrays of this size cost as much in page faults as the products do.
+    centred, (gram, part) = (
+        np.empty(rows[:, 0].shape, np.float32),
+        np.empty((2, *grams.shape[1:]), np.float32),
+    )
     for block, factors in enumerate(mixes.T):
         checkpoint()
-        centred = rows[:, block] - mean[block]
-        gram = centred @ centred.T
+        np.matmul(np.subtract(rows[:, block], mean[block], out=centred), centred.T, out=gram)
         for model in np.flatnonzero(factors):
-            grams[model] += factors[model] * gram
+            grams[model] += np.multiply(gram, factors[model], out=part)
     duals = np.array([dual(gram, targets, penalty) for gram in grams], np.float32)
-    blocks = [(rows[:, block] - mean[block]).T @ duals for block in range(len(mean))]
-    return np.asarray(np.stack(blocks, axis=1) * mixes[..., None, None])
+    duals = np.hstack(list(duals)).T
+    blocks = [duals @ np.subtract(rows[:, block], mean[block], out=centred) for block in range(len(mean))]
+    weights = np.reshape(blocks, (len(mean), len(mixes), targets.shape[1], -1)).transpose(1, 0, 3, 2)
+    return np.asarray(weights * mixes[..., None, None])
 
 
 def _conjugate_gradients(

@@ -15,7 +15,7 @@ from dorf.recognizer.labels import is_background
 
 SENSITIVITY = 0.5
 
-_MISSED = 0.02
+_MISSED = 0.04
 """The share of known gestures that is given up as unfamiliar at the default sensitivity."""
 _MOST_MISSED = 0.5
 """The same at a sensitivity of 0. At 1 it is none."""

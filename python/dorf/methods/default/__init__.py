@@ -23,7 +23,8 @@ from dorf.methods.default.personal import Personal, Trials
 FEATURES_VERSION = 2
 
 _MIXES = (
-    dict.fromkeys(MOTION, 1.0),
+    {"field": 1.0, "doppler": 1.0},
+    {"energy": 1.0, "strength": 1.0},
     {PICTURE: 1.0},
     {LEVEL: 1.0},
     dict.fromkeys(MOTION, 1.0) | {PICTURE: 3.0} | dict.fromkeys(PLACE, 1.8) | {LEVEL: 1.0},

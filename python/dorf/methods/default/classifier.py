@@ -118,9 +118,10 @@ def _mixed_grams(rows: Bytes, mixes: Floats) -> tuple[Floats, Floats]:
 
     Features are proportions, so only whole families are scaled.
     """
-    families = rows.swapaxes(0, 1).astype(np.float32, order="C")
-    families -= families.mean(axis=1, keepdims=True)
-    grams = np.array([family @ family.T for family in families])
+    grams = np.empty((rows.shape[1], len(rows), len(rows)), np.float32)
+    for family, gram in zip(rows.swapaxes(0, 1), grams, strict=True):
+        centred = family - family.mean(axis=0, dtype=np.float32)
+        np.matmul(centred, centred.T, out=gram)
     variances = np.trace(grams, axis1=1, axis2=2) / len(rows)
     factors = mixes / (variances + rows.shape[-1] / 12)  # The added part is the bytes' rounding.
     factors = (factors / (factors @ variances + 1e-3 * mixes.sum(axis=1))[:, None]).astype(np.float32)

@@ -10,8 +10,11 @@ from dorf._util.types import Floats, Indices
 from dorf.methods.default.cross_validation import InnerFolds
 
 _PROTOTYPES = 128
-_LEAST_SPREAD = 0.12
-_DISTANCE_WEIGHT = 0.3
+_DISTANCE_WEIGHT = 0.7
+_USUAL = np.array([-0.1, 0.23])
+"""The median and the spread on real recordings in general."""
+_USUAL_TRIALS = np.array([40, 150])
+"""How many held-out trials they count for. A few of a model's own say little, least of all of the spread."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +39,12 @@ class Novelty:
             products = gram[np.ix_(held, train)] @ averages.T
             distances = np.diag(gram)[held] + np.min(lengths - 2 * products, axis=1)
             novelties.append(_DISTANCE_WEIGHT * distances - scores[held].max(axis=1))
-        usual = [np.inf, 1.0]
+        usual = np.array([np.inf, 1.0])
         if novelties:  # Quartiles, since one odd person among a few would fill the whole tail.
             low, middle, high = np.quantile(np.concatenate(novelties), [0.25, 0.5, 0.75])
-            usual = [middle, max((high - low) / 1.35, _LEAST_SPREAD)]
-        return cls(prototypes, np.asarray(_DISTANCE_WEIGHT), np.array(usual))
+            own, count = np.array([middle, (high - low) / 1.35]), sum(map(len, novelties))
+            usual = (count * own + _USUAL_TRIALS * _USUAL) / (count + _USUAL_TRIALS)
+        return cls(prototypes, np.asarray(_DISTANCE_WEIGHT), usual)
 
     def familiarity(self, scores: Floats, distances: Floats) -> Floats | None:
         """About what share of known gestures is more novel than each trial."""
