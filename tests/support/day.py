@@ -9,8 +9,6 @@ from dorf import simulate
 from support.broker import wait_until
 from support.streams import LABELS, Running, joined, packets
 
-RATE_HZ = 100
-
 
 class Day(NamedTuple):
     made: int
@@ -20,13 +18,14 @@ class Day(NamedTuple):
     """The lines that were printed while the broker was down."""
 
 
-def live_through(model, board, broker, rounds, *, rest_s=1.5, troubles=1, observe=lambda process: None):
+def live_through(model, board, broker, rounds, *, rest_s=1.5, runs=1, observe=lambda process: None):
     """Each round has the gestures of `LABELS`, and ends as the board restarts.
 
-    `troubles` times each, the board is unplugged, the broker is down for a round, and dorf is started again.
+    In each of dorf's `runs` the board is absent at first and unplugged twice, and the broker is down once.
     """
-    truth = simulate.stream(LABELS, person=simulate.Person(), rest_s=rest_s, links=1, rate_hz=RATE_HZ)
+    truth = simulate.stream(LABELS, person=simulate.Person(), rest_s=rest_s, links=1)
     log, lines, in_outage = joined(packets(truth.capture, "esp32")), [], 0
+    stretch = max((rounds // runs - 2) // 2, 1)
     broker.start()
 
     def play():
@@ -35,12 +34,12 @@ def live_through(model, board, broker, rounds, *, rest_s=1.5, troubles=1, observ
         running.await_lines(count)
         observe(running.process)
 
-    for _ in range(troubles):
+    for _ in range(runs):
         with Running(board, "live", model, "--json", "--mqtt", broker.url) as running:
             running.await_note("it is not plugged in")
             for _ in range(2):
                 board.plug().await_reader()
-                for _ in range(max((rounds // troubles - 2) // 2, 1)):
+                for _ in range(stretch):
                     play()
                 board.unplug()
                 running.await_note("it is not plugged in")
@@ -58,5 +57,5 @@ def live_through(model, board, broker, rounds, *, rest_s=1.5, troubles=1, observ
             running.finish(signal.SIGTERM)
         board.unplug()
         lines += running.events
-    made = len(LABELS) * troubles * (2 * max((rounds // troubles - 2) // 2, 1) + 2)
+    made = len(LABELS) * runs * (2 * stretch + 2)
     return Day(made, lines, [json.loads(payload) for payload in broker.heard("/gesture")], in_outage)

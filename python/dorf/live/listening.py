@@ -1,7 +1,8 @@
 """From sources to recognised gestures."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -9,16 +10,19 @@ from typing import Unpack
 
 from dorf._util.files import StrPath
 from dorf.errors import NotApplicableError
+from dorf.fast.meter import Look
 from dorf.live.adapting import Adaptation
 from dorf.live.detect.labeller import Labeller
-from dorf.live.detect.tracker import Tracker
+from dorf.live.detect.tracker import Frames, Tracker
 from dorf.live.events import Event, Status
 from dorf.live.feed import STALE_S
 from dorf.live.monitoring import follow
 from dorf.live.receivers import ReadOptions, Sources, each_of, open_receivers
+from dorf.live.sources import is_file
 from dorf.recognizer import Recognizer
 
 Model = Recognizer | Adaptation | StrPath
+_Item = tuple[Look | Status, Frames]
 
 
 class Options(ReadOptions, total=False):
@@ -71,16 +75,39 @@ def watch(
         trouble = None
         if adaptation:
             stack.callback(adaptation.commit)
-        for item in follow(receivers, tracker):
+        items: Iterator[_Item] = ((item, tracker.frames) for item in follow(receivers, tracker))
+        if all(map(is_file, each_of(source))) and not options.get("speed"):
+            items = stack.enter_context(closing(_ahead(items)))
+        for item, frames in items:
             if isinstance(item, Status):
                 problem = item.problem or trouble or (adaptation.problem if adaptation else None)
                 yield item._replace(problem=problem) if problem else item
                 trouble = None
                 continue
-            for event, recording, _ in labeller.actions(item, tracker.between):
+            for event, recording, _ in labeller.actions(item, frames):
                 if (age_s := max((each.waited_s for each in live), default=0.0)) > STALE_S:
                     trouble = f"motion from {age_s:.0f} s ago was dropped, since dorf fell behind"
                     continue
                 yield replace(event, clock=datetime.now(UTC) - timedelta(seconds=age_s)) if live else event
                 if adaptation and recording and not event.reason:
                     adaptation.add(recording)
+
+
+def _ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
+    """Reads and measures the next stretch of a file on a thread, while the last one is being named."""
+
+    def take(stretch: list[_Item]) -> None:
+        for item in items:
+            stretch.append(item)
+            if item[1] is not stretch[0][1]:  # The meter has taken its next step.
+                return
+
+    with ThreadPoolExecutor(1) as pool:
+        coming: list[_Item] = []
+        taking = pool.submit(take, coming)
+        while not taking.exception() and coming:
+            stretch, coming = coming, []
+            taking = pool.submit(take, coming)
+            yield from stretch
+        yield from coming
+        taking.result()

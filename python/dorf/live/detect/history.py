@@ -2,11 +2,13 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf.capture import Capture
+from dorf.capture import Capture, Recording
 from dorf.fast.meter import in_order
 
 _LATE_S = 0.25
@@ -23,6 +25,12 @@ class History:
         self._firsts: list[float] = []
         self._offset_s = 0.0
         self.latest_s = -math.inf
+
+    def snapshot(self) -> "History":
+        """A copy that later frames leave alone. It shares the arrays."""
+        twin = copy(self)
+        twin._pieces, twin._firsts = self._pieces.copy(), self._firsts.copy()
+        return twin
 
     def fits(self, capture: Capture) -> bool:
         """Whether its frames can stand beside the earlier ones."""
@@ -80,6 +88,13 @@ class History:
         first, stop = max(bisect_left(self._firsts, start_s) - 1, 0), bisect_right(self._firsts, end_s)
         parts = (_part(piece, start_s, end_s) for piece in self._pieces[first:stop])
         return [part for part in parts if part.csi.shape[-1]]
+
+
+def recording_between(histories: Sequence[History], start_s: float, end_s: float) -> Recording | None:
+    """Each receiver's frames, or ``None`` if one has none."""
+    captures = [history.between(start_s, end_s) for history in histories]
+    found = tuple(capture for capture in captures if capture is not None)
+    return found if len(found) == len(captures) else None
 
 
 def _times(capture: Capture) -> NDArray[np.float64]:

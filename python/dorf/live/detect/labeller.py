@@ -1,7 +1,7 @@
 """Joining movements into actions and naming them. The model decides where an action ends."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from dorf.capture import Recording
@@ -9,6 +9,7 @@ from dorf.errors import DorfError, NotApplicableError
 from dorf.fast.meter import PAUSE_S, Look, Movement
 from dorf.live.detect.framing import framed
 from dorf.live.detect.segmenter import LONGEST_S, MARGIN_S, checked_seconds
+from dorf.live.detect.tracker import Frames
 from dorf.live.events import UNKNOWN, Event
 from dorf.recognizer import is_background
 from dorf.recognizer.pacing import MINOR, Pacing, is_fidget, moving_s
@@ -22,9 +23,6 @@ _BRIEF_S = 0.8
 _WORTH_ANOTHER_LOOK_S = 1.0
 _PROBE_S = 3.0
 _ROUNDING_S = 1e-3
-
-Frames = Callable[[float, float], Recording | None]
-"""Gives each receiver's frames between two times."""
 
 
 class Action(NamedTuple):

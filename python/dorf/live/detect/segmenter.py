@@ -67,7 +67,7 @@ class Segmenter:
                 self.level_db, self.moving = look.reading.level_db, look.reading.moving
             for start, end, _ in look.ended:
                 is_kept = end - start <= self._longest_s
-                frames = is_kept and self._tracker.between(start - MARGIN_S, min(end + MARGIN_S, look.time))
+                frames = is_kept and self._tracker.frames(start - MARGIN_S, min(end + MARGIN_S, look.time))
                 segments.append(Segment(start, end, frames[0] if frames else None))
         return iter(segments)
 

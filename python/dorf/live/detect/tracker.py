@@ -1,25 +1,31 @@
 """Running the motion meter on frames as they come."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
 from dorf.capture import Capture, Recording
 from dorf.errors import DorfError
 from dorf.fast.meter import LONGEST_WINDOW_S, PAUSE_S, WINDOW_FRAMES, WINDOW_S, Look, Meter
-from dorf.live.detect.history import History
+from dorf.live.detect.history import History, recording_between
 
 _AT_ONCE_S = 30.0
 _UNFIT_S = 2.0
+
+Frames = Callable[[float, float], Recording | None]
+"""Gives each receiver's frames between two times, or ``None`` if one has none."""
 
 
 class Tracker:
     """Gives the meter's looks at one or more receivers, and keeps ``kept_s`` of their frames.
 
-    Its iterators must be run to their end, and each look used before the next is asked for.
+    Its iterators must be run to their end.
     """
 
     def __init__(self, receivers: int = 1, *, pause_s: float = PAUSE_S, kept_s: float = 0.0) -> None:
         self.histories = [History() for _ in range(receivers)]
+        self.frames: Frames = partial(recording_between, self.histories)
+        """The frames as they were at the latest look."""
         self._pause_s, self._kept_s = pause_s, max(kept_s, LONGEST_WINDOW_S)
         self._meter: Meter | None = None
         self._looked_s = -math.inf
@@ -60,12 +66,6 @@ class Tracker:
             yield from self._looks(latest_s)
             yield from self._step(self._meter, latest_s, is_last=True)
 
-    def between(self, start_s: float, end_s: float) -> Recording | None:
-        """Each receiver's frames, or ``None`` if one has none."""
-        captures = [history.between(start_s, end_s) for history in self.histories]
-        found = tuple(capture for capture in captures if capture is not None)
-        return found if len(found) == len(captures) else None
-
     def _looks(self, until_s: float) -> Iterator[Look]:
         while self._meter and self._meter.due_s <= until_s and self._looked_s < until_s:
             resumed_s = min(history.next_s(self._looked_s) for history in self.histories)
@@ -76,6 +76,7 @@ class Tracker:
         for history in self.histories:
             is_dense = history.count(due_s - WINDOW_S, due_s) >= WINDOW_FRAMES
             recent.append(history.between(due_s - (WINDOW_S if is_dense else LONGEST_WINDOW_S), until_s))
+        self.frames = partial(recording_between, [history.snapshot() for history in self.histories])
         for look in meter.advance(recent, until_s, is_last=is_last):
             self._looked_s = look.time
             if look.reading and look.reading.failure:
