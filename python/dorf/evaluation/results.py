@@ -15,7 +15,7 @@ ONLY, SWAPPED = "static_only", "static_swapped"
 NOISE_DB = -25
 """Of ``ONLY``, relative to the static channel. A level measured on the trial would carry some motion."""
 MOST_DROP = 0.05
-"""A sound method loses less accuracy than this when the static channel is swapped."""
+"""A sound calibrated method loses less accuracy than this when the static channel is swapped."""
 CONTROLS = {
     "uncalibrated": "before calibration",
     "unadapted": "before adapting",

@@ -129,7 +129,7 @@ def _controls(split: Split, labels: dict[Stage, Indices], main: Stage, adapt: bo
         real, swapped = scores[""].mean, scores[SWAPPED].mean
         gains = [(real - scores[t].mean, swapped - scores[f"{SWAPPED}_{t}"].mean) for t in twins if t]
         survives = all(gain < _CLEAR_GAIN or left >= gain / 2 for gain, left in gains)
-        passed[SWAPPED] = survives and real - swapped <= MOST_DROP
+        passed[SWAPPED] = survives and (not split.calibrate or real - swapped <= MOST_DROP)
     return {
         key: Control(scores[key].folds, scores[key].trials, passed.get(key))
         for key in CONTROLS

@@ -164,9 +164,10 @@ def _controls(report: Findings) -> Table:
         {"as reported": _percent(each.mean)} | {CONTROLS[key]: cell(c) for key, c in each.controls.items()}
         for each in report.methods.values()
     ]
+    most = f"{100 * MOST_DROP:.0f} points and " * bool(report.calibrate)
     legends = {
-        SWAPPED: f"Swapped: test trials carry another label's static channel. To pass, that costs at most "
-        f"{100 * MOST_DROP:.0f} points and half of the gain.",
+        SWAPPED: "Swapped: test trials carry another label's static channel. "
+        f"To pass, that costs at most {most}half of the gain.",
         ONLY: f"Only: every trial is its static channel plus noise at {NOISE_DB} dB. "
         "To pass, that is near chance.",
     }
