@@ -50,6 +50,7 @@ SAME = {
     "utf-16": lambda data: data.decode().encode("utf-16"),
     "empty rows": lambda data: data.replace(b"\n", b"\n\n,,,\n  \n"),
     "title": lambda data: b"Kitchen, day 2\nsep=,\n\n" + data,
+    "typographic minus": lambda data: re.sub(rb"(?<=[,(])-", "\u2212".encode(), data),
     "upper case": bytes.upper,
     "semicolons": lambda data: resaved(data, delimiter=";"),
     "tabs": lambda data: resaved(data, delimiter="\t"),
@@ -205,6 +206,12 @@ REFUSALS = {
 def test_other_tables_are_refused_with_the_cause(read, message):
     with pytest.raises(dorf.DorfError, match=message):
         read(table("", lambda i, t, row: joined(row), REFUSALS[message]))
+
+
+@pytest.mark.parametrize("form", [rb"(\1)", rb"\1-"])
+def test_negative_numbers_as_accountants_write_them_are_refused(read, form):
+    with pytest.raises(dorf.DorfError, match="spreadsheet's number format"):
+        read(re.sub(rb"-(\d+)", form, FORMS["column per number"]))
 
 
 @pytest.mark.parametrize("count", [64, 300, 1000])

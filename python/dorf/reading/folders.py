@@ -1,11 +1,11 @@
 """The capture files in folders."""
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from dorf._util.files import StrPath
+from dorf._util.sorting import natural
 from dorf.errors import DorfError
 
 _OTHER_SUFFIXES = frozenset({
@@ -51,11 +51,4 @@ def _below(folder: Path) -> list[Path]:
             for name in names
             if may_be_capture(PurePath(name)) and (path := Path(parent, name)).is_file()
         ]
-    return sorted(found, key=_natural)
-
-
-def _natural(path: Path) -> list[list[str]]:
-    return [
-        [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-        for name in path.parts
-    ]
+    return sorted(found, key=lambda path: [natural(part) for part in path.parts])

@@ -38,7 +38,8 @@ pub enum Error {
 const PACKED: &str = "it is an archive or an array, which is read from files only";
 
 /// Files that people mistake for captures: how they start, and what to do.
-const LOOKALIKES: [(&[u8], &str); 14] = [
+const LOOKALIKES: [(&[u8], &str); 15] = [
+    (b"[\n", "it is one JSON array; save each frame's object on a line of its own"),
     (b"\xff\xfe", "it is UTF-16 text, which is read from files only"),
     (b"\x1f\x8b", PACKED),
     (b"PK\x03\x04", PACKED),

@@ -19,6 +19,8 @@ pub mod rows;
 mod running_clock;
 mod select;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod tones;
 mod usable;
 mod values;

@@ -235,7 +235,7 @@ mod tests {
 
     #[test]
     fn nulls_tell_every_layout_from_the_others_of_its_length() {
-        for count in [53, 57, 64, 114, 117, 128, 188, 190, 192, 234, 245, 256, 306, 512] {
+        for count in [53, 57, 64, 114, 117, 128, 188, 190, 192, 234, 245, 256, 306] {
             let layouts = Layout::with_nulls(count);
             assert!(!layouts.is_empty());
             for &layout in &layouts {

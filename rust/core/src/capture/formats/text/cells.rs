@@ -33,9 +33,12 @@ pub fn bare(line: &[u8]) -> Cow<'_, [u8]> {
             _ => line,
         }
     }
-    if memchr::memchr(0x1b, line).is_none() {
+    if line.iter().fold(true, |is_plain, &byte| is_plain & (byte != 0x1b) & byte.is_ascii()) {
         return trimmed(line).into();
     }
+    // Typography has a minus sign of its own, and spaces between thousands.
+    let typed = String::from_utf8_lossy(line).replace('\u{2212}', "-").replace(['\u{a0}', '\u{202f}'], "");
+    let line = typed.as_bytes();
     let mut parts = line.split(|&byte| byte == 0x1b);
     let mut plain = parts.next().unwrap_or_default().to_vec();
     for part in parts {

@@ -12,6 +12,10 @@ use crate::capture::rows::{FEWEST_NUMBERS, MOST_NUMBERS, Name};
 
 pub const TOO_NARROW: Reason = "rows with fewer than 16 numbers side by side (a row must be one whole frame)";
 const TOO_WIDE: Reason = "rows of more than the limit of 16,384 numbers (a row must be one frame)";
+const ACCOUNTANTS: Reason =
+    "rows whose negative numbers are written as (5) or 5- (mind a spreadsheet's number format)";
+const JSON_ARRAY: Reason = "lines of one JSON array (save each frame's object on a line of its own)";
+const LONGEST_NAME: usize = 100;
 /// Columns beside the values.
 const MOST_OTHERS: usize = 1024;
 
@@ -59,7 +63,7 @@ impl<'a> Line<'a> {
         };
         let kinds: Vec<Kind> = cells.iter().take(MOST_NUMBERS + MOST_OTHERS).map(kind_of).collect();
         let count: usize = kinds.iter().map(|kind| kind.count()).sum();
-        let is_row = count >= FEWEST_NUMBERS && !text.starts_with(b"#") && !counts_up(&cells, &kinds);
+        let is_row = count >= FEWEST_NUMBERS && !text.starts_with(b"# ") && !counts_up(&cells, &kinds);
         Self { cells, kinds, is_complex: 2 * complex > count, is_row }
     }
 }
@@ -73,9 +77,16 @@ fn counts_up(cells: &[&[u8]], kinds: &[Kind]) -> bool {
     numbers.len() >= FEWEST_NUMBERS && steps + 3 >= numbers.len()
 }
 
+fn is_accountants(cell: &[u8]) -> bool {
+    matches!(cell, [b'(', number @ .., b')'] | [number @ .., b'-'] if scalar(number, b'.').is_some())
+}
+
 impl<'a> Grid<'a> {
     /// `lines` are bare, and start with any titles and header.
     pub fn new(texts: &[&'a [u8]]) -> Result<Self, Reason> {
+        if texts.iter().any(|text| text.starts_with(b"[{")) {
+            return Err(JSON_ARRAY);
+        }
         let last_rows =
             texts.iter().rev().copied().filter(|text| super::has_many_numbers(text) == Some(true));
         let separator = cells::separator_of(&last_rows.take(7).collect::<Vec<_>>());
@@ -98,6 +109,10 @@ impl<'a> Grid<'a> {
                 _ => Kind::Text,
             }
         };
+        if usual.iter().take(4).flat_map(|line| &line.cells).any(|cell| is_accountants(cells::unquoted(cell)))
+        {
+            return Err(ACCOUNTANTS);
+        }
         let kinds: Vec<Kind> = (0..width).map(kind_of).collect();
 
         let first_usual = lines.iter().position(|line| is_usual(&line)).unwrap_or(0);
@@ -108,11 +123,12 @@ impl<'a> Grid<'a> {
                 .map(|cell| Name::new(&String::from_utf8_lossy(cells::unquoted(cell))))
                 .collect()
         };
-        let above = || {
-            (0..first_usual).rev().filter(|&place| {
-                !lines[place].is_row && lines[place].kinds.iter().any(|&kind| kind != Kind::Empty)
-            })
+        let can_be_header = |line: &Line<'_>| {
+            let is_damaged_row =
+                line.cells.len() > 1 && line.cells.iter().any(|cell| cell.len() > LONGEST_NAME);
+            !line.is_row && !is_damaged_row && line.kinds.iter().any(|&kind| kind != Kind::Empty)
         };
+        let above = || (0..first_usual).rev().filter(|&place| can_be_header(&lines[place]));
         let has_known_names = |&place: &usize| {
             let names = names_of(&lines[place]);
             names.len() > 1
@@ -130,7 +146,6 @@ impl<'a> Grid<'a> {
             .or_else(|| as_wide().next())
             .or_else(|| above().find(has_known_names));
         let first_row = header.map_or(0, |header| header + 1);
-        let first_row = first_row + lines[first_row..].iter().position(|line| line.is_row).unwrap_or(0);
 
         let mut grid = Self {
             separator,

@@ -1,7 +1,7 @@
 //! Which columns of a table hold the CSI.
 
 use super::cells::{self, Kind, Run};
-use super::numbers;
+use super::numbers::{self, BAD_LIST};
 use super::schema::{Grid, TOO_NARROW, commonest};
 use crate::capture::error::Reason;
 use crate::capture::rows::{Evidence, FEWEST_NUMBERS, Form, Layout, Name, Parts, Quantity, Reading};
@@ -62,7 +62,7 @@ fn families(grid: &Grid<'_>, are_lists: bool) -> Vec<Family> {
         let belongs = if are_lists {
             matches!(kind, Kind::List(_))
         } else {
-            *kind == Kind::Number && !name.numbers.is_empty()
+            *kind != Kind::Empty && !name.numbers.is_empty()
         };
         let known = families.iter().position(|family| family.words == name.words);
         if !belongs || (known.is_none() && families.len() == MOST) {
@@ -74,7 +74,7 @@ fn families(grid: &Grid<'_>, are_lists: bool) -> Vec<Family> {
             families.len() - 1
         });
         families[place].columns.push(column);
-        families[place].count += kind.count();
+        families[place].count += kind.count().max(1);
     }
     families.retain(|family| family.count >= FEWEST_NUMBERS / 2);
     for family in &mut families {
@@ -175,7 +175,7 @@ impl Values {
         sample.retain(|row| row.iter().any(|&number| number != 0.0));
         let length = commonest(sample.iter().map(Vec::len))
             .filter(|&length| length >= FEWEST_NUMBERS)
-            .ok_or(TOO_NARROW)?;
+            .ok_or(if sample.is_empty() { BAD_LIST } else { TOO_NARROW })?;
         sample.retain(|row| row.len() == length);
 
         let width = if grid.is_complex { 2 } else { 1 };
@@ -263,7 +263,12 @@ fn without_others(
     if count < before + after + FEWEST_NUMBERS {
         return Err(NOT_CSI);
     }
-    with((before, after)).or_else(|reason| with((before + 1, after)).map_err(|_| reason))
+    // Pairs with one number too many have it at the end that leaves them smoother.
+    with((before, after)).or_else(|reason| {
+        let readings =
+            [(before + 1, after), (before, after + 1)].into_iter().filter_map(|trim| with(trim).ok());
+        readings.min_by(|a, b| a.1.roughness.total_cmp(&b.1.roughness)).ok_or(reason)
+    })
 }
 
 /// For each column, whether it behaves unlike most: it counts up, hardly changes, stays negative or is far larger.
