@@ -117,6 +117,13 @@ def test_guards_show_the_order_when_the_first_values_were_cut_off(read):
     np.testing.assert_array_equal(capture.csi, rec.csi[:, rec.tones != 1])
 
 
+@pytest.mark.parametrize("block", range(4))
+def test_a_narrow_frame_in_a_wide_fft_gives_only_its_tones(read, block):
+    rows = np.random.default_rng(0).normal(size=(40, 256, 2)) @ [1, 1j]
+    rows[:, 64 * block :][:, :64] = ONE.rows(ASCENDING)
+    ONE.check(read(table("", lambda i, t, row: joined(row), rows)), has_clock=False)
+
+
 def test_junk_in_the_nulls_and_over_a_tone_is_dropped(read):
     rows = Recording.of(tones=made.USED[20]).rows(FFT_ORDER)
     rows[:, [0, *range(28, 36)]] = 7000 + 900j

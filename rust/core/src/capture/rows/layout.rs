@@ -18,7 +18,7 @@ pub struct Layout {
     pub plan: Plan,
     pub order: Order,
     pub links: u8,
-    /// The values of the legacy field that an ESP32 puts before the others.
+    /// The values before the fields: an ESP32's legacy field, or an empty part of the band.
     pub lead: usize,
     /// Whether the links take turns tone by tone, in place of following each other.
     pub interleaved: bool,
@@ -209,7 +209,7 @@ impl Layout {
             (_, None) => "without nulls,",
             _ => "with nulls,",
         };
-        let lead = if self.lead > 0 { ", after a legacy field" } else { "" };
+        let lead = if self.lead > 0 { format!(", after {} others", self.lead) } else { String::new() };
         format!("{links}{} tones {kind} {order}{lead}", self.size())
     }
 }

@@ -65,11 +65,11 @@ impl Parts {
             if rows.iter().all(|row| is_twelve_bit(row)) && largest > 64.0 {
                 return Ok(Self::TwelveBit);
             }
-            if negative == 0.0
-                && share(|byte| byte >= 192.0) > 0.25
-                && share(|byte| byte < 64.0) > 0.25
-                && share(|byte| (96.0..160.0).contains(&byte)) < 0.05
-            {
+            let roughness = |read: fn(f32) -> f32| {
+                let threes = rows.iter().flat_map(|row| row.windows(3));
+                threes.map(|three| (read(three[2]) - read(three[0])).abs()).sum::<f32>()
+            };
+            if negative == 0.0 && largest > 127.0 && roughness(signed_byte) < 0.8 * roughness(|byte| byte) {
                 return Ok(Self::UnsignedBytes);
             }
         }
@@ -81,8 +81,13 @@ impl Parts {
         if !(0.1..=0.9).contains(&negative) {
             return Ok(if negative < 0.1 { Self::Amplitudes } else { Self::Decibels });
         }
-        // Signed bytes come from an ESP32, which stores the imaginary part first. Scripts write the real one first.
-        let form = if are_whole && largest <= 255.0 { Form::ImaginaryFirst } else { Form::RealFirst };
+        // An ESP32 stores the imaginary part first, and scripts write the real one first. Its numbers are bytes, or
+        // 12-bit words, or bytes times a gain, with nulls that are zero.
+        let is_null = |place: usize| rows.iter().all(|row| row[place] == 0.0);
+        let is_wider = rows[0].len() == 52 || (rows[0].len() <= 384 && (0..rows[0].len()).any(is_null));
+        let is_intel = rows[0].len().is_multiple_of(60) && !(0..rows[0].len()).any(is_null);
+        let is_esp32 = are_whole && !is_intel && (largest <= 255.0 || (largest <= 2048.0 && is_wider));
+        let form = if is_esp32 { Form::ImaginaryFirst } else { Form::RealFirst };
         let pairs = Self::Pairs { form, halves: !alternate(rows) };
         let is_sound = is_even && (alternate(rows) || pairs.has_steady_magnitudes(rows));
         if is_sound { Ok(pairs) } else { Err(SIGNED) }
@@ -158,10 +163,9 @@ impl Parts {
                 }))
             }
             Self::UnsignedBytes => {
-                let signed = |byte: f32| if byte > 127.0 { byte - 256.0 } else { byte };
                 out.extend(
                     pairs(numbers, false)
-                        .map(|(first, second)| Complex32::new(signed(first), signed(second))),
+                        .map(|(first, second)| Complex32::new(signed_byte(first), signed_byte(second))),
                 );
             }
             Self::TwelveBit => Self::COMPLEX.write(&twelve_bit(numbers).collect::<Vec<_>>(), out),
@@ -183,6 +187,10 @@ impl Parts {
             Self::TwelveBit => "imaginary and real parts in 12-bit words",
         }
     }
+}
+
+fn signed_byte(byte: f32) -> f32 {
+    if byte > 127.0 { byte - 256.0 } else { byte }
 }
 
 fn pairs(row: &[f32], halves: bool) -> impl Iterator<Item = (f32, f32)> {

@@ -87,23 +87,44 @@ impl Sample {
         judged.reduce(|best, next| if next.1 < 0.9 * best.1 { next } else { best })
     }
 
-    /// Whether most nulls lie far below the nearest used tone, or far above it as Broadcom's junk does.
+    /// Whether most nulls on either side lie far below the nearest used tone, or far above it as Broadcom's junk does.
     fn shows_nulls(&self, layout: &Layout) -> bool {
         let used = narrowed(*layout).plan.used();
-        let (mut odd, mut all) = (0, 0);
-        for tone in layout.null_tones() {
-            let nearest = used[used.partition_point(|&other| other < tone).min(used.len() - 1)];
-            for link in 0..layout.links.into() {
-                let level = |tone| self.levels[layout.position(link, layout.place(tone))];
-                // A few large values are no evidence: a clock beside the values would be one.
-                let can_be_junk = layout.has_guards() || level(tone) < level(nearest);
-                odd += usize::from(
-                    can_be_junk && level(nearest) > 0.0 && contrast(level(tone), level(nearest)) > 0.3,
-                );
-                all += 1;
+        let is_odd = |(link, tone): (usize, i16)| {
+            let level = |tone| self.levels[layout.position(link, layout.place(tone))];
+            let nearest = level(used[used.partition_point(|&other| other < tone).min(used.len() - 1)]);
+            // Without guards the nulls are few, so only zeros are evidence.
+            if layout.has_guards() {
+                nearest > 0.0 && contrast(level(tone), nearest) > 0.3
+            } else {
+                level(tone) < nearest / 10.0
             }
-        }
-        10 * odd >= 7 * all
+        };
+        // Links that a reader allowed for and never filled show nothing.
+        let is_filled = |&link: &usize| self.levels[layout.position(link, layout.place(used[4]))] > 0.0;
+        let mut links = (0..layout.links.into()).filter(is_filled).peekable();
+        links.peek().is_some()
+            && links.all(|link| {
+                [true, false].into_iter().all(|is_lower| {
+                    let side = || {
+                        layout.null_tones().filter(|&tone| (tone < 0) == is_lower).map(|tone| (link, tone))
+                    };
+                    5 * side().filter(|&null| is_odd(null)).count() >= 3 * side().count()
+                })
+            })
+    }
+
+    /// The part of a wide FFT that narrower frames fill, where the rest is noise 18 dB below it.
+    fn occupied(&self) -> Option<Layout> {
+        let count = Some(self.levels.len()).filter(|count| [128, 256, 512].contains(count))?;
+        let blocks: Vec<f32> = self.levels.chunks(64).map(|block| median(block.iter().copied())).collect();
+        let strongest = blocks.iter().copied().fold(0.0, f32::max);
+        let is_noise = |level: &f32| *level > 0.0 && 8.0 * level < strongest;
+        let first = blocks.iter().position(|level| !is_noise(level))?;
+        let width = blocks.len() - first - blocks.iter().rev().take_while(|level| is_noise(level)).count();
+        let layout =
+            Layout::new(Plan::of_blocks(width), Order::full(64 * width as i16, false), 1).after(64 * first);
+        (width.is_power_of_two() && 64 * width < count && self.shows_nulls(&layout)).then_some(layout)
     }
 
     /// Whether the ends of the fields are rougher than their insides.
@@ -146,6 +167,9 @@ impl Sample {
                 interleaved.map(|&layout| Layout { interleaved: true, ..layout }).collect();
             layouts.into_iter().chain(interleaved)
         };
+        if let Some(layout) = self.occupied() {
+            return Some((self.settled(layout), self.roughness(&layout), Evidence::Nulls));
+        }
         let mut with_nulls = Layout::with_nulls(count);
         with_nulls.retain(|layout| upper_first.is_none_or(|wanted| layout.order.upper_first == wanted));
         if let Some((layout, roughness)) =

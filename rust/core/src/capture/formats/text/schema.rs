@@ -237,9 +237,10 @@ impl<'a> Grid<'a> {
         let is_within =
             |index, low: f64, high: f64| number(index).is_some_and(|number| (low..=high).contains(&number));
         let columns: &[&str] = match self.kinds.get(mac + SHORT_COLUMNS.len()) {
-            _ if !is_within(1, -127.0, 0.0) => return,
+            _ if !is_within(1, -127.0, 0.0) || !is_within(2, 0.0, 31.0) => return,
             Some(Kind::List(_)) if is_within(6, 1.0, 196.0) && is_within(11, 0.0, 1.0) => &SHORT_COLUMNS,
-            _ if is_within(5, 0.0, 1.0)
+            _ if is_within(3, 0.0, 3.0)
+                && is_within(5, 0.0, 1.0)
                 && is_within(14, 1.0, 196.0)
                 && is_within(15, 0.0, 2.0)
                 && is_within(19, 0.0, 255.0)
