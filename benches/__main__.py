@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import machine
 
-ALL = ("stages", "sweep", "waiting", "readers", "minirocket", "live", "large_dataset", "physics")
+ALL = ("whole_job", "stages", "sweep", "waiting", "readers", "minirocket", "live", "large_dataset", "physics")
 
 print(machine(), flush=True)
 for name in sys.argv[1:] or ALL:
