@@ -91,6 +91,17 @@ def sweep_rows() -> Iterator[tuple[object, ...]]:
             )
 
 
+def spectrogram_rows() -> Iterator[tuple[str, ...]]:
+    def draw(trials: Any, threads: int) -> None:
+        fast.set_threads(threads)
+        fast.spectrogram(trials, rate_hz=100)
+
+    for links, seconds, batch in ((1, 3, 1), (3, 3, 1), (3, 3, 100), (3, 30, 1), (3, 300, 1), (3, 3000, 1)):
+        trials = np.tile(moving(links, 52, 100, seconds)[0], (batch, 1, 1, 1))
+        times = best_times(*(partial(draw, trials, threads) for threads in (1, 2)))
+        yield f"{batch} of {links} x 52, {seconds:,} s", *map(milliseconds, times)
+
+
 def memory_row(preset: Any, seconds: float) -> tuple[str, ...]:
     csi, _ = moving(3, 52, 100, seconds)
     before, kept = psutil.Process().memory_info().rss, []
@@ -109,6 +120,7 @@ def main() -> None:
     print_table("Memory", ("Length", "Preset", "Input", "Result", "Peak beyond the input"), memory_rows())
     runs = [f"{preset}, {threads} thread{'s' * (threads > 1)}" for preset, threads in RUNS]
     print_table("Sweep", ("Setting", *runs, "Growth", "Scaling"), sweep_rows())
+    print_table("`spectrogram`", ("Captures", "1 thread", "2 threads"), spectrogram_rows())
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ def capped(kind, size):
         ("fast.extract_dorf(np.ones((65, 52, 50), 'F'))", "the limit is 64"),
         ("fast.extract_dorf(csi, grid=10**5)", "grid must be"),
         ("fast.extract_dorf(csi, window_s=10**5)", "must span 4 to 8192"),
+        ("fast.spectrogram(csi, columns=10**7)", "not enough memory"),
         ("fast.field_features(np.ones((3, 500, 3)), kernels=10**8)", "kernels must be"),
         (
             "fast.extract_dorf(np.tile(csi[:1], 200), times=np.arange(1e5) / 20, rate_hz=25e3)",

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dorf import Capture, DorfError, fast, simulate
 
@@ -45,6 +46,23 @@ def test_other_radios_give_the_size_of_the_shift(csi):
 def test_noise_is_the_unit(links, snr_db):
     capture = simulate.still(10, links=links, faults=simulate.Faults(snr_db=snr_db)).capture
     np.testing.assert_allclose(fast.spectrogram(capture).power.mean(axis=(1, 2)), 1, atol=0.35)
+
+
+def test_the_amplitude_channels_equal_plain_numpy():
+    capture = Capture.from_array(np.abs(turning(7, links=2))[:, :48], rate_hz=100, subcarriers=range(48))
+    rows = []
+    for link in fast.clean(capture).csi.real.astype(float).reshape(2, 16, 3, -1).mean(axis=2):
+        jitter = np.diff(link, 2)
+        sizes = np.sum(jitter**2, axis=0)
+        noises, axes = np.linalg.eigh((jitter * np.minimum(1, np.median(sizes) / sizes)) @ jitter.T)
+        rows += list((axes / np.sqrt(noises + 0.3 * noises.mean())).T @ (link - link.mean(1, keepdims=True)))
+    components = np.linalg.svd(rows, full_matrices=False).U.T @ rows
+    taper = np.cos(np.pi * np.arange(-16, 16) / 33) ** 2
+    for found, group in zip(fast.spectrogram(capture).power, (components[:3], components[3:12]), strict=True):
+        windows = sliding_window_view(np.pad(group, [(0, 0), (16, 15)], "reflect"), 32, axis=1)[:, ::4]
+        power = np.sum(np.abs(np.fft.rfft(windows * taper, 64)) ** 2, axis=0).T / np.sum(taper**2)
+        noise = np.median(np.sum(np.diff(group, 2) ** 2, axis=0)) / 6 / (1 - 2 / 9 / len(group)) ** 3
+        np.testing.assert_allclose(found, power / noise, rtol=0.03, atol=0.03)
 
 
 def test_a_channel_without_noise_or_motion_stays_below_the_unit():

@@ -98,5 +98,7 @@ def draw_lines(ax: Axes, times: NDArray[Any], is_timed: bool, series: dict[str, 
 
 
 def _edges(centres: NDArray[Any]) -> NDArray[np.float64]:
+    if len(centres) == 1:
+        raise DorfError("too short for a picture: it fills one column or row")
     middles = (centres[1:] + centres[:-1]) / 2
     return np.r_[2 * centres[0] - middles[0], middles, 2 * centres[-1] - middles[-1]]

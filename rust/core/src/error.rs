@@ -18,7 +18,7 @@ pub enum Error {
     TooManyFrames { frames: f64, rate_hz: f64, limit: usize },
     #[error("the result would hold {count} values, and the limit is {limit}")]
     TooManyValues { count: usize, limit: u64 },
-    #[error("there is not enough memory for {megabytes} MB of projections")]
+    #[error("there is not enough memory for {megabytes} MB of results")]
     OutOfMemory { megabytes: usize },
     #[error("the window spans {frames} frames, and it must span {least} to {most}")]
     WindowSize { frames: usize, least: usize, most: usize },

@@ -1,7 +1,8 @@
 //! The numerics and the capture parsers of dorf. Nothing here knows of Python.
 //!
 //! One stage per module: [`capture`] -> [`sanitize`] -> [`resample`] -> [`delay`] -> [`doppler`] -> [`motion`]
-//! -> [`sphere`] -> [`features`]. [`extract`] arranges them into the two presets. Equation numbers are those of
+//! -> [`sphere`] -> [`features`]. [`extract`] arranges them into the two presets, and [`paths`] into the front end
+//! of the recogniser and of the [`spectrogram`]. Equation numbers are those of
 //! the DoRF paper, arXiv 2507.12132.
 
 pub mod baselines;

@@ -5,19 +5,19 @@
 //!
 //! `P(f, t) = sum_x |sum_n w[n] x[t + n] exp(-2 pi j f n)|^2 / noise`
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 
 use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut2, Axis, Zip, s};
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::doppler::{self, MIN_DEFAULT_WINDOW, mirrored};
-use crate::extract::MAX_VALUES;
+use crate::extract::zeros;
 use crate::paths::bins::Spread;
 use crate::paths::{MOST_SERIES, Recording, TOP_RATE_HZ, noise};
 use crate::series::{self, Parts, Rows};
 use crate::smooth::Gaussian;
 use crate::support::pool;
-use crate::{Error, Result};
 
 /// The components of each channel end here: the strongest 3, then the next 9.
 const GROUPS: [usize; 2] = [3, 12];
@@ -88,15 +88,13 @@ pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectro
         None => (0..frames).step_by(hop as usize).collect(),
     };
     let shape = (GROUPS.len() * inputs.len(), frequencies_hz.len(), centres.len());
-    if (shape.0 * shape.1 * shape.2) as u64 > MAX_VALUES {
-        return Err(Error::TooManyValues { count: shape.0 * shape.1 * shape.2, limit: MAX_VALUES });
-    }
     let window = doppler::window_frames(settings.window_s, rate_hz).max(MIN_DEFAULT_WINDOW);
     doppler::check_window(window, frames)?;
     let transform = Transform::new(window, step_hz / rate_hz, settings.bins);
 
     let heard: Vec<usize> = (0..frames).filter(|&frame| is_heard[frame]).collect();
-    let mut power = Array3::ones(shape);
+    let mut power = zeros(shape)?;
+    power.fill(1.0);
     let outputs = power.axis_chunks_iter_mut(Axis(0), GROUPS.len()).into_par_iter();
     outputs.zip(inputs).try_for_each(|(mut channels, (rows, parts))| {
         let components = components(&rows, parts, &heard, recording, settings);
@@ -163,13 +161,10 @@ impl Transform {
     fn new(window: usize, step: f64, bins: usize) -> Self {
         let held = bins.min((0.5 / step + 1e-6) as usize) + 1;
         let offset = |frame: usize| frame as f64 - (window / 2) as f64;
-        let mut taper: Vec<f64> =
-            (0..window).map(|at| (PI * offset(at) / (window + 1) as f64).cos().powi(2)).collect();
-        let norm = taper.iter().map(|weight| weight * weight).sum::<f64>().sqrt();
-        taper.iter_mut().for_each(|weight| *weight /= norm);
         let mut waves = Array2::zeros((2 * held, window));
-        for (at, weight) in taper.into_iter().enumerate() {
-            let (turn, mut wave) = (num_complex::Complex64::cis(TAU * step * offset(at)), weight.into());
+        for (at, weight) in doppler::hann(window).into_iter().enumerate() {
+            let (turn, mut wave) =
+                (num_complex::Complex64::cis(TAU * step * offset(at)), f64::from(weight).into());
             for bin in 0..held {
                 let num_complex::Complex64 { re, im } = wave;
                 (waves[(bin, at)], waves[(held + bin, at)], wave) = (re as f32, im as f32, wave * turn);

@@ -12,7 +12,7 @@ mod spectrum;
 mod track;
 
 pub use peaks::peaks;
-pub use spectrum::{Periodogram, spectra};
+pub use spectrum::{Periodogram, hann, spectra};
 pub use track::Tracker;
 
 use crate::{Error, Result};

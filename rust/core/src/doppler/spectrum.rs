@@ -17,22 +17,26 @@ pub struct Periodogram {
     fft: Arc<dyn Fft<f32>>,
 }
 
+/// A Hann window of unit power, centred on sample `window / 2`.
+pub fn hann(window: usize) -> Vec<f32> {
+    let offset = |sample: usize| (sample as f32 - (window / 2) as f32) / (window + 1) as f32;
+    let taper: Vec<f32> =
+        (0..window).map(|sample| (std::f32::consts::PI * offset(sample)).cos().powi(2)).collect();
+    let norm = taper.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
+    taper.iter().map(|weight| weight / norm).collect()
+}
+
 impl Periodogram {
     pub fn untapered(window: usize, points: usize) -> Self {
-        Self::new(vec![1.0; window], points)
+        Self::new(vec![(window as f32).sqrt().recip(); window], points)
     }
 
     pub fn hann(window: usize, points: usize) -> Self {
-        let offset = |sample: usize| (sample as f32 - (window / 2) as f32) / (window + 1) as f32;
-        Self::new(
-            (0..window).map(|sample| (std::f32::consts::PI * offset(sample)).cos().powi(2)).collect(),
-            points,
-        )
+        Self::new(hann(window), points)
     }
 
     fn new(taper: Vec<f32>, points: usize) -> Self {
-        let norm = taper.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
-        let taper = taper.iter().flat_map(|weight| [weight / norm; 2]).collect();
+        let taper = taper.iter().flat_map(|&weight| [weight; 2]).collect();
         Self { taper, fft: delay::plan(points, FftDirection::Forward) }
     }
 

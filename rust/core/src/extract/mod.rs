@@ -232,8 +232,8 @@ pub fn extract(
     Ok(Motion { links: links.collect::<Result<_>>()?, projections, clock: even })
 }
 
-/// The largest part of the result. Running out of memory for it is an error, where `Array3::zeros` would abort.
-fn zeros(shape: (usize, usize, usize)) -> Result<Array3<f32>> {
+/// A large result. Running out of memory for it is an error, where `Array3::zeros` would abort.
+pub(crate) fn zeros(shape: (usize, usize, usize)) -> Result<Array3<f32>> {
     let count = shape.0 * shape.1 * shape.2;
     if count as u64 > MAX_VALUES {
         return Err(Error::TooManyValues { count, limit: MAX_VALUES });
