@@ -87,6 +87,12 @@ class Levels:
         decibels[..., in_gaps(capture, times)] = np.nan
         return cls(decibels, times, is_timed, even.info.subcarriers * even.info.spacing_hz / 1e6)
 
+    def liveliest_link(self) -> int:
+        """The link that moves most against its noise, which does not last from one column to the next."""
+        swings = np.nan_to_num(self.decibels - np.nanmean(self.decibels, axis=-1, keepdims=True))
+        lasting = np.sum(swings[..., 1:] * swings[..., :-1], axis=(1, 2))
+        return int(np.argmax(lasting / (np.sum(np.diff(swings) ** 2, axis=(1, 2)) + 1e-9)))
+
     def amplitude(self, ax: Axes, link: int, relative: bool) -> Axes:
         levels = self.decibels[link] - np.nanmedian(
             self.decibels[link], 1 if relative else None, keepdims=True

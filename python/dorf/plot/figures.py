@@ -48,7 +48,7 @@ def overview(
     """
     checked_link(capture, link or 0)
     levels, spectrum = Levels.of(capture), Spectrum.of(capture)
-    link = int(np.nanstd(levels.decibels, axis=-1).mean(axis=-1).argmax()) if link is None else link
+    link = levels.liveliest_link() if link is None else link
     figure = new_figure(figsize=(15, 7)) if figure is None else figure
     cells = figure.add_gridspec(2, 3, width_ratios=(1, 1, 0.8))
 

@@ -19,6 +19,8 @@ const MISFIT: f64 = 0.35;
 const DUTY: f64 = 0.05;
 /// A burst's time is judged with those of its neighbours this far each way, as none ends just on a beat.
 const REACH_S: f64 = 0.4;
+/// That moves it by at most this many beats.
+const LEEWAY: f64 = 0.75;
 
 struct Burst {
     /// The position after its last frame, and that frame's time.
@@ -53,6 +55,9 @@ pub(super) fn spread(times: &mut [f64]) -> Option<f64> {
         for (index, burst) in run.iter().enumerate() {
             let near = run[index.saturating_sub(reach)..run.len().min(index + reach + 1)].iter();
             let end_s = middle(near.map(|other| other.time + (burst.end as f64 - other.end as f64) * beat_s));
+            // Further off, frames were lost or late, and the stamp knows better. A run's end cuts its burst short.
+            let leeway_s = if index + 1 < run.len() { LEEWAY * beat_s } else { f64::INFINITY };
+            let end_s = end_s.max(burst.time - leeway_s).min(burst.time + leeway_s);
             let start_s = if index == 0 { last.max(end_s - burst.size * beat_s) } else { last };
             let step_s = ((end_s - start_s) / burst.size).max(QUICK * beat_s);
             last = start_s;
