@@ -124,7 +124,9 @@ def spectrogram(
         return pictures[0] if isinstance(csi, Capture) else pictures
     values = np.asarray(cast(ArrayLike, csi))
     trials = flat(values, 3) if values.ndim > 3 and values.size else [values]
-    captures = [(Capture.from_array(each, rate_hz=rate_hz, subcarriers=subcarriers),) for each in trials]
+    captures: list[Recording] = [
+        (Capture.from_array(each, rate_hz=rate_hz, subcarriers=subcarriers),) for each in trials
+    ]
     pictures = _pictures(captures, settings)
     if len({picture.is_signed for picture in pictures}) > 1:
         raise DorfError("some trials of the array have phase and others none: give signed=False")

@@ -33,7 +33,8 @@ class _Figure(Figure):
 
 def new_figure(**options: Any) -> Figure:
     """A ``Figure`` with these options that bypasses pyplot, and still shows in a notebook."""
-    return _Figure(**{"layout": "constrained"} | options)
+    options.setdefault("layout", "constrained")
+    return _Figure(**options)
 
 
 def overview(

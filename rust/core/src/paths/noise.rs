@@ -16,7 +16,7 @@ const NOISE_BLOCK: usize = 16;
 const SHRINKAGE: f32 = 0.3;
 
 fn jitter(rows: ArrayView2<f32>) -> Rows {
-    let (before, at, after) = (rows.slice(s![.., ..-2]), rows.slice(s![.., 1..-1]), rows.slice(s![.., 2..]));
+    let [before, at, after] = [0, 1, 2].map(|first| rows.slice_move(s![.., first..first + rows.ncols() - 2]));
     ndarray::Zip::from(before)
         .and(at)
         .and(after)
