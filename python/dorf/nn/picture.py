@@ -16,6 +16,8 @@ _DROPOUT = 0.3
 _STRETCH, _SHIFT, _BEND = 0.15, 0.12, 0.12
 """The most by which time is warped, where a picture runs from -1 to 1."""
 _BAND_SHIFT, _GAIN, _OFFSET = 0.5, 0.1, 0.3
+_HIDDEN_ROWS, _HIDING = 4, 0.15
+"""Each block of this many rows is hidden by this chance, so that the network leans on none."""
 
 
 class PictureNetwork(nn.Module):
@@ -90,10 +92,12 @@ def warped(pictures: Tensor) -> Tensor:
     pictures = _interpolation((time + 1) * (columns - 1) / 2) @ pictures
     shift = _interpolation(torch.arange(PICTURE_BANDS, device=device) + uniform(_BAND_SHIFT, 1))
     bands = pictures[..., :spectra].reshape(trials, -1, PICTURE_BANDS) @ shift.transpose(1, 2)
-    bands = bands.reshape(trials, columns, spectra) * uniform(_GAIN, 1, 1).exp() + uniform(_OFFSET, 1, 1) * (
-        torch.arange(spectra, device=device) < 2 * PICTURE_BANDS
-    )
-    return torch.cat([bands, pictures[..., spectra:] + uniform(_OFFSET, 1, rows - spectra)], dim=2)
+    bands = bands.reshape(trials, columns, spectra) * uniform(_GAIN, 1, 1).exp()
+    bands[..., : 2 * PICTURE_BANDS] += uniform(_OFFSET, 1, 1)  # The third block is a difference of levels.
+    pictures = torch.cat([bands, pictures[..., spectra:] + uniform(_OFFSET, 1, rows - spectra)], dim=2)
+    is_hidden = torch.rand(trials, 1, rows // _HIDDEN_ROWS + 1, device=device) < _HIDING
+    is_hidden = is_hidden.repeat_interleave(_HIDDEN_ROWS, dim=2)[..., :rows]
+    return torch.where(is_hidden, pictures.mean(dim=(0, 1)), pictures)
 
 
 def _interpolation(positions: Tensor) -> Tensor:
