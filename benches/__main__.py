@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import machine
 
-ALL = ("whole_job", "stages", "sweep", "waiting", "readers", "minirocket", "live", "large_dataset", "physics")
+ALL = ("stages", "sweep", "waiting", "readers", "minirocket", "live", "large_dataset", "physics", "whole_job")
 
 print(machine(), flush=True)
 for name in sys.argv[1:] or ALL:
