@@ -1,13 +1,13 @@
 """Real recordings played as streams, to a model that never saw their person.
 
-python benches/streams.py [gestures] [wiar] [esp32] [pi] [presence] [--method NAME] [--person NAME]...
+python benches/streams.py [gestures] [wiar] [esp32] [pi] [strange] [presence] [--method NAME] [--person NAME]...
 
 Needs DORF_TEST_DATA. Each recording holds one action, so it should give exactly one event, with its label.
 """
 
 import argparse
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ import numpy as np
 
 import dorf
 from dorf import live
+from dorf.datasets import Dataset
 from harness import print_table
 
 PATTERNS = {
@@ -24,6 +25,7 @@ PATTERNS = {
     "pi": None,
 }
 NO_MOVEMENT = "nm"
+OWN_TRIALS = 5
 SETTLING_S = 2
 
 
@@ -70,6 +72,47 @@ def actions(name, method, people):
     return name, counts.total(), *(f"{share:.1%}" for share in (uncut / counts.total(), *shares)), wait
 
 
+def first_link(capture):
+    return replace(capture, csi=capture.csi[:1], info=replace(capture.info, links=capture.info.links[:1]))
+
+
+def strange_cases(method, people):
+    """For each way to train: a model of every second gesture, and its person's other trials."""
+    data = load("gestures")
+    is_known = np.isin(data.labels, sorted(set(data.labels))[::2])
+    for person in sorted(set(data.subjects) & set(people or data.subjects)):
+        is_own = data.subjects == person
+        is_shown = np.zeros(len(data), bool)
+        for label in set(data.labels[is_known]):
+            is_shown[np.flatnonzero(is_own & (data.labels == label))[:OWN_TRIALS]] = True
+        cases = {
+            "Five own trials": (is_shown, lambda capture: capture),
+            "The same on one link": (is_shown, first_link),
+            "Other people's trials": (is_known & ~is_own, lambda capture: capture),
+        }
+        for name, (is_taught, view) in cases.items():
+            taught, tested = data[is_taught], data[is_own & ~is_taught]
+            captures = [view(trial.load()[0]) for trial in taught]
+            model = dorf.Recognizer(method).fit(
+                Dataset.from_captures(captures, taught.labels, taught.subjects)
+            )
+            yield name, model, [(view(trial.load()[0]), trial.fields["label"]) for trial in tested]
+
+
+def strange(method, people):
+    right, fired = defaultdict(list), defaultdict(list)
+    for name, model, trials in strange_cases(method, people):
+        for capture, true in trials:
+            labels = play(model, capture)[0]
+            if true in model.classes_:
+                right[name].append(labels == [true])
+            else:
+                fired[name].append(any(label != live.UNKNOWN for label in labels))
+    rows = [(name, f"{np.mean(right[name]):.1%}", f"{np.mean(fired[name]):.1%}") for name in right]
+    header = ["Trained on", "Known, with one right event", "Strange, with any label"]
+    print_table("Every second gesture of `gestures` is known", header, rows)
+
+
 def presence():
     def moving(*captures):
         """Of the last capture, which follows the others without a break."""
@@ -91,14 +134,16 @@ def presence():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=[*PATTERNS, "presence"])
+    parser.add_argument("sets", nargs="*", default=[*PATTERNS, "strange", "presence"])
     parser.add_argument("--method", default="dorf")
     parser.add_argument("--person", action="append", help="Hold out only these.")
     given = parser.parse_args()
-    if names := [name for name in given.sets if name != "presence"]:
+    if names := [name for name in given.sets if name in PATTERNS]:
         header = ["Set", "Files", "Uncut", "One right event", "Wrong", "Unknown", "Several", "None", "Delay"]
         rows = (actions(name, given.method, given.person) for name in names)
         print_table("Played as streams", header, rows)
+    if "strange" in given.sets:
+        strange(given.method, given.person)
     if "presence" in given.sets:
         presence()
 

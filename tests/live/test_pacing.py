@@ -10,7 +10,7 @@ from dorf import live, simulate
 from dorf.datasets import Dataset
 from support.streams import packets
 
-METHOD = "dorf"
+METHOD = "dorf:network=False"
 
 
 def scene(keys, duration_s, seed):

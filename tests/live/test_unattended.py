@@ -106,7 +106,6 @@ def test_record_passes_over_the_old_part_of_a_followed_log(tmp_path):
     assert len(dorf.read(path).times) > 40 and path.read_bytes() in joined(lines[1500:])
 
 
-@pytest.mark.skipif("adapt" not in vars(type(dorf.methods.create("dorf"))), reason="no method adapts")
 def test_adapting_goes_on_after_a_restart_and_leaves_the_model_alone(cli, model_for, tmp_path):
     model, original = tmp_path / "m.dorf", model_for().read_bytes()
     model.write_bytes(original)

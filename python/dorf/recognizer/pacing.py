@@ -28,6 +28,8 @@ _EARLIER = 0.8
 _GESTURE_S, _FLUENT_GESTURE_S = 2.6, 3.6
 """A longer action has parts, between which anyone may pause. The second holds if no trial does."""
 _PAUSE_PER_SECOND, _MOST_PAUSE_S = 2.0, 3.0
+_SHORT = 0.7
+"""Of a class's usual length."""
 _SUSTAINED = 0.85
 """A trial of a sustained activity moves for this share of its time."""
 _TRIALS, _TRIALS_PER_CLASS = 192, 16
@@ -46,6 +48,10 @@ class Course(NamedTuple):
         """The movements without the fidgets before and after."""
         least = MINOR * max((each.strength for each in self.movements), default=0)
         return [each for each in self.movements if each.strength >= least]
+
+    @property
+    def length_s(self) -> float:
+        return self.action[-1].end - self.action[0].start
 
     @property
     def pauses(self) -> list[tuple[float, float]]:
@@ -115,6 +121,10 @@ class Pacing:
         )
         return max(_MARGIN * seen_s, min(_PAUSE_PER_SECOND * float(beyond_s), _MOST_PAUSE_S))
 
+    def is_short(self, seconds: float, probabilities: Sequence[float]) -> bool:
+        """Whether an action of its likeliest class usually takes much longer."""
+        return seconds < _SHORT * self._usual_s.get(int(np.argmax(probabilities)), 0.0)
+
     def is_slight(self, movements: Iterable[Movement]) -> bool:
         """Whether they are far weaker than any of the actions."""
         return strength(movements) < _SLIGHT * self._weakest
@@ -171,7 +181,12 @@ class Pacing:
 
     @cached_property
     def _lengths_s(self) -> list[float]:
-        return [course.action[-1].end - course.action[0].start for course in self._moving]
+        return [course.length_s for course in self._moving]
+
+    @cached_property
+    def _usual_s(self) -> dict[int, float]:
+        by_class = self._by_class(self._moving).items()
+        return {number: _quantile([c.length_s for c in courses], 0.5) for number, courses in by_class}
 
     @cached_property
     def _weakest(self) -> float:

@@ -127,6 +127,8 @@ class Labeller:
         if not self._is_paced:
             return least_s
         probabilities = None if event.reason else list(event.probabilities.values())
+        if probabilities and self._pacing.is_short(event.end - event.start, probabilities):
+            least_s = _HESITATION_S
         return max(least_s, self._pacing.wait_s(moved_s, probabilities))
 
     def _release(self, *, as_judged: bool = False) -> Iterator[Action]:
