@@ -1,8 +1,9 @@
 """Real recordings played as streams, to a model that never saw their person.
 
-python benches/streams.py [gestures] [wiar] [esp32] [pi] [strange] [presence] [--method NAME] [--person NAME]...
+python benches/streams.py [gestures] [wiar] [esp32] [pi] [strange] [presence]
+    [--method NAME] [--person NAME]...
 
-Needs DORF_TEST_DATA. Each recording holds one action, so it should give exactly one event, with its label.
+Needs DORF_TEST_DATA. Each recording holds one action, and should give one event, with its label.
 """
 
 import argparse
