@@ -41,7 +41,7 @@ def test_the_verdict_names_what_is_wrong():
         "gaps": good.take(good.times % 2 < 1.4),
         "weak": simulate.still(5, faults=Faults(snr_db=5)).capture,
         "frozen": frozen,
-        "faint": simulate.stream(["circle"] * 2, person=Person(), faults=Faults(snr_db=16)).capture,
+        "faint": simulate.stream(["circle"] * 2, person=Person(), links=1, faults=Faults(snr_db=27)).capture,
     }
     for cause, capture in cases.items():
         is_good, text = verdict(capture)

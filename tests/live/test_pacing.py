@@ -108,3 +108,21 @@ def test_real_recordings_give_one_event_each(shared, name, pattern, person):
         len(list(live.recognize(model, trial.load()[0]))) for trial in data[data.subjects == person][::3]
     ]
     assert counts.count(1) >= 0.85 * len(counts)
+
+
+def test_background_does_not_make_a_gesture_wait():
+    def push(seed):
+        return scene([(2, 0), (2.7, 0.3), (3.4, 0)], 7, seed)
+
+    pacing = fit(push=push, background=squat).pacing_
+    assert pacing.wait_s(1.4, [0.2, 0.8]) == 0
+
+
+def test_a_gesture_soon_after_a_walk_is_found():
+    def push(seed):
+        return scene([(2, 0), (2.7, 0.3), (3.4, 0)], 5, seed)
+
+    model = fit(push=push, background=lambda seed: walk(seed, 5))
+    steps = [(0.7 * n, 0.6 * (n % 2)) for n in range(19)]
+    events = list(live.recognize(model, scene([*steps, (13.7, 0), (14.4, 0.3), (15.1, 0)], 17, 12)))
+    assert [event.label for event in events] == ["push"]

@@ -14,6 +14,7 @@ from dorf._jobs.local import run_jobs
 from dorf.datasets import Dataset, Trial
 from dorf.errors import DorfError
 from dorf.fast import Movement
+from dorf.recognizer.labels import is_background
 
 MINOR = 0.25
 """A movement with less than this share of an action's strength is a fidget beside it."""
@@ -74,10 +75,11 @@ class Pacing:
 
     @classmethod
     def of(cls, dataset: Dataset, numbers: ArrayLike) -> "Pacing":
-        """From trials and the numbers of their classes. Those without a clock tell nothing."""
+        """From trials and the numbers of their classes. Background, and trials without a clock, tell nothing."""
         numbers = np.asarray(numbers)
-        classes = np.unique(numbers).tolist()
-        most = int(np.clip(_TRIALS // len(classes), 1, _TRIALS_PER_CLASS))
+        is_action = np.array([not is_background(label) for label in dataset.labels.tolist()])
+        classes = np.unique(numbers[is_action]).tolist()
+        most = int(np.clip(_TRIALS // max(len(classes), 1), 1, _TRIALS_PER_CLASS))
         jobs = []
         for number in classes:
             members = np.flatnonzero(numbers == number)

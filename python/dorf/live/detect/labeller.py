@@ -50,17 +50,20 @@ class Labeller:
         usual_s = max(LONGEST_S, 1.5 * self._span_s)
         self._longest_s = usual_s if longest_s is None else checked_seconds(longest_s, "longest_s")
         self._bout_pause_s = max(self._pacing.wait_s(0), _HESITATION_S)
+        self._knows_sustained = bool(self._pacing.sustained) or any(map(is_background, model.classes_))
         waited_s = max(self._bout_pause_s, self._pacing.fidgets_s, 4 * self.pause_s)
         self.kept_s = max(self._longest_s, self._span_s) + self._pacing.lead_s + 2 * waited_s + 2 * MARGIN_S
         """How far back it may ask for frames."""
 
         self._parts: list[Movement] = []
+        """Of the action that may go on. ``_held`` is what the model made of them at ``_judged_s``."""
         self._held: Action | None = None
         self._judged_s = self._deadline_s = math.inf
         self._last: list[Movement] = []
         self._done_s = -math.inf
         """Up to here the stream has been reported."""
-        self._sustained_until_s = self._bout_end_s = self._checked_s = -math.inf
+        self._checked_s = self._sustained_until_s = self._bout_end_s = -math.inf
+        """When long motion was last shown to the model, was last named, and last paused."""
         self._probe_s, self._fits = math.inf, False
 
     def actions(self, look: Look, frames: Frames) -> Iterator[Action]:
@@ -83,7 +86,7 @@ class Labeller:
                 yield from self._add(movement)
         if self._parts and not self._may_continue(look.settled_s):
             yield from self._release()
-        if look.under_way and self._pacing.sustained:
+        if look.under_way and self._knows_sustained:
             yield from self._report_sustained(look.under_way)
 
     def _may_continue(self, start_s: float) -> bool:
@@ -94,8 +97,8 @@ class Labeller:
         if movement.start < self._sustained_until_s + self._bout_pause_s:
             self._done_s = self._bout_end_s = movement.end
             return True
-        if self._parts:
-            return is_fidget(movement, self._parts)
+        if self._held:
+            return not self._held.is_background and is_fidget(movement, self._parts)
         if not self._last:
             return False
         lag_s, seconds = movement.start - self._last[-1].end, movement.end - movement.start
@@ -104,20 +107,18 @@ class Labeller:
         return lag_s < self._pacing.fidgets_s and is_fidget(movement, self._last)
 
     def _add(self, movement: Movement) -> Iterator[Action]:
-        earlier, held = self._parts, self._held
-        self._parts = [*earlier, movement]
-        self._held = self._judge(self._parts)
-        if (
-            held
-            and self._held.event.reason
-            and not held.event.reason
-            and not self._judge([movement]).event.reason
-        ):
-            # Two gestures in quick succession.
-            self._parts, self._held = earlier, held
-            yield from self._release(as_judged=True)
-            self._parts, self._held = [movement], self._judge([movement])
+        joined = self._judge([*self._parts, movement])
+        if self._held and joined.event.reason and self._may_be_whole(self._held.event):
+            alone = self._judge([movement])
+            if not alone.event.reason:
+                yield from self._release(as_judged=True)
+                joined = alone
+        self._parts, self._held = [*self._parts, movement], joined
         self._judged_s, self._deadline_s = self._now_s, movement.end + self._wait_s(self._held.event)
+
+    def _may_be_whole(self, held: Event) -> bool:
+        """Whether a gesture that follows ``held`` can be one of its own."""
+        return not held.reason or self._deadline_s - held.end < _HESITATION_S + _ROUNDING_S
 
     def _wait_s(self, event: Event) -> float:
         if event.end - event.start > self._longest_s:
@@ -138,7 +139,9 @@ class Labeller:
         until_s = min(self._now_s, self._deadline_s)
         if not as_judged and until_s - self._judged_s > _WORTH_ANOTHER_LOOK_S:
             action = self._judge(parts, until_s)
-        self._last, self._done_s = parts, parts[-1].end
+        # A gesture is weak beside the walk that led to it, and no fidget for that.
+        is_action = action.recording and not action.is_background
+        self._last, self._done_s = parts if is_action else [], parts[-1].end
         yield action
 
     def _report_sustained(self, under_way: Movement) -> Iterator[Action]:
