@@ -75,7 +75,7 @@ class Pacing:
 
     @classmethod
     def of(cls, dataset: Dataset, numbers: ArrayLike) -> "Pacing":
-        """From trials and the numbers of their classes. Background, and trials without a clock, tell nothing."""
+        """From trials and the numbers of their classes. Background and clockless trials are left out."""
         numbers = np.asarray(numbers)
         is_action = np.array([not is_background(label) for label in dataset.labels.tolist()])
         classes = np.unique(numbers[is_action]).tolist()
