@@ -48,6 +48,13 @@ def test_confidence_matches_the_accuracy_on_new_people(model):
     assert 0.5 < right < 0.95 and abs(model.predict(trials_of(rows))[0].max(axis=1).mean() - right) < 0.07
 
 
+def test_a_huge_set_leaves_out_kernels_but_no_trial(monkeypatch):
+    monkeypatch.setattr(classifier, "_MOST_BYTES", 100_000)
+    thinned, (rows, labels, _) = fitted(*planted(5, 15, alike=5)), planted(10, 5, seed=1, alike=5)
+    assert np.mean(thinned.classifier.weights == 0) == pytest.approx(0.5, abs=0.02)
+    assert accuracy(thinned, rows, labels) > 0.95
+
+
 def test_held_out_probabilities_never_saw_their_trials():
     rows, labels, groups = planted(4, 15, alike=0)
     held_out = classifier.fit(rows, labels, groups, MIXES)[1]

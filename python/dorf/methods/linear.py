@@ -28,7 +28,7 @@ _MAX_STEPS = 200
 def dual(gram: Floats, targets: Floats, penalty: float) -> Floats:
     """How much of each row goes into the weights."""
     is_large_and_tame = len(gram) > _LARGE and penalty > _PENALTY_PER_ROW / 2 * np.trace(gram)
-    system = gram.astype(np.float32 if is_large_and_tame else np.float64)
+    system: Floats = gram.astype(np.float32 if is_large_and_tame else np.float64)
     system[np.diag_indices(len(system))] += penalty
     if not is_large_and_tame:
         return np.linalg.solve(system, targets)

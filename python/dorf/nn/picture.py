@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -55,7 +56,7 @@ class PictureNetwork(nn.Module):
         """Each layer's weights (tap and input, output) and biases, with its normalisation folded in."""
         tensors = {"head.weights": self.head.weight.T, "head.biases": self.head.bias}
         for layer, (convolution, norm) in enumerate(zip(self.convolutions, self.norms, strict=True)):
-            fused = nn.utils.fuse_conv_bn_eval(convolution, norm)  # type: ignore[type-var, arg-type]
+            fused: Any = nn.utils.fuse_conv_bn_eval(convolution, norm)  # type: ignore[type-var, arg-type]
             tensors[f"{layer}.weights"] = fused.weight.permute(2, 1, 0).flatten(0, 1)
             tensors[f"{layer}.biases"] = fused.bias
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}

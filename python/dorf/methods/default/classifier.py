@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from dorf._util.types import Floats, Indices
 from dorf.methods.default.cross_validation import PENALTY, InnerFolds, model_weights
+from dorf.methods.default.kernels import WINDOWS
 from dorf.methods.default.networks import Networks
 from dorf.methods.default.novelty import Novelty
 from dorf.methods.linear import balanced_sample, fit_inverse_temperature, ridge_weights, softmax
@@ -21,6 +22,7 @@ CAUTIOUS_INVERSE_TEMPERATURE = 7.0
 """The most that is assumed for a new person when only one was seen. Several people give 6 to 13."""
 
 _CROSS_VALIDATED = 800
+_MOST_BYTES = 500_000_000
 _SOLVED = 0.98
 """At this held-out accuracy there is nothing left for a network to gain."""
 
@@ -63,12 +65,11 @@ def fit(
     A trial is shaped (copy, family, feature), with the recording itself first. Each row of ``mixes`` gives a
     ridge regression its weight on each family; the last has all families, and sets the space of points.
     """
-    rows, classes = _stacked(trials), labels.max() + 1
-    targets = np.eye(classes, dtype=np.float32)[labels.repeat(rows.shape[1])]
-    offsets = targets.mean(axis=0)
-
+    classes = labels.max() + 1
+    offsets = (np.bincount(labels) / len(labels)).astype(np.float32)
     folds, sample = InnerFolds.of(labels, groups), balanced_sample(labels, max(_CROSS_VALIDATED, 2 * classes))
-    inner, (factors, grams) = folds.among(sample), _mixed_grams(rows[sample, 0], mixes)
+    inner, rows = folds.among(sample), np.array([trials[trial][0] for trial in sample.tolist()])
+    factors, grams = _mixed_grams(rows, mixes)
     scores, networks = np.array([inner.ridge_scores(gram) for gram in grams]), Networks()
     tested = ~np.isnan(scores[0, :, 0])
     truth = inner.labels[tested]
@@ -84,9 +85,7 @@ def fit(
         held_out[sample] = softmax(fitted * scores)
         inverse_temperature = fitted if inner.by_people else min(fitted, inverse_temperature)
 
-    flat = rows.reshape(-1, *rows.shape[2:])
-    mean = (flat.sum(axis=0, dtype=np.uint32) / len(flat)).astype(np.float32)
-    solutions = ridge_weights(flat, mean, factors, targets - offsets, PENALTY * rows.shape[1])
+    mean, solutions = _ridges(trials, np.eye(classes, dtype=np.float32)[labels] - offsets, factors)
     scale = np.sqrt(factors[-1]).repeat(rows.shape[-1])
     shares = weights[: len(mixes)] @ (mixes / mixes.sum(axis=1, keepdims=True))
     classifier = Classifier(
@@ -96,21 +95,36 @@ def fit(
         weights=np.tensordot(weights[: len(mixes)], solutions, 1).reshape(len(scale), -1) / scale[:, None],
         offsets=offsets,
         inverse_temperature=np.asarray(inverse_temperature),
-        novelty=Novelty.fit(
-            rows[sample, 0].reshape(len(sample), -1), inner, groups[sample], grams[-1], scores
-        ),
+        novelty=Novelty.fit(rows.reshape(len(rows), -1), inner, groups[sample], grams[-1], scores),
         networks=networks.weighted(weights[-1]),
     )
     return classifier, held_out
 
 
-def _stacked(trials: Sequence[Bytes]) -> Bytes:
-    """A large set gains nothing from the augmented copies, and drops them one by one."""
-    copies, *shape = trials[0].shape
-    rows = np.empty((len(trials), np.clip(MOST_AUGMENTED_ROWS // len(trials), 1, copies), *shape), np.uint8)
+def _ridges(trials: Sequence[Bytes], targets: Floats, factors: Floats) -> tuple[Floats, Floats]:
+    """The mean (family, feature), and the weights (model, family, feature, class) from all trials.
+
+    A large set gains nothing from the augmented copies, and drops them. A huge one also leaves out kernels.
+    """
+    copies, families, width = trials[0].shape
+    copies = int(np.clip(MOST_AUGMENTED_ROWS // len(trials), 1, copies))
+    step = -(-len(trials) * copies * families * width // _MOST_BYTES)
+    kept = np.flatnonzero(np.arange(width) // WINDOWS % step == 0) if step > 1 else slice(None)
+    total = np.zeros((families, width), np.uint32)
+    rows = np.empty((len(trials), copies, *total[:, kept].shape), np.uint8)
     for row, trial in zip(rows, trials, strict=True):
-        row[:] = trial[: len(row)]
-    return rows
+        row[:] = trial[:copies, :, kept]
+        total += trial[:copies].sum(axis=0, dtype=np.uint32)
+    mean = (total / (len(trials) * copies)).astype(np.float32)
+    solutions = np.zeros((len(factors), families, width, targets.shape[1]), np.float32)
+    solutions[:, :, kept] = ridge_weights(
+        rows.reshape(-1, *rows.shape[2:]),
+        mean[:, kept],
+        step * factors,
+        targets.repeat(copies, 0),
+        PENALTY * copies,
+    )
+    return mean, solutions
 
 
 def _mixed_grams(rows: Bytes, mixes: Floats) -> tuple[Floats, Floats]:

@@ -69,7 +69,7 @@ def model_weights(scores: Floats, labels: Indices) -> Floats:
         probabilities = softmax(logits.sum(axis=0))
         logits -= (logits * probabilities).sum(axis=2, keepdims=True)
         slope = stiffness @ logs - logits[:, trials, labels].mean(axis=1)
-        curvature = np.tensordot(logits * probabilities, logits, [(1, 2), (1, 2)]) / len(labels)
+        curvature = np.tensordot(logits * probabilities, logits, ((1, 2), (1, 2))) / len(labels)
         step = np.linalg.solve(curvature + stiffness + 0.01 * np.eye(count), slope)
         logs -= step / max(1, 2 * np.abs(step).max())
     return softmax(logs)

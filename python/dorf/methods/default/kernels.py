@@ -22,6 +22,8 @@ PLACE = ("ripples", "amplitude", "bearing", "tones")
 LEVEL = "level"
 FAMILIES = (*MOTION, PICTURE, *PLACE, LEVEL)
 MAX_SECONDS = 600
+WINDOWS = 4
+"""Each kernel gives a feature for each of this many stretches of the motion."""
 
 _TAPS = 7
 _TERMS = 2
@@ -62,7 +64,7 @@ class Kernels:
         """
         trials = fast.trials_of(recording)
         for capture, trial in zip(recording, trials, strict=True):
-            if (seconds := np.ptp(trial.times)) > MAX_SECONDS and (timing := fast.timing_of(capture)):
+            if (seconds := float(np.ptp(trial.times))) > MAX_SECONDS and (timing := fast.timing_of(capture)):
                 seconds = timing.duration_s
             if seconds > MAX_SECONDS:
                 raise DorfError(
@@ -119,7 +121,8 @@ def _on_picture(random: np.random.RandomState, count: int) -> Drawn:
     """The weights (kernel, tap, row) and biases. Each reads a smooth patch of bands and a few slow rows."""
     bands = np.arange(features.PICTURE_BANDS)
     spectra = random.standard_normal((count, _PICTURE_TAPS, 3, len(bands)))
-    centres, widths = (len(bands) * random.uniform(*ends, (count, 1, 1, 1)) for ends in ((0, 1), (0.08, 0.4)))
+    centres = len(bands) * random.uniform(size=(count, 1, 1, 1))
+    widths = len(bands) * random.uniform(0.08, 0.4, (count, 1, 1, 1))
     spectra = spectra @ np.exp(-0.5 * (bands - bands[:, None]) ** 2)
     spectra *= np.exp(random.standard_normal((count, 1, 3, 1)) - 0.5 * ((bands - centres) / widths) ** 2)
     spectra = spectra.reshape(count, _PICTURE_TAPS, -1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dorf._core import features
-from dorf._util.types import Arrays, Floats
+from dorf._util.types import Arrays, Floats, Indices
 from dorf.methods.default.cross_validation import InnerFolds
 from dorf.methods.linear import balanced_sample
 
@@ -85,7 +85,7 @@ class Networks:
         return cls(tuple(members), float(weight))
 
 
-def are_enough(labels: Any) -> bool:
+def are_enough(labels: Indices) -> bool:
     return len(labels) >= LEAST_TRIALS and bool(np.median(np.bincount(labels)) >= LEAST_TRIALS_PER_CLASS)
 
 
