@@ -21,7 +21,7 @@ MAX_UNLABELLED = 400
 
 _ADDED_TARGET = 1.3
 """A class that calibration added has no training behind it, and would else lose every close call."""
-_UNLABELLED_PENALTY = 0.5
+_UNLABELLED_PENALTY = 0.35
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,12 @@ import numpy as np
 from dorf._util.types import Floats
 from dorf.methods.linear import softmax
 
-_INVERSE_TEMPERATURES = np.linspace(8, 21, 14)
+_INVERSE_TEMPERATURES = np.linspace(10, 28, 14)
 _BALANCING_ROUNDS = 15
-_AGREEMENT = (0.76, 0.87)
+_AGREEMENT = (0.74, 0.84)
 """No trust, and full trust. On real recordings all gestures give about 0.9, half of them 0.7, and one 0.3."""
 _OFFSET_ALLOWANCE = 0.06
-_TRIALS_PER_CLASS_FOR_HALF_TRUST = 1.5
+_TRIALS_PER_CLASS_FOR_HALF_TRUST = 0.75
 
 
 def soft_labels(scores: Floats, rescore: Callable[[Floats], Floats]) -> Floats:
