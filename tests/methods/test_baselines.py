@@ -11,9 +11,10 @@ from torch import nn
 import dorf
 from dorf import Capture, DorfError, simulate
 from dorf.errors import NotApplicableError
-from dorf.methods import NetworkMethod, create
+from dorf.methods import create
 from dorf.methods.baselines import apnss
 from dorf.methods.baselines.csi_ratio import antenna_pairs
+from dorf.methods.baselines.networks import NetworkMethod
 from dorf.methods.baselines.projections import FrontEnd, noise_gate
 from dorf.methods.baselines.rocket_ridge import vote
 from dorf.methods.choice import choose, create_method

@@ -54,7 +54,11 @@ def test_receivers_are_joined_at_the_first_ones_rate():
 def test_trials_of_any_radio_stack_in_a_plain_loader():
     amplitudes = Capture.from_array(np.abs(capture(links=1).csi), rate_hz=100)
     trials = [capture(), capture(frames=300, rate_hz=30, links=2), amplitudes], ["a", "b", "a"]
-    fields, _ = next(iter(DataLoader(FieldDataset(*trials, grid=2, frames=60, links=3), batch_size=3)))
+    fields, _ = next(
+        iter(
+            DataLoader(FieldDataset(*trials, grid=2, frames=60, links=3, projections="change"), batch_size=3)
+        )
+    )
     assert fields.shape == (3, 3, 60, 2, 4) and torch.equal(fields[1, 2], fields[1, 0])
     images, labels = next(iter(DataLoader(SpectrogramDataset(*trials, columns=40), batch_size=3)))
     assert images.shape == (3, 6, 24, 40) and labels.tolist() == [0, 1, 0]
