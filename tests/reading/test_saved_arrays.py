@@ -34,6 +34,11 @@ def mat(**arrays):
     return file.getvalue()
 
 
+def plain_mat(**arrays):
+    scipy.io.savemat(file := io.BytesIO(), arrays)
+    return file.getvalue()
+
+
 def hdf5(**arrays):
     with h5py.File(file := io.BytesIO(), "w") as root:
         for name, array in arrays.items():
@@ -164,6 +169,7 @@ REFUSALS = {
     "more than the limit of 4 GiB": lambda: unwritten((10**9, 52)),
     "lead in a ring": in_a_ring,
     "damaged mat file": lambda: mat(csi=ONE.rows())[:-500],
+    "parts of unknown types": lambda: plain_mat(csi=ONE.rows()).replace(b"csi\0\x09", b"csi\0\x0a"),
     "damaged hdf5 file": lambda: hdf5(csi=ONE.rows())[:3000],
     "damaged npy file": lambda: npy(ONE.rows())[:3000],
 }
@@ -175,7 +181,7 @@ def test_a_refusal_names_the_cause(read, message):
         read(REFUSALS[message]())
 
 
-SMALL = [save(csi=ONE.rows()[:20], time=ONE.seconds[:20]) for save in (npz, mat, mat73, hdf5)]
+SMALL = [save(csi=ONE.rows()[:20], time=ONE.seconds[:20]) for save in (npz, plain_mat, mat73, hdf5)]
 
 
 @settings(max_examples=150)

@@ -33,7 +33,7 @@ def kind_of(file: io.BufferedReader) -> str | None:
     """The kind of a file that the parsers cannot take as it is."""
     start = file.peek(512)[:512]
     if start.startswith(b"MATLAB") and start[126:128] in (b"IM", b"MI"):
-        return "mat 7.3" if start.startswith(b"MATLAB 7.3") else "mat"
+        return "mat 7.3" if start[124:128] in (b"\0\2IM", b"\2\0MI") else "mat"
     if start[257:262] == b"ustar":
         return "tar"
     return next((kind for mark, kind in _MARKS.items() if start.startswith(mark)), None)

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dorf.errors import DorfError
+from dorf.reading.arrays import mat_elements
 from dorf.reading.limits import check_unpacked
 
 MOST_VARIABLES = 10_000
@@ -127,32 +128,12 @@ def _npz(file: IO[bytes], packed: int) -> Iterator[Variables]:
 def _mat(file: IO[bytes], packed: int) -> Iterator[Variables]:
     from scipy.io.matlab import MatReadError, loadmat
 
-    check_unpacked(_mat_bytes(file), packed)
-    file.seek(0)
     try:
         with warnings.catch_warnings(action="ignore"):
-            content = loadmat(file, simplify_cells=True)
+            content = loadmat(mat_elements.checked(file, packed), simplify_cells=True)
     except MatReadError as error:
         raise ValueError(error) from None
     yield _flattened({name: value for name, value in content.items() if not name.startswith("__")})
-
-
-def _mat_bytes(file: IO[bytes]) -> int:
-    """The size of a version 5 file's variables, which each state it at their start."""
-    compressed, total, place = 15, 0, 128
-    file.seek(126)
-    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
-    for count in range(MOST_VARIABLES + 2):
-        _check_count(count)
-        file.seek(place)
-        if len(start := file.read(1024)) < tag.size:
-            break
-        kind, length = tag.unpack_from(start)
-        place += tag.size + length
-        total += (
-            tag.unpack(zlib.decompressobj().decompress(start[8:], 8))[1] if kind == compressed else length
-        )
-    return total
 
 
 def _flattened(content: Mapping[str, Any]) -> dict[str, Variable]:

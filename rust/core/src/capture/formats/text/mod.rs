@@ -23,6 +23,7 @@ use table::Table;
 
 const LONGEST_LINE: usize = 1 << 20;
 const TOO_LONG: Reason = "lines longer than the limit of 1 MiB (a row must be one frame)";
+const MOST_HELD_BYTES: usize = 16 << 20;
 /// A row shows its numbers within this many bytes.
 const LONGEST_START: usize = 2048;
 /// A source that stalls after fewer rows is waited for, and fewer rows of an ESP32's tool are taken for damaged.
@@ -128,7 +129,10 @@ impl Text {
             }
         }
         // One more row than is needed, as the first can be a header.
-        if held.rows > SAMPLE_ROWS || held.lines.len() > 8 * SAMPLE_ROWS {
+        if held.rows > SAMPLE_ROWS
+            || held.lines.len() > 8 * SAMPLE_ROWS
+            || held.lines.iter().map(|(_, line)| line.len()).sum::<usize>() > MOST_HELD_BYTES
+        {
             self.decide(log);
         }
         true

@@ -56,12 +56,14 @@ impl<'a> Line<'a> {
     fn new(text: &'a [u8], separator: u8) -> Self {
         let (mut cells, mut scratch, mut complex) = (Vec::new(), Vec::new(), 0);
         cells::split(text.strip_prefix(b"#").unwrap_or(text), separator, None, &mut cells);
+        cells.truncate(MOST_NUMBERS + MOST_OTHERS + 1);
+        cells.shrink_to_fit();
         let kind_of = |cell: &&[u8]| {
             let (kind, is_complex) = Kind::of(cell, &mut scratch);
             complex += kind.count() * usize::from(is_complex);
             kind
         };
-        let kinds: Vec<Kind> = cells.iter().take(MOST_NUMBERS + MOST_OTHERS).map(kind_of).collect();
+        let kinds: Vec<Kind> = cells.iter().map(kind_of).collect();
         let count: usize = kinds.iter().map(|kind| kind.count()).sum();
         let is_row = count >= FEWEST_NUMBERS && !text.starts_with(b"# ") && !counts_up(&cells, &kinds);
         Self { cells, kinds, is_complex: 2 * complex > count, is_row }
