@@ -215,7 +215,7 @@ def _value_notes(capture: Capture, distinct: int) -> Iterator[str]:
         yield "it holds amplitudes only: recognition works, but signed velocity and antenna ratios need phase"
     if _NOTABLE_SHARE < 1 - distinct / frames <= _FROZEN_SHARE:
         yield f"{frames - distinct:,} of {frames:,} frames repeat the one before"
-    is_zero = ~sample.any(axis=(0, 2))
+    is_zero = np.count_nonzero(sample, axis=(0, 2)) == 0
     if is_zero.any() and len(is_zero) not in (64, 128, 256):
         yield f"{is_zero.sum()} subcarriers are always zero, so their order may be wrong"
     parts = np.maximum(np.abs(sample.real), np.abs(sample.imag))

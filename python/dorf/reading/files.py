@@ -122,12 +122,12 @@ def _opened(path: StrPath, member: str | None) -> Iterator[packing.Content]:
 def _load(content: packing.Content, iq_order: str | None, tone_order: str | None, **choices: Any) -> Capture:
     from dorf.reading import arrays
 
-    orders = {
+    choices |= {
         "imaginary_first": options.imaginary_first(iq_order),
         "upper_first": options.upper_first(tone_order),
     }
     file = content.whole()
-    return arrays.load(file, str(content.kind), content.packed(), arrays.Choices(**orders, **choices))
+    return arrays.load(file, str(content.kind), content.packed(), arrays.Choices(**choices))
 
 
 def _parse(

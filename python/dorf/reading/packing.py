@@ -123,7 +123,7 @@ def unpack(file: io.BufferedReader, size: int, member: str | None, stack: ExitSt
 def _inside(outer: Content, layer: str, stream: Any, size: int, packed: Callable[[], int]) -> Content:
     if len(outer.layers) == _MOST_LAYERS:
         raise DorfError(f"it is packed more than {_MOST_LAYERS} times over; unpack it")
-    file = io.BufferedReader(_Unpacked(stream, layer, packed))
+    file: Any = io.BufferedReader(_Unpacked(stream, layer, packed))
     return Content(file, kind_of(file), packed, size, (layer, *outer.layers))
 
 
@@ -138,7 +138,7 @@ def _gunzip(content: Content, stack: ExitStack) -> Content:
 def _unzip(content: Content, wanted: str | None, stack: ExitStack) -> Content:
     import zipfile
 
-    whole = content.whole()
+    whole: Any = content.whole()
     with _damage("zip or npz"):
         archive = stack.enter_context(zipfile.ZipFile(whole))
         members = archive.infolist()
@@ -150,7 +150,7 @@ def _unzip(content: Content, wanted: str | None, stack: ExitStack) -> Content:
         ) or "csi.npy" in archive.namelist():
             return replace(
                 content, kind="npz", file=content.file if whole is content.file else io.BufferedReader(whole)
-            )  # type: ignore[type-var, arg-type]
+            )
         member = _member(archive, wanted)
         check_unpacked(member.file_size, content.packed())
         return _inside(

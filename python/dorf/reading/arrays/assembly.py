@@ -10,7 +10,7 @@ from dorf.capture import Capture, array_info, array_times, checked_carrier
 from dorf.errors import DorfError
 from dorf.reading.arrays import containers, variables
 from dorf.reading.arrays.axes import MOST_LINKS, Axes, Interpretation, interpretations
-from dorf.reading.arrays.containers import Variables
+from dorf.reading.arrays.tree import Variables
 from dorf.reading.arrays.variables import Values
 from dorf.tones import is_own_layout
 

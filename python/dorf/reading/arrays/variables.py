@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dorf._core.captures import FEWEST_NUMBERS, read_clock, role_of
 from dorf.errors import DorfError
-from dorf.reading.arrays.containers import Variables
+from dorf.reading.arrays.tree import Variables
 
 _RATES = (
     "fs",

@@ -7,6 +7,7 @@ mod layout;
 mod names;
 mod parts;
 mod reading;
+mod sample;
 mod smoothness;
 mod timing;
 
@@ -14,7 +15,8 @@ pub(super) use layout::Layout;
 pub use names::{Name, Quantity};
 pub(super) use parts::is_twelve_bit;
 pub use parts::{Form, Parts};
-pub use reading::{Evidence, Reading};
+pub use reading::Reading;
+pub use sample::Evidence;
 pub(super) use smoothness::{Seams, coherence};
 pub use timing::{Clock, Unit};
 

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::numbers::{self, BAD_LIST};
+use super::lists::{self, BAD_LIST};
+use super::scalars;
 use crate::capture::error::Reason;
 use crate::capture::frame::Mac;
 
@@ -157,18 +158,18 @@ impl Kind {
     pub fn of(cell: &[u8], scratch: &mut Vec<f32>) -> (Self, bool) {
         let Ok(text) = list(cell) else { return (Self::Text, false) };
         scratch.clear();
-        let is_complex = numbers::read_list(text, scratch).is_err();
+        let is_complex = lists::read_list(text, scratch).is_err();
         if is_complex {
             scratch.clear();
             let mut plain = Vec::new();
-            numbers::with_points(text, b',', &mut plain);
+            scalars::with_points(text, b',', &mut plain);
             let is_one =
-                text.len() < 64 && numbers::read_complex_list(&plain, scratch).is_ok() && scratch.len() == 2;
+                text.len() < 64 && lists::read_complex_list(&plain, scratch).is_ok() && scratch.len() == 2;
             if !is_one && {
                 scratch.clear();
-                numbers::read_complex_list(text, scratch).is_err()
+                lists::read_complex_list(text, scratch).is_err()
             } {
-                let is_number = [b'.', b','].iter().any(|&mark| numbers::scalar(text, mark).is_some());
+                let is_number = [b'.', b','].iter().any(|&mark| scalars::scalar(text, mark).is_some());
                 return (if is_number { Self::Number } else { Self::Text }, false);
             }
         }
@@ -176,7 +177,7 @@ impl Kind {
             0 => Self::Empty,
             1 => Self::Number,
             count @ SHORTEST_LIST.. => Self::List(count),
-            _ if [b'.', b','].iter().any(|&mark| numbers::scalar(text, mark).is_some()) => Self::Number,
+            _ if [b'.', b','].iter().any(|&mark| scalars::scalar(text, mark).is_some()) => Self::Number,
             _ if cell.iter().any(|byte| b"\"[".contains(byte)) => Self::Text,
             _ => Self::Several,
         };

@@ -1,7 +1,7 @@
 //! The columns beside a table's values: its clock, and who sent and received each frame.
 
 use super::cells::Kind;
-use super::numbers::{scalar, time_of_day};
+use super::scalars::{scalar, time_of_day};
 use super::schema::{Grid, commonest};
 use crate::capture::frame::Mac;
 use crate::capture::rows::{Name, Unit};

@@ -13,7 +13,8 @@ use crate::capture::tones::channel_khz;
 
 use super::cells::unquoted;
 use super::esp32_fields::{Columns, Fields, Radio};
-use super::numbers::{self, BAD_LIST};
+use super::lists::{self, BAD_LIST};
+use super::scalars;
 
 const MARK: &[u8] = b"CSI_DATA";
 const LONGEST_LINE: usize = 1 << 14;
@@ -251,7 +252,7 @@ impl Esp32 {
         let column = |index: usize| {
             let cell = unquoted(columns[index]);
             integer(cell)
-                .ok_or_else(|| if numbers::scalar(cell, b'.').is_some() { NO_INTEGER } else { BAD_COLUMNS })
+                .ok_or_else(|| if scalars::scalar(cell, b'.').is_some() { NO_INTEGER } else { BAD_COLUMNS })
         };
         let (dialect, radio, channel, clock) = match columns.len() {
             12 if !is_tool => ("esp-csi-c5-c6", None, 6, 7),
@@ -301,7 +302,7 @@ impl Esp32 {
         };
         if let Some(open) = memchr::memchr_iter(b'[', text).find(starts_list) {
             let length = memchr::memchr(b']', &text[open..]).ok_or(BAD_LIST)?;
-            numbers::read_list(&text[open + 1..open + length], &mut self.numbers)?;
+            lists::read_list(&text[open + 1..open + length], &mut self.numbers)?;
             return Ok(&text[..open]);
         }
         let text = &text[..memchr::memchr(0x1b, text).unwrap_or(text.len())];

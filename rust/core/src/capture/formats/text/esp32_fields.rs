@@ -11,7 +11,7 @@ use crate::capture::log::Log;
 use crate::capture::rows::{Layout, Parts, Seams, coherence, is_twelve_bit};
 use crate::capture::tones::{Order, Plan};
 
-use super::numbers::BAD_LIST;
+use super::lists::BAD_LIST;
 
 const NO_LAYOUT: Reason = "lines whose count of numbers fits no layout";
 pub const NULLS_MISPLACED: Reason = "lines whose nulls are out of place";

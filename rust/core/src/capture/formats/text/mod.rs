@@ -4,9 +4,11 @@
 
 mod cells;
 mod columns;
+mod description;
 mod esp32;
 mod esp32_fields;
-mod numbers;
+mod lists;
+mod scalars;
 mod schema;
 mod table;
 mod values;

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::cells::{self, Kind};
 use super::esp32::{COLUMNS, SHORT_COLUMNS};
-use super::numbers::{decimal_mark, scalar};
+use super::scalars::{decimal_mark, scalar};
 use crate::capture::error::Reason;
 use crate::capture::frame::Mac;
 use crate::capture::rows::{FEWEST_NUMBERS, MOST_NUMBERS, Name};

@@ -4,15 +4,16 @@ use num_complex::Complex32;
 
 use super::cells::{self, Run};
 use super::columns::{self, Columns};
+use super::description::describe;
 use super::esp32_fields::NULLS_MISPLACED;
-use super::numbers::scalar;
+use super::scalars::scalar;
 use super::schema::Grid;
 use super::values::{Notation, Values};
 use crate::capture::encoding::{Encoding, pack_integers};
 use crate::capture::error::Reason;
 use crate::capture::frame::{Frame, Junk, Links, Shape, Storage};
 use crate::capture::log::Log;
-use crate::capture::rows::{Clock, Evidence, Layout, Reading, Unit};
+use crate::capture::rows::{Clock, Evidence, Layout, Reading};
 use crate::capture::tones::{Order, Plan};
 
 const BAD_CELLS: Reason = "lines without the table's columns";
@@ -70,7 +71,7 @@ impl Table {
         let mut numbers = Vec::new();
         let feeds = |row: &Vec<&[u8]>| {
             numbers.clear();
-            row.iter().for_each(|cell| _ = super::numbers::read_list(cell, &mut numbers));
+            row.iter().for_each(|cell| _ = super::lists::read_list(cell, &mut numbers));
             line_feeds(&numbers)
         };
         let has_tens = |line: &&[u8]| {
@@ -286,47 +287,4 @@ impl Table {
         log.push(frame, [packed]);
         Ok(())
     }
-}
-
-/// How the table is read, and what could have been read otherwise.
-fn describe(
-    grid: &Grid<'_>,
-    values: &[usize],
-    reading: &Reading,
-    columns: &Columns,
-) -> (Vec<String>, Vec<String>) {
-    let name = |column: usize| match &grid.names[column].text {
-        text if text.is_empty() => (column + 1).to_string(),
-        text => format!("'{text}'"),
-    };
-    let place = match *values {
-        [only] => format!("column {}", name(only)),
-        [first, .., last] => format!("columns {} to {}", name(first), name(last)),
-        [] => String::new(),
-    };
-    let clock = columns.clock.as_ref().map_or("none".to_owned(), |clock| {
-        let unit = if matches!(clock.unit, Unit::OfCycle(_)) { "as" } else { "in" };
-        format!("column {}, {unit} {}", name(clock.column), clock.unit.name())
-    });
-    let mut description = vec![
-        format!("values: {place}, as {}", reading.parts.describe()),
-        format!("tones: {}", reading.describe()),
-        format!("clock: {clock}"),
-    ];
-    let roles = [
-        ("transmitter", columns.transmitter),
-        ("receiver", columns.receiver),
-        ("RSSI", columns.rssi),
-        ("channel", columns.channel),
-    ];
-    description.extend(
-        roles.into_iter().filter_map(|(role, column)| Some(format!("{role}: column {}", name(column?)))),
-    );
-
-    let are_parts_named = grid.is_complex || grid.names[values[0]].quantity().is_some();
-    let mut doubts = reading.doubts(are_parts_named);
-    if let (None, Some((column, units))) = (&columns.clock, &columns.doubtful_clock) {
-        doubts.push(Unit::doubt(&format!("column {}", name(*column)), units));
-    }
-    (description, doubts)
 }

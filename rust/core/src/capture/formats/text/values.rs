@@ -1,7 +1,8 @@
 //! Which columns of a table hold the CSI.
 
 use super::cells::{self, Kind, Run};
-use super::numbers::{self, BAD_LIST};
+use super::lists::{self, BAD_LIST};
+use super::scalars;
 use super::schema::{Grid, TOO_NARROW, commonest};
 use crate::capture::error::Reason;
 use crate::capture::rows::{Evidence, FEWEST_NUMBERS, Form, Layout, Name, Parts, Quantity, Reading};
@@ -39,10 +40,10 @@ impl Notation {
     pub fn read(self, cell: &[u8], scratch: &mut Vec<u8>, out: &mut Vec<f32>) -> Result<(), Reason> {
         let mut text = cells::list(cell)?;
         if let Some(decimal) = self.marked.filter(|_| text.contains(&b',')) {
-            numbers::with_points(text, decimal, scratch);
+            scalars::with_points(text, decimal, scratch);
             text = scratch;
         }
-        if self.is_complex { numbers::read_complex_list(text, out) } else { numbers::read_list(text, out) }
+        if self.is_complex { lists::read_complex_list(text, out) } else { lists::read_list(text, out) }
     }
 }
 
