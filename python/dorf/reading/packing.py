@@ -1,5 +1,6 @@
 """What lies inside a file: gzip and zip are opened, and the kind of content is told from its first bytes."""
 
+import codecs
 import io
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -52,11 +53,9 @@ class Content:
     def chunks(self) -> Iterator[bytes]:
         """The bytes, with text in UTF-8."""
         check_size(self.size)
+        parts: Iterator[bytes] = iter(lambda: self.file.read(_CHUNK_BYTES), b"")
         if self.kind == "UTF-16":
-            text = io.TextIOWrapper(self.file, "utf-16", "replace", newline="")
-            parts = (part.encode() for part in iter(lambda: text.read(_CHUNK_BYTES), ""))
-        else:
-            parts = (part for part in iter(lambda: self.file.read(_CHUNK_BYTES), b""))
+            parts = map(str.encode, codecs.iterdecode(parts, "utf-16", "replace"))
         received = 0
         for part in parts:
             # A pipe has no size until it ends.

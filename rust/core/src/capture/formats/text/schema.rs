@@ -111,8 +111,10 @@ impl<'a> Grid<'a> {
                 _ => Kind::Text,
             }
         };
-        if usual.iter().take(4).flat_map(|line| &line.cells).any(|cell| is_accountants(cells::unquoted(cell)))
-        {
+        let has_such_numbers =
+            |line: &&&Line<'_>| line.cells.iter().any(|cell| is_accountants(cells::unquoted(cell)));
+        // One such row can be a damaged one.
+        if usual.iter().take(8).filter(has_such_numbers).count() > 1 {
             return Err(ACCOUNTANTS);
         }
         let kinds: Vec<Kind> = (0..width).map(kind_of).collect();
