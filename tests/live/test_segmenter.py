@@ -148,3 +148,21 @@ def test_a_push_whose_result_is_ignored_still_takes_the_frames(two):
 def test_a_clock_that_restarts_between_pushes_goes_on(two):
     starts = edges(segments(two.capture, two.capture))[:, 0]
     np.testing.assert_allclose(starts[2:] - starts[:2], two.capture.times[-1] + 1, atol=0.1)
+
+
+@pytest.mark.parametrize("step_s", [0, 3, 1e7, 1e18])
+def test_a_useless_clock_is_refused_quickly(two, step_s):
+    segmenter = Segmenter()
+    with pytest.raises(DorfError):
+        segmenter.push(replace(two.capture, times=step_s * np.arange(len(two.capture.times), dtype=float)))
+        segmenter.flush()
+        segmenter.check()
+
+
+@pytest.mark.parametrize("tones", [1, 3, 4, 7])
+def test_few_tones_or_silence_give_an_answer_or_a_reason(two, tones):
+    for scale in (1, 0):
+        csi = two.capture.csi[:, :tones] * scale
+        capture = dorf.Capture.from_array(csi, rate_hz=100, subcarriers=range(1, tones + 1))
+        found = segments(capture)
+        assert len(found) <= 3 * scale

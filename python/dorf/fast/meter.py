@@ -26,6 +26,7 @@ __all__ = [
 
 PAUSE_S = 0.36
 """The stillness that ends a movement."""
+_LATEST_S = 1e11
 
 
 class Movement(NamedTuple):
@@ -115,6 +116,8 @@ def in_order(capture: Capture) -> Capture:
     """``capture`` on a clock that never runs backwards, and without frames whose timestamp is a stray."""
     if (times := capture.times) is None:
         raise DorfError("finding motion needs the frames' times; give their rate with --rate, or as rate_hz")
+    if len(times) and max(times.max(), -times.min()) > _LATEST_S:
+        raise DorfError(f"times must be in seconds, but they reach {max(times.max(), -times.min()):.3g}")
     if (times[1:] >= times[:-1]).all() or (timing := timing_of(capture)) is None:
         return capture
     kept = capture.take(timing.frames)
