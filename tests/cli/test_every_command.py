@@ -5,6 +5,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+import dorf
 from dorf.cli import COMMANDS, build_app
 
 MODEL = Path(__file__).parents[1] / "release/stored/dorf-intel.dorf"
@@ -50,3 +51,21 @@ def test_no_command_writes_through_a_link_to_a_recording(line, at_desk):
     Path(arguments[-1]).symlink_to(recording)
     done = CliRunner().invoke(build_app(arguments), arguments)
     assert "will not be replaced" in str(done.exception) and recording.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "line", ["train {} -o out.dorf", "calibrate m.dorf {} -o out.dorf", "check {}", "evaluate {} --folds 2"]
+)
+def test_one_persons_folder_needs_no_pattern(line, at_desk):
+    arguments = line.format("recordings/ana").split()
+    assert CliRunner().invoke(build_app(arguments), arguments, catch_exceptions=False).exit_code == 0
+
+
+def test_one_persons_folder_needs_no_pattern_in_python_either(at_desk):
+    folder = "recordings/ana"
+    model = dorf.Recognizer().fit(folder)
+    assert model.classes_.tolist() == ["circle", "push-pull"] and model.calibrate(folder).calibrated_ == 8
+    assert dorf.evaluate(folder, folds=2).trials == 8
+    assert dorf.check(folder) == dorf.check(dorf.load_dataset(folder, "{label}/*"))
+    with pytest.raises(dorf.DorfError, match="Give a pattern"):  # Its folders may as well be people.
+        dorf.evaluate(folder)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dorf
 from dorf import Dataset, DorfError, load_dataset
-from dorf.datasets import as_dataset, join_receivers, one_person_pattern
+from dorf.datasets import as_dataset, join_receivers
 from dorf.datasets.pattern import Pattern
 from support.evaluation import arrays, csi_for, touch, write_capture, write_folder
 
@@ -218,8 +218,8 @@ def test_real_folders(shared, name, pattern, counts):
 
 def test_one_persons_folder_is_known_by_its_captures_alone(tmp_path):
     touch(tmp_path, "ana/push/1.dat", "ana/push/.redone/1.dat", "ana/push/plots/1.png")
-    assert one_person_pattern(tmp_path / "ana") == "{label}/*"
-    assert one_person_pattern(tmp_path) == "{subject}/{label}/*"
+    for folder, pattern in ((tmp_path / "ana", "{label}/*"), (tmp_path, "{subject}/{label}/*")):
+        assert load_dataset(folder, allow_one_person=True).options["pattern"] == pattern
 
 
 def test_joined_data_sets_keep_their_origins_and_share_their_names(tmp_path):

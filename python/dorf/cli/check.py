@@ -4,8 +4,7 @@ import json
 import sys
 
 from dorf._util.terminal import as_text
-from dorf.cli.evaluate import AccessPoints, Orientation
-from dorf.cli.options import Carrier, Data, Json, Pattern, Rate, Transmitter
+from dorf.cli.options import AccessPoints, Carrier, Data, Json, Orientation, Pattern, Rate, Transmitter
 
 
 def command(
@@ -25,6 +24,7 @@ def command(
     dataset = load_dataset(
         data,
         pattern,
+        allow_one_person=True,
         rate_hz=rate,
         carrier_hz=carrier,
         transmitter=transmitter,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dorf.cli.options import Carrier, Json, Rate, Transmitter
+from dorf.cli.options import AccessPoints, Carrier, Json, Orientation, Rate, Transmitter
 from dorf.errors import DorfError
 from dorf.methods import DEFAULT, NAMES
 
@@ -82,14 +82,6 @@ Reports = Annotated[
         help="Also write .html, .json, .csv, .md or .tex, or figures as .pdf, .svg or .png. Repeat it.",
     ),
 ]
-AccessPoints = Annotated[
-    list[str] | None,
-    typer.Option("--access-point", help="UTHAMO's access points: a number, 1,2,3 or all.", show_default="5"),
-]
-Orientation = Annotated[
-    list[str] | None,
-    typer.Option(help="UTHAMO's orientation in degrees: a number, 0,90 or all.", show_default="180"),
-]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 
@@ -124,6 +116,7 @@ def command(
     datasets = load_datasets(
         [*data, *(test or ())],
         patterns or (),
+        allow_one_person=folds is not None and not by,
         rate_hz=rate,
         carrier_hz=carrier,
         transmitter=transmitter,

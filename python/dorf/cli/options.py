@@ -13,7 +13,7 @@ Model = Annotated[Path, typer.Argument(help="A model file from dorf train, calib
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Pattern = Annotated[
     str | None,
-    typer.Option(help="Where the fields are in each path.", show_default="{subject}/{label}/*"),
+    typer.Option(help="Where the fields are in each path.", show_default="{subject}/{label}/* or {label}/*"),
 ]
 Carrier = Annotated[
     float | None,
@@ -43,6 +43,14 @@ Sensitivity = Annotated[
         help="Higher misses fewer gestures, and takes more other motion for one.",
         show_default="the model's, at first 0.5",
     ),
+]
+AccessPoints = Annotated[
+    list[str] | None,
+    typer.Option("--access-point", help="UTHAMO's access points: a number, 1,2,3 or all.", show_default="5"),
+]
+Orientation = Annotated[
+    list[str] | None,
+    typer.Option(help="UTHAMO's orientation in degrees: a number, 0,90 or all.", show_default="180"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of everything random.")]

@@ -30,13 +30,13 @@ def command(
     transmitter: Transmitter = None,
 ) -> None:
     """Train on all of a data set, save the model, and estimate how well it will work."""
-    from dorf.datasets import load_dataset, one_person_pattern
+    from dorf.datasets import load_dataset
     from dorf.recognizer import Recognizer
 
     check_destination(output, MODEL)
-    if pattern is None and data.is_dir():
-        pattern = one_person_pattern(data)
-    dataset = load_dataset(data, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter)
+    dataset = load_dataset(
+        data, pattern, allow_one_person=True, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter
+    )
     model = Recognizer(method, seed=seed)
     if sensitivity is not None:
         model.sensitivity = sensitivity

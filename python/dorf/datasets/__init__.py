@@ -1,7 +1,7 @@
 """Labelled recordings: from a folder, a manifest, UTHAMO's pickle or arrays."""
 
 from dorf.datasets.dataset import Dataset
-from dorf.datasets.folder import DEFAULT_PATTERN, one_person_pattern
+from dorf.datasets.folder import DEFAULT_PATTERN
 from dorf.datasets.listing import join_receivers
 from dorf.datasets.load import as_dataset, load_dataset, load_datasets
 from dorf.datasets.trial import Skipped, Source, Trial
@@ -16,5 +16,4 @@ __all__ = [
     "join_receivers",
     "load_dataset",
     "load_datasets",
-    "one_person_pattern",
 ]

@@ -54,8 +54,13 @@ def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]
 
 def one_person_pattern(folder: Path) -> str:
     """``{label}/*`` if the folder's captures lie in a folder for each label, and else the default pattern."""
-    depths = (name.count("/") for name, _ in _walk(folder.resolve(), "", frozenset(), []))
-    return DEFAULT_PATTERN if 2 in depths else "{label}/*"
+    pattern = DEFAULT_PATTERN
+    for name, _ in _walk(folder.resolve(), "", frozenset(), []):
+        if name.count("/") == 2:
+            return DEFAULT_PATTERN
+        if name.count("/") == 1:
+            pattern = "{label}/*"
+    return pattern
 
 
 def _example(name: str) -> str:

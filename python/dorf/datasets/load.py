@@ -15,7 +15,7 @@ from dorf.capture import Capture, checked_carrier
 from dorf.datasets import uthamo
 from dorf.datasets.agreement import read_alike
 from dorf.datasets.dataset import Dataset
-from dorf.datasets.folder import DEFAULT_PATTERN, list_folder
+from dorf.datasets.folder import DEFAULT_PATTERN, list_folder, one_person_pattern
 from dorf.datasets.listing import assemble
 from dorf.datasets.manifest import list_manifest
 from dorf.datasets.trial import Trial
@@ -27,6 +27,7 @@ def load_dataset(
     source: StrPath,
     pattern: str | None = None,
     *,
+    allow_one_person: bool = False,
     access_points: uthamo.Wanted = None,
     orientation: uthamo.Wanted = None,
     simulated: bool = False,
@@ -35,14 +36,21 @@ def load_dataset(
     """List the trials of a folder, a CSV manifest or UTHAMO's pickle. They are read when they are used.
 
     ``pattern`` says where the fields are in the paths below a folder; the default is ``{subject}/{label}/*``.
+    With ``allow_one_person`` and no pattern, a folder may also be laid out as ``{label}/*``.
     ``access_points`` and ``orientation`` choose from UTHAMO: a number, several, or ``"all"``. Other keywords,
     such as ``rate_hz``, ``carrier_hz`` and ``transmitter``, go to ``dorf.read``.
 
     >>> data = load_dataset("recordings", "{subject}/{label}/{trial}.npz")
     >>> ana = data[data.subjects == "ana"]
     """
-    uthamo_options: dict[str, Any] = {"access_points": access_points, "orientation": orientation}
-    (dataset,) = load_datasets([source], [pattern], **uthamo_options, **read_options)
+    (dataset,) = load_datasets(
+        [source],
+        [pattern],
+        allow_one_person=allow_one_person,
+        access_points=access_points,
+        orientation=orientation,
+        **read_options,
+    )
     dataset.simulated = simulated
     return dataset
 
@@ -69,6 +77,7 @@ def _listed(
     source: StrPath,
     pattern: str | None,
     *,
+    allow_one_person: bool = False,
     access_points: uthamo.Wanted = None,
     orientation: uthamo.Wanted = None,
     **read_options: Any,
@@ -83,6 +92,7 @@ def _listed(
         raise DorfError(f"there is no folder or file {path}")
     if pattern is not None and not path.is_dir():
         raise DorfError(f"a pattern is for a folder, but {path} is a file")
+    pattern = pattern or (one_person_pattern(path) if allow_one_person and path.is_dir() else DEFAULT_PATTERN)
     inspect.signature(read).bind(path, **read_options)  # A misspelt keyword fails now, not at the first read.
     options = {name: value for name, value in read_options.items() if value is not None}
     carrier_hz = checked_carrier(options.get("carrier_hz"))
@@ -97,9 +107,9 @@ def _listed(
             f"access points and an orientation are chosen from UTHAMO's pickle, but {path} is none"
         )
     else:
-        listing = list_folder(path, pattern or DEFAULT_PATTERN) if path.is_dir() else list_manifest(path)
+        listing = list_folder(path, pattern) if path.is_dir() else list_manifest(path)
         dataset = assemble(path, *listing, options)
-    dataset.options = {"pattern": pattern or DEFAULT_PATTERN, **options} if path.is_dir() else options
+    dataset.options = {"pattern": pattern, **options} if path.is_dir() else options
     return dataset
 
 
@@ -111,7 +121,7 @@ def as_dataset(X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = No
     if isinstance(X, Dataset):
         dataset = X
     elif isinstance(X, str | os.PathLike) and Path(X).is_dir():
-        dataset = load_dataset(X)
+        dataset = load_dataset(X, allow_one_person=True)
     elif isinstance(X, Capture | Trial | str | os.PathLike):
         dataset = Dataset.from_captures([X])
     elif isinstance(X, np.ndarray) and X.dtype.kind not in "OU":

@@ -74,7 +74,8 @@ def evaluate(
     protocol = _protocol(by, folds, has_test=test is not None)
     if sizes and isinstance(protocol, InOrder):
         raise DorfError("calibration is for a person who was not trained on, so it does not go with folds")
-    trained, tested = _loaded(data), None if test is None else _loaded(test)
+    trained = _loaded(data, allow_one_person=isinstance(protocol, InOrder))
+    tested = None if test is None else _loaded(test)
     given = trained if tested is None else _sides(trained, tested)
     listed, unnamed = _named(given, (*protocol.fields, "label"))
     if sizes:
@@ -141,8 +142,8 @@ def _protocol(by: str | Sequence[str] | Protocol | None, folds: int | None, *, h
     return HoldOut(by, folds)
 
 
-def _loaded(data: Dataset | StrPath) -> Dataset:
-    return data if isinstance(data, Dataset) else load_dataset(data)
+def _loaded(data: Dataset | StrPath, *, allow_one_person: bool = False) -> Dataset:
+    return data if isinstance(data, Dataset) else load_dataset(data, allow_one_person=allow_one_person)
 
 
 def _sides(trained: Dataset, tested: Dataset) -> Dataset:

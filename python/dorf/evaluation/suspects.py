@@ -69,7 +69,7 @@ def check(data: Dataset | StrPath, *, progress: bool = False) -> list[Suspect]:
     >>> for path, reason in dorf.check("recordings"):
     ...     print(path, reason)
     """
-    dataset = data if isinstance(data, Dataset) else load_dataset(data)
+    dataset = data if isinstance(data, Dataset) else load_dataset(data, allow_one_person=True)
     classes, labels = numbered(dataset.labels)
     people = numbered(dataset.subjects)[1]
     method = create_method(DEFAULT).without_augmentation()
