@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 from typer.testing import CliRunner
@@ -69,3 +70,31 @@ def test_one_persons_folder_needs_no_pattern_in_python_either(at_desk):
     assert dorf.check(folder) == dorf.check(dorf.load_dataset(folder, "{label}/*"))
     with pytest.raises(dorf.DorfError, match="Give a pattern"):  # Its folders may as well be people.
         dorf.evaluate(folder)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train recordings -o out.dorf",
+        "evaluate recordings",
+        "check recordings",
+        "calibrate m.dorf recordings/ana -o out.dorf",
+        "adapt m.dorf recordings/ana -o out.dorf",
+        "predict m.dorf recordings/ana/circle/1.npz",
+        "predict m.dorf recordings/ana/circle/1.npz --segment",
+        "show recordings/ana/circle/1.npz -o out.png",
+    ],
+)
+def test_a_command_has_the_option_that_its_error_asks_for(line, at_desk):
+    for path in Path("recordings").rglob("*.npz"):
+        with np.load(path) as saved:
+            arrays = dict(saved)
+        csi = arrays.pop("csi")
+        np.savez(path, left=csi, right=csi[::-1], **arrays)
+    arguments = line.split()
+    refused = CliRunner().invoke(build_app(arguments), arguments)
+    assert "--variable" in refused.output + str(refused.exception)
+    done = CliRunner().invoke(
+        build_app(arguments), [*arguments, "--variable", "left"], catch_exceptions=False
+    )
+    assert done.exit_code == 0 and "--variable" not in done.output

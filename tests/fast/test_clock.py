@@ -22,7 +22,7 @@ def in_bursts(times, period_s, step_s=0.0, rounding=np.ceil):
 def test_gaps_and_runs_share_out_the_duration():
     found = timing(np.delete(np.arange(400), np.r_[50:60, 100:120, 200:300]) / 100)
     np.testing.assert_allclose(found.gaps, [[0.99, 1.2], [1.99, 3.0]])
-    summary = (found.rate_hz, found.duration_s, found.lost_s, found.longest_gap_s, found.longest_run_s)
+    summary = (found.rate_hz, found.duration_s, found.lost_s, found.longest_gap_s, np.diff(found.runs).max())
     assert summary == pytest.approx((100, 3.99, 1.22, 1.01, 0.99))
 
 

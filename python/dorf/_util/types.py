@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
-Complexes = NDArray[np.complexfloating[Any, Any]]
 Indices = NDArray[np.intp]
 Arrays = Mapping[str, NDArray[Any]]
 """Named numeric arrays: what a method extracts from a recording, and what it learns."""

@@ -1,14 +1,14 @@
 """``dorf adapt``: a model that has learned its user from recordings without labels."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
-from dorf.cli.options import Carrier, Model, ModelTransmitter, Output, Picks, Rate
+from dorf.cli.options import Carrier, Model, ModelTransmitter, Output, Picks, Rate, with_reading_options
 from dorf.cli.train import summarise
 
 Recordings = Annotated[
@@ -20,6 +20,7 @@ Recordings = Annotated[
 Undo = Annotated[bool, typer.Option("--undo", help="First forget all earlier adapting. Calibration stays.")]
 
 
+@with_reading_options
 def command(
     model: Model,
     output: Output,
@@ -29,6 +30,7 @@ def command(
     rate: Rate = None,
     carrier: Carrier = None,
     transmitter: ModelTransmitter = None,
+    **reading: Any,
 ) -> None:
     """Adapt a model to one user from recordings without labels."""
     from dorf.recognizer import Recognizer
@@ -42,7 +44,9 @@ def command(
     if undo:
         recognizer.unadapt()
     if files:
-        dataset = in_files(files, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter)
+        dataset = in_files(
+            files, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter, **reading
+        )
         done.append(f"Adapted to {summarise(recognizer.adapt(dataset, progress=True), dataset)}.")
     recognizer.save(output)
     print(*done, f"Saved {as_text(output)}.")

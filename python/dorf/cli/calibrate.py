@@ -1,12 +1,24 @@
 """``dorf calibrate``: a model that has learned its user from labelled recordings."""
 
+from typing import Any
+
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
-from dorf.cli.options import Carrier, Data, Model, ModelTransmitter, Output, Pattern, Rate
+from dorf.cli.options import (
+    Carrier,
+    Data,
+    Model,
+    ModelTransmitter,
+    Output,
+    Pattern,
+    Rate,
+    with_reading_options,
+)
 from dorf.cli.train import summarise
 
 
+@with_reading_options
 def command(
     model: Model,
     data: Data,
@@ -15,6 +27,7 @@ def command(
     rate: Rate = None,
     carrier: Carrier = None,
     transmitter: ModelTransmitter = None,
+    **reading: Any,
 ) -> None:
     """Teach a model one user, from a few labelled recordings of each gesture. A new label adds one."""
     from dorf.datasets import load_dataset
@@ -23,7 +36,13 @@ def command(
     check_destination(output, MODEL)
     recognizer = Recognizer.load(model)
     dataset = load_dataset(
-        data, pattern, allow_one_person=True, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter
+        data,
+        pattern,
+        allow_one_person=True,
+        rate_hz=rate,
+        carrier_hz=carrier,
+        transmitter=transmitter,
+        **reading,
     )
     recognizer.calibrate(dataset, progress=True).save(output)
     print(f"Calibrated on {summarise(recognizer, dataset)}. Saved {as_text(output)}.")

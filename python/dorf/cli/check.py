@@ -2,11 +2,23 @@
 
 import json
 import sys
+from typing import Any
 
 from dorf._util.terminal import as_text
-from dorf.cli.options import AccessPoints, Carrier, Data, Json, Orientation, Pattern, Rate, Transmitter
+from dorf.cli.options import (
+    AccessPoints,
+    Carrier,
+    Data,
+    Json,
+    Orientation,
+    Pattern,
+    Rate,
+    Transmitter,
+    with_reading_options,
+)
 
 
+@with_reading_options
 def command(
     data: Data,
     pattern: Pattern = None,
@@ -16,6 +28,7 @@ def command(
     transmitter: Transmitter = None,
     access_points: AccessPoints = None,
     orientation: Orientation = None,
+    **reading: Any,
 ) -> None:
     """List the trials that may be mislabelled, copied, damaged or foreign, the most suspect first."""
     from dorf.datasets import load_dataset
@@ -30,6 +43,7 @@ def command(
         transmitter=transmitter,
         access_points=access_points,
         orientation=orientation,
+        **reading,
     )
     suspects = check(dataset, progress=True)
     for suspect in suspects:

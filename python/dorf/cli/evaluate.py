@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dorf.cli.options import AccessPoints, Carrier, Json, Orientation, Rate, Transmitter
+from dorf.cli.options import AccessPoints, Carrier, Json, Orientation, Rate, Transmitter, with_reading_options
 from dorf.errors import DorfError
 from dorf.methods import DEFAULT, NAMES
 
@@ -85,6 +85,7 @@ Reports = Annotated[
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 
+@with_reading_options
 def command(
     data: Data,
     patterns: Patterns = None,
@@ -103,6 +104,7 @@ def command(
     access_points: AccessPoints = None,
     orientation: Orientation = None,
     scheduler: Scheduler = None,
+    **reading: Any,
 ) -> None:
     """Measure accuracy on each person in turn, after training on the others."""
     from dorf.datasets import load_datasets
@@ -122,6 +124,7 @@ def command(
         transmitter=transmitter,
         access_points=access_points,
         orientation=orientation,
+        **reading,
     )
     trained, tested = datasets[: len(data)], datasets[len(data) :]
     report = evaluate(

@@ -9,12 +9,25 @@ import typer
 
 import dorf
 from dorf._util.terminal import as_text
-from dorf.cli.options import Carrier, Files, Json, Model, ModelTransmitter, Picks, Rate, Sensitivity
+from dorf.cli.options import (
+    Carrier,
+    Files,
+    Json,
+    Model,
+    ModelTransmitter,
+    Picks,
+    Rate,
+    Sensitivity,
+    with_reading_options,
+)
 from dorf.errors import DorfError
 
 Segment = Annotated[bool, typer.Option("--segment", help="Find each gesture in a long recording.")]
+_STREAM_OPTIONS = {"rate_hz", "carrier_hz", "transmitter"}
+"""A file that needs any other option is read whole."""
 
 
+@with_reading_options
 def command(
     model: Model,
     files: Files,
@@ -25,6 +38,7 @@ def command(
     rate: Rate = None,
     carrier: Carrier = None,
     transmitter: ModelTransmitter = None,
+    **reading: Any,
 ) -> None:
     """Recognise the gesture in each file. A file that cannot be used is named, and the others still run."""
     from dorf.recognizer.unlabelled import in_files
@@ -32,7 +46,7 @@ def command(
     recognizer, failed = dorf.Recognizer.load(model), False
     if sensitivity is not None:
         recognizer.sensitivity = sensitivity
-    trials = in_files(files, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter)
+    trials = in_files(files, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter, **reading)
     for name, found in _events(recognizer, trials) if segment else recognizer.recognize_each(trials):
         if isinstance(found, DorfError):
             print(as_text(f"error: {name}: {found}"), file=sys.stderr)
@@ -50,7 +64,11 @@ def _events(recognizer: "dorf.Recognizer", trials: Iterable[Any]) -> Iterator[tu
     for trial in trials:
         paths, options = trial.source.paths, trial.source.options
         try:
-            for event in dorf.live.recognize(recognizer, paths if paths[1:] else paths[0], **options):
+            if options.keys() <= _STREAM_OPTIONS:
+                events = dorf.live.recognize(recognizer, paths if paths[1:] else paths[0], **options)
+            else:
+                events = dorf.live.recognize(recognizer, trial.load())
+            for event in events:
                 yield trial.name, event
         except (DorfError, OSError) as error:
             yield trial.name, plain_error(trial, error)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,7 @@ from dorf._util.file_kinds import picture_kind
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.capture import Capture
-from dorf.cli.options import Carrier, Output, Rate, Transmitter
+from dorf.cli.options import Carrier, Output, Rate, Transmitter, with_reading_options
 from dorf.errors import DorfError
 
 File = Annotated[Path, typer.Argument(help="A capture file, in any supported format.")]
@@ -20,6 +20,7 @@ Start = Annotated[float | None, typer.Option(min=0, help="Leave out what comes b
 End = Annotated[float | None, typer.Option(min=0, help="Leave out what comes after this second.")]
 
 
+@with_reading_options
 def command(
     file: File,
     output: Output,
@@ -29,13 +30,12 @@ def command(
     carrier: Carrier = None,
     rate: Rate = None,
     transmitter: Transmitter = None,
+    **reading: Any,
 ) -> None:
     """Draw a capture and the motion in it, as PNG, PDF, SVG or JPEG. A GIF animates the field."""
     check_destination(output, picture_kind(output))
-    capture, title = (
-        dorf.read(file, carrier_hz=carrier, rate_hz=rate, transmitter=transmitter),
-        as_text(file.name),
-    )
+    capture = dorf.read(file, carrier_hz=carrier, rate_hz=rate, transmitter=transmitter, **reading)
+    title = as_text(file.name)
     if start is not None or end is not None:
         capture, title = _between(capture, start or 0, end), f"{title} from {start or 0:g} s"
     if output.suffix.lower() == ".gif":

@@ -1,14 +1,24 @@
 """``dorf train``: a model from a data set."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
-from dorf.cli.options import Carrier, Data, Output, Pattern, Rate, Seed, Sensitivity, Transmitter
+from dorf.cli.options import (
+    Carrier,
+    Data,
+    Output,
+    Pattern,
+    Rate,
+    Seed,
+    Sensitivity,
+    Transmitter,
+    with_reading_options,
+)
 from dorf.methods import DEFAULT, NAMES
 
 if TYPE_CHECKING:
@@ -18,6 +28,7 @@ if TYPE_CHECKING:
 MethodName = Annotated[str, typer.Option(help=f"{', '.join(NAMES)}. Settings may follow, as in evaluate.")]
 
 
+@with_reading_options
 def command(
     data: Data,
     output: Output,
@@ -28,6 +39,7 @@ def command(
     rate: Rate = None,
     carrier: Carrier = None,
     transmitter: Transmitter = None,
+    **reading: Any,
 ) -> None:
     """Train on all of a data set, save the model, and estimate how well it will work."""
     from dorf.datasets import load_dataset
@@ -35,7 +47,13 @@ def command(
 
     check_destination(output, MODEL)
     dataset = load_dataset(
-        data, pattern, allow_one_person=True, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter
+        data,
+        pattern,
+        allow_one_person=True,
+        rate_hz=rate,
+        carrier_hz=carrier,
+        transmitter=transmitter,
+        **reading,
     )
     model = Recognizer(method, seed=seed)
     if sensitivity is not None:

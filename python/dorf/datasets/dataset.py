@@ -31,6 +31,9 @@ class Dataset(Sequence[Trial]):
     """Trials, each person's trials of a label in the order of recording. Files are read only when needed.
 
     An integer selects a ``Trial``; a slice, a mask or an array of positions selects a ``Dataset``.
+
+    >>> data = load_dataset("recordings")
+    >>> (capture,) = data[data.labels == "circle"][0].load()
     """
 
     def __init__(

@@ -51,6 +51,8 @@ def clean(capture: Capture, *, preset: Preset = "default", rate_hz: float | None
     """A capture as the Doppler stage sees it: sanitised, and on an even clock at its own rate or ``rate_hz``.
 
     The default preset also levels the gain control's steps and drops glitches. A straight line bridges a gap.
+
+    >>> amplitudes = np.abs(clean(dorf.read("wave.pcap")).csi)
     """
     trial = Trial.of(checked(capture))
     csi, gain, rate_hz = stages.clean(

@@ -55,10 +55,6 @@ class Timing:
     def longest_gap_s(self) -> float:
         return float(np.diff(self.gaps).max(initial=0))
 
-    @property
-    def longest_run_s(self) -> float:
-        return float(np.diff(self.runs).max())
-
     def __repr__(self) -> str:
         return f"<Timing: {self.duration_s:.2f} s at {self.rate_hz:g} Hz, {len(self.gaps)} gaps>"
 

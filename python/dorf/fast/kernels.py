@@ -63,6 +63,9 @@ def field_features(
 
     (..., link, time, 3) gives (..., 2 * kernels): each kernel's share of positive outputs, then its peak. A
     count of ``kernels`` draws the same ones from ``seed`` for any input, so trials of any length compare.
+
+    >>> field_features(extract_dorf(capture).velocity, kernels=100).shape
+    (200,)
     """
     values, (numbers, sizes) = checked_velocity(velocity, ("link", "time", "3")), _packed(kernels, seed)
     check_size((*values.shape[:-3], 2 * len(sizes)), "the features")

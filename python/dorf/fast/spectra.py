@@ -1,5 +1,6 @@
 """The Doppler spectrogram: the picture that plots draw and networks train on."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast, overload
@@ -122,6 +123,8 @@ def spectrogram(
             raise DorfError("rate_hz= and subcarriers= are for arrays: a capture has its own")
         pictures = _pictures([item if isinstance(item, tuple) else (item,) for item in items], settings)
         return pictures[0] if isinstance(csi, Capture) else pictures
+    if isinstance(csi, str | os.PathLike):
+        raise DorfError(f"expected a capture or an array, got the path {csi}: open it with dorf.read")
     values = np.asarray(cast(ArrayLike, csi))
     trials = flat(values, 3) if values.ndim > 3 and values.size else [values]
     captures: list[Recording] = [

@@ -47,6 +47,8 @@ def spectrogram(
 
     The frequency axis and the window are fitted to the motion, unless given. A path that shortens has a
     positive shift; where the radio cannot tell, the size of the shift is shown.
+
+    >>> dorf.plot.spectrogram(dorf.read("wave.pcap"), top_hz=25).set_title("push and pull")
     """
     checked_link(capture, link or 0)
     return Spectrum.of(capture, link, window_s, top_hz).spectrogram(axes(ax))

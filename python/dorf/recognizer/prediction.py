@@ -42,8 +42,8 @@ class Prediction:
         return None if self.familiarity is None else True
 
     def __str__(self) -> str:
-        doubt = f"\tunfamiliar\t{self.reason}" if self.reason else ""
-        return f"{as_text(self.label)}\t{self.confidence:.0%}{doubt}"
+        warning = f"\tunfamiliar\t{self.reason}" if self.reason else ""
+        return f"{as_text(self.label)}\t{self.confidence:.0%}{warning}"
 
     def to_dict(self) -> dict[str, Any]:
         """What ``dorf predict --json`` prints."""

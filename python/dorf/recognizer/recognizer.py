@@ -95,7 +95,10 @@ class Recognizer(Classifier):
         return self
 
     def calibrate(self, X: Any, y: ArrayLike | None = None, *, progress: bool = False) -> Self:
-        """Learn one user from a few labelled recordings of each gesture. A new label adds a last class."""
+        """Learn one user from a few labelled recordings of each gesture. A new label adds a last class.
+
+        >>> model.calibrate("mine").save("mine.dorf")  # The folder holds LABEL/*.
+        """
         method, dataset = deepcopy(self._fitted()), conformed(as_dataset(X, y), self.input_, cut=True)
         features, given, skipped = _labelled(method.without_augmentation(), dataset, y, progress)
         classes = labels.extended(self.classes_, given)

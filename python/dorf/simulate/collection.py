@@ -38,6 +38,8 @@ def dataset(
 
     ``people`` and ``gestures`` are counts or names. The people are ``Person.draw(0)`` and onwards, and a
     smaller ``variety`` makes them more alike. Further keywords are those of ``gesture``.
+
+    >>> print(dorf.evaluate(dataset(people=3, trials=5, links=1)))
     """
     if not isinstance(people, Sequence):
         people = [f"person{number + 1}" for number in range(check_int(people, "people", 1, MAX_TRIALS))]

@@ -33,6 +33,9 @@ def gesture(
 
     ``scene`` replaces ``Scene.office(links)``. Further keywords are those of ``Radio``: ``subcarriers``,
     ``rate_hz``, ``carrier_hz`` and ``faults``.
+
+    >>> gesture("circle", person=2).capture.csi.shape
+    (3, 52, 500)
     """
     receiver, who, rng = Radio(**radio), _person(person), np.random.default_rng(seed)
     duration_s = check_int(frames, "frames", 1, MAX_VALUES) / receiver.rate_hz
@@ -68,6 +71,9 @@ def stream(
     """Gestures one after another, with rests of about ``rest_s`` before, between and after them.
 
     The other keywords are those of ``gesture``.
+
+    >>> [span.label for span in stream(["circle", "shake"]).spans]
+    ['circle', 'shake']
     """
     who, rng = _person(person), np.random.default_rng(seed)
     rests = check_positive(rest_s, "rest_s") * rng.uniform(0.75, 1.25, len(names) + 1)
