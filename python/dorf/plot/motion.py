@@ -1,4 +1,4 @@
-"""Panels that show the result of ``extract_dorf``. Its axes are arbitrary: see docs/plots.md."""
+"""Panels that show the result of ``extract_dorf``. Its axes are arbitrary: see docs/method.md."""
 
 import math
 from typing import Any
