@@ -14,7 +14,7 @@ import numpy as np
 import dorf
 from harness import print_table
 
-SPOILERS = {
+FLAWS = {
     "as recorded": lambda c: c,
     "timestamps in bursts of 80 ms": lambda c: replace(
         c, times=np.ceil(c.times / 0.08) * 0.08 + c.times / 1e4
@@ -54,9 +54,9 @@ def main(method: str = "dorf") -> None:
     for person in np.unique(data.subjects):
         model, new = dorf.Recognizer(method).fit(data[data.subjects != person]), data[data.subjects == person]
         captures = [trial.load()[0] for trial in new]
-        for name, spoil in SPOILERS.items():
+        for name, add_flaw in FLAWS.items():
             counts[name].update(
-                outcome(model, spoil(c), y) for c, y in zip(captures, new.labels, strict=True)
+                outcome(model, add_flaw(c), y) for c, y in zip(captures, new.labels, strict=True)
             )
         for size, name in ((2, "two gestures in a file"), (10, "ten gestures in a file")):
             step = len(captures) // size

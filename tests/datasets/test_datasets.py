@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dorf
 from dorf import Dataset, DorfError, load_dataset
-from dorf.datasets import as_dataset, join_receivers
+from dorf.datasets import as_dataset, files_by_recording
 from dorf.datasets.pattern import Pattern
 from support.evaluation import arrays, csi_for, touch, write_capture, write_folder
 
@@ -236,5 +236,5 @@ def test_the_files_that_record_writes_for_several_receivers_are_one_trial(tmp_pa
     names = [f"ana/push/{name}" for name in ("1.rx10.csv", "1.rx2.pcap", "2.rx2.csv", "2.rx10.csv", "3.csv")]
     data = load_dataset(touch(tmp_path, *names))
     assert data[0].name == "ana/push/1.rx2.pcap + ana/push/1.rx10.csv" and len(data) == 3
-    assert [len(files) for files in join_receivers(names)] == [2, 2, 1]
+    assert [len(files) for files in files_by_recording(names)] == [2, 2, 1]
     assert len(load_dataset(tmp_path, "{subject}/{label}/*.rx{board:d}.*")) == 4

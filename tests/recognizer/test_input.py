@@ -149,7 +149,7 @@ def confident_errors(model, captures, labels):
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    "add_flaw",
     [
         lambda c: replace(c, csi=c.csi[:1], info=replace(c.info, links=c.info.links[:1])),
         lambda c: c.take(slice(None, None, 5)),
@@ -158,9 +158,9 @@ def confident_errors(model, captures, labels):
     ],
     ids=["one link", "20 Hz", "1 s lost", "the first 0.8 s"],
 )
-def test_spoiled_real_trials_get_no_confident_wrong_label(gestures, spoil):
+def test_flawed_real_trials_get_no_confident_wrong_label(gestures, add_flaw):
     model, captures, labels = gestures
-    assert confident_errors(model, map(spoil, captures), labels) <= 0.03
+    assert confident_errors(model, map(add_flaw, captures), labels) <= 0.03
 
 
 def test_several_real_gestures_in_one_file_are_not_familiar(gestures):

@@ -2,7 +2,7 @@
 
 from dorf.datasets.dataset import Dataset
 from dorf.datasets.folder import DEFAULT_PATTERN
-from dorf.datasets.listing import join_receivers
+from dorf.datasets.listing import files_by_recording
 from dorf.datasets.load import as_dataset, load_dataset, load_datasets
 from dorf.datasets.trial import Skipped, Source, Trial
 
@@ -13,7 +13,7 @@ __all__ = [
     "Source",
     "Trial",
     "as_dataset",
-    "join_receivers",
+    "files_by_recording",
     "load_dataset",
     "load_datasets",
 ]

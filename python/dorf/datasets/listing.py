@@ -48,7 +48,7 @@ def assemble(
     return dataset[recording_order(dataset)]
 
 
-def join_receivers(paths: Iterable[StrPath]) -> list[tuple[Path, ...]]:
+def files_by_recording(paths: Iterable[StrPath]) -> list[tuple[Path, ...]]:
     """The files of each recording: those named like ``001.rx1.csv`` and ``001.rx2.csv`` are together."""
     groups = _by_name([Listed(os.fspath(path), os.fspath(path), {}) for path in paths])
     return [tuple(Path(file.path) for file in group) for group in groups]

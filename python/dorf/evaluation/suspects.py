@@ -16,9 +16,9 @@ from dorf.datasets import Dataset, load_dataset
 from dorf.datasets.names import numbered
 from dorf.errors import DorfError
 from dorf.evaluation.copies import find_copies
-from dorf.evaluation.labels import other_labels
 from dorf.evaluation.screening import copied_trials, refused_trials
 from dorf.evaluation.survey import RADIO, Survey, Surveyed, unlike
+from dorf.evaluation.wrong_labels import other_labels
 from dorf.features import Features, extract_together
 from dorf.methods import DEFAULT
 from dorf.methods.choice import create_method

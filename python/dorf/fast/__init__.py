@@ -14,9 +14,9 @@ from dorf.fast.fit import Fit, dtw, fit_motion
 from dorf.fast.kernels import Kernels, field_features, series_features
 from dorf.fast.meter import Movement, find_movements
 from dorf.fast.presets import WINDOW_S, Preset
+from dorf.fast.series import join_receivers, resample, smooth
 from dorf.fast.spectra import Spectrogram, SpectrogramSettings, spectrogram
 from dorf.fast.sphere import project_sphere, sphere_directions
-from dorf.fast.timing import join_receivers, resample, smooth
 
 __all__ = [
     "MAX_RATE_HZ",

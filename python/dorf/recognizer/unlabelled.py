@@ -10,7 +10,7 @@ import numpy as np
 from dorf._jobs.local import run_jobs
 from dorf._util.files import StrPath
 from dorf._util.progress import progress_bar
-from dorf.datasets import Dataset, Trial, as_dataset, join_receivers, load_dataset
+from dorf.datasets import Dataset, Trial, as_dataset, files_by_recording, load_dataset
 from dorf.datasets.failures import plain_error
 from dorf.datasets.trial import Files
 from dorf.errors import DorfError
@@ -36,7 +36,9 @@ def in_files(paths: Iterable[StrPath], pattern: str | None = None, **read_option
     if pattern:
         sources = [trial.source for path in paths for trial in load_dataset(path, pattern, **options)]
     else:
-        sources = [Files(tuple(map(str, files)), options) for files in join_receivers(capture_files(paths))]
+        sources = [
+            Files(tuple(map(str, files)), options) for files in files_by_recording(capture_files(paths))
+        ]
     return Dataset(Trial(" + ".join(each.paths), {}, each) for each in sources if isinstance(each, Files))
 
 

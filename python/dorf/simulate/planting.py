@@ -67,5 +67,5 @@ def planted(
     turns = rng.random(gains.shape) + directions @ moved * receiver.carrier_hz / LIGHT_M_S
     delays = phasor(-np.outer(receiver.offsets_hz, bins) / bandwidth_hz(receiver.tones))
     channel = (phasor(rng.random((links, 1, 1))) + delays @ (gains * phasor(turns)))[:, None]
-    receiver.spoil(channel, 1.0, rng)
+    receiver.add_faults(channel, 1.0, rng)
     return Planted(receiver.capture(channel, times), seen.T, directions, np.asarray(bins, np.intp))

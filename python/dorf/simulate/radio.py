@@ -92,7 +92,7 @@ class Radio:
         ticks[0], arrived[0] = 0, True
         return ticks[arrived] / self.rate_hz
 
-    def spoil(self, channel: NDArray[np.complex64], level: float, rng: np.random.Generator) -> None:
+    def add_faults(self, channel: NDArray[np.complex64], level: float, rng: np.random.Generator) -> None:
         """Turn a (rx, tx, tone, time) channel of RMS ``level`` into what the receiver reports, in place."""
         faults, frames = self.faults, channel.shape[-1]
         if faults.snr_db < math.inf:

@@ -93,6 +93,6 @@ def observe(
         channel += scene.echo(positions, area_m2, radio)
         if shoulder is not None:
             channel += scene.echo((positions + np.asarray(shoulder)) / 2, area_m2 / 2, radio)
-        radio.spoil(channel, level, rng)
+        radio.add_faults(channel, level, rng)
         csi[..., first : first + step] = channel
     return Simulation(radio.capture(csi, times), scene, hand)
