@@ -6,7 +6,18 @@ from pathlib import Path
 
 from harness import machine
 
-ALL = ("stages", "sweep", "waiting", "readers", "minirocket", "live", "large_dataset", "physics", "whole_job")
+ALL = (
+    "stages",
+    "sweep",
+    "waiting",
+    "readers",
+    "tables",
+    "minirocket",
+    "live",
+    "large_dataset",
+    "physics",
+    "whole_job",
+)
 
 print(machine(), flush=True)
 for name in sys.argv[1:] or ALL:

@@ -101,7 +101,7 @@ impl Parts {
                 Self::Pairs { form, halves }
                     .values(row)
                     .into_iter()
-                    .map(|value| value.unscale(value.norm().max(1e-30)))
+                    .map(|value| value.unscale(value.norm_sqr().sqrt().max(1e-30)))
             };
             rows.iter().map(|row| coherence(&values(row).collect::<Vec<_>>())).sum::<f32>()
                 / rows.len() as f32

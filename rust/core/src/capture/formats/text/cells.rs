@@ -156,6 +156,9 @@ pub enum Kind {
 impl Kind {
     /// The kind of a cell, and whether it holds complex numbers.
     pub fn of(cell: &[u8], scratch: &mut Vec<f32>) -> (Self, bool) {
+        if cell.len() <= 32 && fast_float2::parse::<f64, _>(cell).is_ok() {
+            return (Self::Number, false);
+        }
         let Ok(text) = list(cell) else { return (Self::Text, false) };
         scratch.clear();
         let is_complex = lists::read_list(text, scratch).is_err();

@@ -101,12 +101,12 @@ fn inside_numpy(text: &[u8], at: usize) -> Result<usize, Reason> {
 
 /// Adds the real numbers of a list to `out`.
 pub fn read_list(text: &[u8], out: &mut Vec<f32>) -> Result<(), Reason> {
-    if let 1..=8 = text.len() {
-        let number = short_number(u64::from_le_bytes(bytes_at(text, 0)), text.len() as u64);
-        if !number.is_nan() {
-            out.push(number);
-            return Ok(());
-        }
+    // A lone number is not worth a batch.
+    if text.len() <= 32
+        && let Ok(number) = fast_float2::parse::<f64, _>(text)
+    {
+        out.push(number as f32);
+        return Ok(());
     }
     read_long_list(text, out)
 }

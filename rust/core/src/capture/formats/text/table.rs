@@ -75,7 +75,11 @@ impl Table {
             line_feeds(&numbers)
         };
         let has_tens = |line: &&[u8]| {
-            memchr::memmem::find(line, b"13").is_some() && memchr::memmem::find(line, b"10").is_some()
+            let is_gap = |byte: &&u8| b" ,;\t|\"".contains(byte);
+            memchr::memmem::find_iter(line, b"13").any(|at| {
+                let gap = line[at + 2..].iter().take_while(is_gap).count();
+                gap > 0 && line[at + 2 + gap..].starts_with(b"10")
+            })
         };
         let feeds: Vec<(usize, usize)> =
             if lines.iter().any(has_tens) { grid.rows.iter().map(feeds).collect() } else { Vec::new() };
