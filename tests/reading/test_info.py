@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import dorf
 from support import captures as made
 from support.captures import MAC, OTHER_MAC, written
 
@@ -77,6 +78,8 @@ def test_a_model_is_described(cli):
     model = Path(__file__).parents[1] / "release" / "stored" / "dorf-intel.dorf"
     assert "circle, left-right, up-down" in cli("info", model).stdout
     assert json.loads(cli("info", model, "--json").stdout)["method"] == "dorf"
+    with pytest.raises(dorf.DorfError, match="it is a model"):
+        dorf.read(model)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="such a name is not allowed")

@@ -13,7 +13,7 @@ from dorf._util.files import check_destination
 from dorf._util.progress import progress_bar
 from dorf.capture import Capture
 from dorf.cli import _reading
-from dorf.cli.options import Carrier, Files, Output, Seed, Transmitter
+from dorf.cli.options import Carrier, Files, Output, Seed, Transmitter, with_reading_options
 from dorf.errors import DorfError
 from dorf.fast import WINDOW_S, Motion, Preset, check_clock, extract_dorf, timing_of
 from dorf.fast.export import write_export
@@ -22,6 +22,7 @@ from dorf.reading import capture_files, read
 from dorf.reading.diagnosis import check_values
 
 
+@with_reading_options
 def command(
     files: Files,
     output: Output,
@@ -45,23 +46,13 @@ def command(
     transmitter: Transmitter = None,
     seed: Seed = 0,
     group: _reading.Group = None,
-    member: _reading.Member = None,
-    variable: _reading.Variable = None,
-    axes: _reading.Axes = None,
-    tone_order: _reading.ToneOrder = None,
-    iq_order: _reading.IqOrder = None,
+    **reading: Any,
 ) -> None:
     """Write the 3D velocity and the field of capture files to an npz file."""
     if output.exists() and any(path.exists() and output.samefile(path) for path in files):
         raise DorfError(f"the output {output} is also an input; choose another name")
     check_destination(output, EXPORT)
-    options: dict[str, Any] = {
-        "transmitter": transmitter,
-        "group": group,
-        "member": member,
-        "variable": variable,
-    }
-    options |= {"axes": axes, "tone_order": tone_order, "iq_order": iq_order}
+    options = {"transmitter": transmitter, "group": group, **reading}
     settings: dict[str, Any] = {
         "preset": preset,
         "projections": projections,

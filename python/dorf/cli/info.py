@@ -14,7 +14,7 @@ from dorf._util.file_kinds import MODEL
 from dorf._util.terminal import as_text
 from dorf.capture import CaptureInfo, Group, Link
 from dorf.cli import _reading
-from dorf.cli.options import Carrier, Json, Rate, Transmitter
+from dorf.cli.options import Carrier, Json, Rate, Transmitter, with_reading_options
 from dorf.errors import DorfError
 from dorf.reading import Diagnosis, capture_files, diagnose, read
 
@@ -23,6 +23,7 @@ _MOST_SHOWN = 6
 Rows = Iterable[tuple[str, str]]
 
 
+@with_reading_options
 def command(
     files: Annotated[list[Path], typer.Argument(help="Capture files, folders of them, or models.")],
     carrier: Carrier = None,
@@ -30,34 +31,19 @@ def command(
     transmitter: Transmitter = None,
     as_json: Json = False,
     group: _reading.Group = None,
-    member: _reading.Member = None,
-    variable: _reading.Variable = None,
-    axes: _reading.Axes = None,
-    tone_order: _reading.ToneOrder = None,
-    iq_order: _reading.IqOrder = None,
+    **reading: Any,
 ) -> None:
     """Show what capture files or models hold, and whether the captures are fit for sensing."""
-    options: dict[str, Any] = {
-        "carrier_hz": carrier,
-        "rate_hz": rate,
-        "transmitter": transmitter,
-        "group": group,
-    }
-    options |= {
-        "member": member,
-        "variable": variable,
-        "axes": axes,
-        "tone_order": tone_order,
-        "iq_order": iq_order,
-    }
+    options = {"carrier_hz": carrier, "rate_hz": rate, "transmitter": transmitter, "group": group, **reading}
     outcomes: Counter[str] = Counter()
+    failures: list[Path] = []
 
     def report(path: Path, error: Exception) -> None:
         print(
             f"error: {path}: {error.strerror}" if isinstance(error, OSError) else f"error: {error}",
             file=sys.stderr,
         )
-        outcomes["unreadable"] += 1
+        failures.append(path)
 
     for given in files:
         try:
@@ -70,6 +56,7 @@ def command(
                 outcome, record, rows = _described(path, options)
             except (DorfError, OSError) as error:
                 report(path, error)
+                outcomes["unreadable"] += 1
                 continue
             if as_json:
                 print(json.dumps({"file": str(path), **record}))
@@ -78,10 +65,10 @@ def command(
                 lines = (f"  {title:<14}{as_text(text)}" for title, text in rows)
                 print("\n" * (not is_first) + as_text(path), *lines, sep="\n")
             outcomes[outcome] += 1
-    if not as_json and any(path.is_dir() for path in files):
+    if outcomes and not as_json and any(path.is_dir() for path in files):
         counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
         print(f"\nIn all: {counts}")
-    if outcomes["unreadable"]:
+    if failures:
         raise typer.Exit(1)
 
 

@@ -35,6 +35,8 @@ def kind_of(file: io.BufferedReader) -> str | None:
     start = file.peek(512)[:512]
     if start.startswith(b"MATLAB") and start[126:128] in (b"IM", b"MI"):
         return "mat 7.3" if start[124:128] in (b"\0\2IM", b"\2\0MI") else "mat"
+    if start[4:11] == b'\0\0\0\0{"_':
+        return "model"
     if start[257:262] == b"ustar":
         return "tar"
     return next((kind for mark, kind in _MARKS.items() if start.startswith(mark)), None)
@@ -112,6 +114,8 @@ def unpack(file: io.BufferedReader, size: int, member: str | None, stack: ExitSt
     content = Content(file, kind_of(file), lambda: size, size)
     while content.kind in ("gzip", "zip"):
         content = _gunzip(content, stack) if content.kind == "gzip" else _unzip(content, member, stack)
+    if content.kind == "model":
+        raise DorfError("it is a model, where a capture is needed")
     if content.kind == "tar":
         raise DorfError("it is a tar archive; unpack it")
     if member is not None and "zip" not in content.layers:
