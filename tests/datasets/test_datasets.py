@@ -10,6 +10,7 @@ import dorf
 from dorf import Dataset, DorfError, load_dataset
 from dorf.datasets import as_dataset, files_by_recording
 from dorf.datasets.pattern import Pattern
+from dorf.reading import capture_files
 from support.evaluation import arrays, csi_for, touch, write_capture, write_folder
 
 FLAT = "{subject}_{label}_{trial}.dat"
@@ -43,6 +44,15 @@ def test_litter_is_ignored_and_every_other_file_is_accounted_for(tmp_path):
     data = load_dataset(tmp_path)
     assert [trial.name for trial in data] == ["ana/push/1.dat"]
     assert [entry.path for entry in data.skipped] == ["a/b/c/3.dat", "ana/2.dat"]
+
+
+def test_training_and_predicting_take_the_same_files_of_a_folder(tmp_path):
+    litter = ["1.dat~", "~$1.csv", "sheet.xlsx", "desktop.ini", "@eaDir/1.dat", "$RECYCLE.BIN/1.dat"]
+    touch(tmp_path, "ana/__rest__/1.dat", *(f"ana/__rest__/{name}" for name in litter))
+    data = load_dataset(tmp_path)
+    assert (
+        capture_files([tmp_path]) == [tmp_path / "ana/__rest__/1.dat"] and len(data) == 1 and not data.skipped
+    )
 
 
 def test_a_pattern_that_matches_nothing_shows_a_path(tmp_path):

@@ -1,7 +1,9 @@
 """The options that settle how a file is read, where its content leaves that open."""
 
+import inspect
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -15,3 +17,22 @@ ToneOrder = Annotated[Literal["ascending", "fft"] | None, _option(help="The orde
 IqOrder = Annotated[
     Literal["real-first", "imaginary-first"] | None, _option(help="Which part of a value is stored first.")
 ]
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command's ``**reading`` the options that ``dorf.read`` asks for when a file is ambiguous."""
+    kinds: dict[str, Any] = {
+        "member": Member,
+        "variable": Variable,
+        "axes": Axes,
+        "tone_order": ToneOrder,
+        "iq_order": IqOrder,
+    }
+    *own, rest = inspect.signature(command).parameters.values()
+    added = [
+        inspect.Parameter(name, rest.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in kinds.items()
+    ]
+    vars(command)["__signature__"] = inspect.Signature([*own, *added])
+    command.__annotations__ |= kinds
+    return command

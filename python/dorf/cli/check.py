@@ -5,17 +5,8 @@ import sys
 from typing import Any
 
 from dorf._util.terminal import as_text
-from dorf.cli.options import (
-    AccessPoints,
-    Carrier,
-    Data,
-    Json,
-    Orientation,
-    Pattern,
-    Rate,
-    Transmitter,
-    with_reading_options,
-)
+from dorf.cli._reading import with_reading_options
+from dorf.cli.options import AccessPoints, Carrier, Data, Json, Orientation, Pattern, Rate, Transmitter
 
 
 @with_reading_options

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dorf.cli.options import AccessPoints, Carrier, Json, Orientation, Rate, Transmitter, with_reading_options
+from dorf.cli._reading import with_reading_options
+from dorf.cli.options import AccessPoints, Carrier, Json, Orientation, Rate, Transmitter
 from dorf.errors import DorfError
 from dorf.methods import DEFAULT, NAMES
 

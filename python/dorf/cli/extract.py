@@ -13,7 +13,8 @@ from dorf._util.files import check_destination
 from dorf._util.progress import progress_bar
 from dorf.capture import Capture
 from dorf.cli import _reading
-from dorf.cli.options import Carrier, Files, Output, Seed, Transmitter, with_reading_options
+from dorf.cli._reading import with_reading_options
+from dorf.cli.options import Carrier, Files, Output, Seed, Transmitter
 from dorf.errors import DorfError
 from dorf.fast import WINDOW_S, Motion, Preset, check_clock, extract_dorf, timing_of
 from dorf.fast.export import write_export

@@ -14,7 +14,8 @@ from dorf._util.file_kinds import MODEL
 from dorf._util.terminal import as_text
 from dorf.capture import CaptureInfo, Group, Link
 from dorf.cli import _reading
-from dorf.cli.options import Carrier, Json, Rate, Transmitter, with_reading_options
+from dorf.cli._reading import with_reading_options
+from dorf.cli.options import Carrier, Json, Rate, Transmitter
 from dorf.errors import DorfError
 from dorf.reading import Diagnosis, capture_files, diagnose, read
 

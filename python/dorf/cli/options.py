@@ -1,13 +1,9 @@
 """Arguments and options that several commands share."""
 
-import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-
-from dorf.cli import _reading
 
 Files = Annotated[
     list[Path], typer.Argument(help="Capture files in any supported format, or folders of them.")
@@ -58,22 +54,3 @@ Orientation = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of everything random.")]
-
-
-def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command's ``**reading`` the options that ``dorf.read`` asks for when a file is ambiguous."""
-    kinds: dict[str, Any] = {
-        "member": _reading.Member,
-        "variable": _reading.Variable,
-        "axes": _reading.Axes,
-        "tone_order": _reading.ToneOrder,
-        "iq_order": _reading.IqOrder,
-    }
-    *own, rest = inspect.signature(command).parameters.values()
-    added = [
-        inspect.Parameter(name, rest.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in kinds.items()
-    ]
-    vars(command)["__signature__"] = inspect.Signature([*own, *added])
-    command.__annotations__ |= kinds
-    return command

@@ -9,17 +9,8 @@ import typer
 
 import dorf
 from dorf._util.terminal import as_text
-from dorf.cli.options import (
-    Carrier,
-    Files,
-    Json,
-    Model,
-    ModelTransmitter,
-    Picks,
-    Rate,
-    Sensitivity,
-    with_reading_options,
-)
+from dorf.cli._reading import with_reading_options
+from dorf.cli.options import Carrier, Files, Json, Model, ModelTransmitter, Picks, Rate, Sensitivity
 from dorf.errors import DorfError
 
 Segment = Annotated[bool, typer.Option("--segment", help="Find each gesture in a long recording.")]

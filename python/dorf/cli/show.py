@@ -11,7 +11,8 @@ from dorf._util.file_kinds import picture_kind
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.capture import Capture
-from dorf.cli.options import Carrier, Output, Rate, Transmitter, with_reading_options
+from dorf.cli._reading import with_reading_options
+from dorf.cli.options import Carrier, Output, Rate, Transmitter
 from dorf.errors import DorfError
 
 File = Annotated[Path, typer.Argument(help="A capture file, in any supported format.")]

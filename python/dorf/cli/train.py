@@ -8,17 +8,8 @@ import typer
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
-from dorf.cli.options import (
-    Carrier,
-    Data,
-    Output,
-    Pattern,
-    Rate,
-    Seed,
-    Sensitivity,
-    Transmitter,
-    with_reading_options,
-)
+from dorf.cli._reading import with_reading_options
+from dorf.cli.options import Carrier, Data, Output, Pattern, Rate, Seed, Sensitivity, Transmitter
 from dorf.methods import DEFAULT, NAMES
 
 if TYPE_CHECKING:

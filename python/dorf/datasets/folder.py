@@ -10,16 +10,9 @@ from dorf.datasets.listing import Listed
 from dorf.datasets.pattern import Pattern
 from dorf.datasets.trial import Skipped
 from dorf.errors import DorfError
-from dorf.reading.folders import may_be_capture
+from dorf.reading.folders import is_hidden, may_be_capture
 
 DEFAULT_PATTERN = "{subject}/{label}/*"
-
-_LITTER = re.compile(
-    r"\..*|~\$.*|.*~|__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN|Icon\r|(eh)?thumbs\.db|desktop\.ini"
-    r"|.*:Zone\.Identifier|.*\.(xlsx?|json)",
-    re.IGNORECASE,
-)
-"""What systems and editors leave beside recordings."""
 
 
 def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]]:
@@ -77,7 +70,7 @@ def _walk(
     """The name below the root and the full path of each file. Links are followed, but not in circles."""
     with os.scandir(folder) as entries:
         for entry in entries:
-            if _LITTER.fullmatch(entry.name) and (entry.name[0] in "._@$" or not entry.is_dir()):
+            if is_hidden(entry.name):
                 continue
             name = prefix + entry.name
             try:

@@ -1,6 +1,7 @@
 """The capture files in folders."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
@@ -11,15 +12,23 @@ from dorf.errors import DorfError
 _OTHER_SUFFIXES = frozenset({
     ".md", ".rst", ".pdf", ".doc", ".docx", ".html", ".tex", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".mp4",
     ".avi", ".mov", ".mkv", ".wav", ".py", ".pyc", ".ipynb", ".m", ".sh", ".c", ".h", ".cpp", ".yaml", ".yml",
-    ".toml", ".json", ".ini", ".cfg", ".db", ".dorf", ".pt", ".pth", ".onnx",
+    ".toml", ".json", ".ini", ".cfg", ".db", ".dorf", ".pt", ".pth", ".onnx", ".xls", ".xlsx",
 })  # fmt: skip
 _OTHER_STEMS = frozenset({"readme", "license", "licence", "notes", "manifest", "labels", "metadata"})
+_HIDDEN = re.compile(r"\..*|__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN", re.IGNORECASE | re.DOTALL)
+_LITTER = re.compile(r"__.*|~\$.*|.*~|Icon\r|.*:Zone\.Identifier", re.IGNORECASE)
+"""Files that systems and editors leave beside recordings."""
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder is hidden, or belongs to the system."""
+    return _HIDDEN.fullmatch(name) is not None
 
 
 def may_be_capture(path: PurePath) -> bool:
-    """False for what lies beside recordings: hidden files, notes, pictures, code and models."""
-    is_hidden = any(part.startswith((".", "__")) for part in path.parts)
-    return not (is_hidden or path.suffix.lower() in _OTHER_SUFFIXES or path.stem.lower() in _OTHER_STEMS)
+    """False for what lies beside recordings: hidden files, backups, notes, pictures, code and models."""
+    is_litter = any(map(is_hidden, path.parts)) or _LITTER.fullmatch(path.name)
+    return not (is_litter or path.suffix.lower() in _OTHER_SUFFIXES or path.stem.lower() in _OTHER_STEMS)
 
 
 def capture_files(paths: Iterable[StrPath]) -> list[Path]:
@@ -45,7 +54,7 @@ def _below(folder: Path) -> list[Path]:
 
     found = []
     for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        folders[:] = [name for name in folders if not is_hidden(name)]
         found += [
             path
             for name in names
