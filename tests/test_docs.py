@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import dorf
 from dorf import simulate
-from dorf.cli import build_app
+from dorf.cli import COMMANDS, build_app
 from dorf.methods import registry
 
 ROOT = Path(__file__).parents[1]
@@ -89,6 +89,13 @@ def test_commands_in_the_text_have_their_options(page):
             word for option in command_named(name).params for word in option.opts + option.secondary_opts
         }
         assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", rest)) <= known | {"--help"}, name + rest
+
+
+def test_the_reference_lists_every_command_and_public_name():
+    code = " ".join(re.findall(r"`([^`\n]+)`", text_of(ROOT / "docs/reference.md")))
+    names = [*dorf.__all__, *dorf.fast.__all__, *dorf.live.__all__, *dorf.evaluation.__all__]
+    names += [f"dorf {name}" for name in COMMANDS]
+    assert [name for name in names if not re.search(rf"\b{name}\b", code)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
