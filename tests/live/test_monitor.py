@@ -82,3 +82,10 @@ def test_a_fan_becomes_part_of_the_room():
     statuses = list(live.monitor(room))
     assert all(each.moving for each in statuses if each.time < 170)
     assert not any(each.moving for each in statuses if each.time > 190)
+
+
+def test_a_file_takes_the_options_of_the_readers(cli, tmp_path):
+    capture = simulate.still(3).capture
+    np.savez(tmp_path / "a.npz", first=capture.csi, second=capture.csi[..., :200])
+    done = cli("monitor", "--source", tmp_path / "a.npz", "--rate", 100, "--variable", "second", "--json")
+    assert json.loads(done.stdout.splitlines()[-1])["time"] == pytest.approx(2, abs=0.1)

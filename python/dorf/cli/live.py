@@ -4,12 +4,13 @@ import json
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import dorf
 from dorf import live
+from dorf.cli._reading import with_reading_options
 from dorf.cli._streaming import Baud, Mqtt, Sources, Speed, StatusLine, listening, meter, opened, replay_speed
 from dorf.cli.options import Carrier, Json, Model, ModelTransmitter, Rate, Sensitivity
 from dorf.live.sources import BAUD
@@ -29,6 +30,7 @@ Longest = Annotated[
 ]
 
 
+@with_reading_options
 def command(
     model: Model,
     source: Sources,
@@ -43,6 +45,7 @@ def command(
     carrier: Carrier = None,
     rate: Rate = None,
     transmitter: ModelTransmitter = None,
+    **reading: Any,
 ) -> None:
     """Recognise gestures as they are made, until the source ends or Ctrl-C."""
     with ExitStack() as stack:
@@ -61,6 +64,7 @@ def command(
             transmitter=transmitter,
             speed=replay_speed(speed, source, is_watched=line.shown),
             backlog="skip unless all" if mqtt else "use",
+            **reading,
             pause_s=pause,
             longest_s=longest,
         )

@@ -3,8 +3,10 @@
 import json
 import sys
 from contextlib import ExitStack, closing
+from typing import Any
 
 from dorf import live
+from dorf.cli._reading import with_reading_options
 from dorf.cli._streaming import Baud, Mqtt, Sources, Speed, StatusLine, listening, meter, opened, replay_speed
 from dorf.cli.options import Carrier, Json, Rate, Transmitter
 from dorf.live.sources import BAUD
@@ -14,6 +16,7 @@ _JUDGE_EVERY_S = 2.0
 _SETTLING_S = 4.0
 
 
+@with_reading_options
 def command(
     source: Sources,
     as_json: Json = False,
@@ -23,6 +26,7 @@ def command(
     carrier: Carrier = None,
     rate: Rate = None,
     transmitter: Transmitter = None,
+    **reading: Any,
 ) -> None:
     """Show packet rate, gaps, signal and motion, and say whether the radios are well placed."""
     with ExitStack() as stack:
@@ -36,6 +40,7 @@ def command(
             transmitter=transmitter,
             speed=replay_speed(speed, source, is_watched=line.shown),
             backlog="skip unless all" if mqtt else "use",
+            **reading,
         )
         placement, time_s, judge_at_s = live.Placement(), 0.0, _SETTLING_S
         stack.enter_context(listening(sources, line))

@@ -53,7 +53,7 @@ def watch(
     """The events of ``recognize``, and between them a ``Status`` several times a second.
 
     ``source`` is a capture or whatever ``open_source`` takes, or a tuple with one for each receiver.
-    ``carrier_hz``, ``rate_hz`` and ``transmitter`` are those of ``dorf.read``, and ``speed`` replays at that
+    ``carrier_hz``, ``rate_hz`` and the like are those of ``dorf.read``, and ``speed`` replays at that
     multiple of real time. The model decides how much stillness ends an action, unless ``pause_s`` does.
     Motion is unknown if it outlasts ``longest_s``. ``adapt`` makes the model an ``Adaptation``.
     """
@@ -62,6 +62,8 @@ def watch(
     recognizer = Recognizer.load(model) if isinstance(model, str | os.PathLike) else model
     assert not isinstance(recognizer, Adaptation)
     form, count = recognizer.input_, len(each_of(source))
+    if form and form.rate_hz is None:
+        raise NotApplicableError("a stream needs a model that knows its rate: train again with --rate")
     if form and count not in {len(setup.radios) for setup in form.setups}:
         raise NotApplicableError(
             f"the model was trained on {form.receivers} receiver{'s' * (form.receivers > 1)}, and takes a "

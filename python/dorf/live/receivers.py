@@ -34,6 +34,11 @@ class ReadOptions(TypedDict, total=False):
     baud: int
     speed: float | None
     backlog: Backlog
+    iq_order: str | None
+    tone_order: str | None
+    member: str | None
+    variable: str | None
+    axes: str | None
 
 
 class _Receiver:
@@ -137,16 +142,26 @@ def open_receivers(
     baud: int = BAUD,
     speed: float | None = None,
     backlog: Backlog = "use",
+    iq_order: str | None = None,
+    tone_order: str | None = None,
+    member: str | None = None,
+    variable: str | None = None,
+    axes: str | None = None,
 ) -> Iterator[Receivers]:
     """Without a ``transmitter``, they follow one of ``known_transmitters`` if they hear it."""
+    parts = {"member": member, "variable": variable, "axes": axes}
 
     def stream(address: str | None) -> Stream:
-        return Stream(carrier_hz, address, rate_hz=rate_hz)
+        return Stream(carrier_hz, address, rate_hz=rate_hz, iq_order=iq_order, tone_order=tone_order)
 
     def feed(source: Openable | Capture) -> Feed:
-        if isinstance(source, str | os.PathLike) and is_file(source) and not is_streamable(source):
+        path = os.fspath(source) if isinstance(source, str | os.PathLike) and is_file(source) else None
+        if path and (any(parts.values()) or not is_streamable(path)):
             options = {"carrier_hz": carrier_hz, "rate_hz": rate_hz, "transmitter": transmitter}
-            (source,) = Files((os.fspath(source),), options, known_transmitters).load()
+            options |= {"iq_order": iq_order, "tone_order": tone_order, **parts}
+            (source,) = Files((path,), options, known_transmitters).load()
+        elif any(parts.values()):
+            raise DorfError("--member, --variable and --axes are for files, and a stream has none")
         if isinstance(source, Capture):
             return Replay(source if rate_hz is None else _at_rate(source, rate_hz), speed=speed)
         opened = stack.enter_context(open_source(source, baud=baud))
