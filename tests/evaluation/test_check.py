@@ -9,7 +9,7 @@ import pytest
 
 import dorf
 from dorf import Dataset, simulate
-from dorf.evaluation import labels
+from dorf.evaluation import wrong_labels
 from support.evaluation import write_capture
 
 
@@ -51,11 +51,11 @@ def test_each_kind_of_fault_is_named(clean):
 
 
 def test_a_large_set_is_judged_in_parts(monkeypatch):
-    monkeypatch.setattr(labels, "_MOST_TOGETHER", 50)
+    monkeypatch.setattr(wrong_labels, "_MOST_TOGETHER", 50)
     truth, people = np.arange(120) % 3, np.arange(120) // 60
     rows = np.random.default_rng(0).standard_normal((120, 90)) + np.eye(3)[truth].repeat(30, axis=1) * 2
     given = np.where(np.isin(np.arange(120), [5, 100]), 0, truth)
-    rivals, margins = labels.other_labels(rows.__getitem__, given, people)
+    rivals, margins = wrong_labels.other_labels(rows.__getitem__, given, people)
     assert np.flatnonzero(margins > 0).tolist() == [5, 100] and rivals[[5, 100]].tolist() == [2, 1]
 
 

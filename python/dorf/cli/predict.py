@@ -14,8 +14,6 @@ from dorf.cli.options import Carrier, Files, Json, Model, ModelTransmitter, Pick
 from dorf.errors import DorfError
 
 Segment = Annotated[bool, typer.Option("--segment", help="Find each gesture in a long recording.")]
-_STREAM_OPTIONS = {"rate_hz", "carrier_hz", "transmitter"}
-"""A file that needs any other option is read whole."""
 
 
 @with_reading_options
@@ -55,11 +53,7 @@ def _events(recognizer: "dorf.Recognizer", trials: Iterable[Any]) -> Iterator[tu
     for trial in trials:
         paths, options = trial.source.paths, trial.source.options
         try:
-            if options.keys() <= _STREAM_OPTIONS:
-                events = dorf.live.recognize(recognizer, paths if paths[1:] else paths[0], **options)
-            else:
-                events = dorf.live.recognize(recognizer, trial.load())
-            for event in events:
+            for event in dorf.live.recognize(recognizer, paths if paths[1:] else paths[0], **options):
                 yield trial.name, event
         except (DorfError, OSError) as error:
             yield trial.name, plain_error(trial, error)
