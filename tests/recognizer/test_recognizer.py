@@ -149,7 +149,8 @@ def test_stillness_is_unfamiliar_and_gestures_are_not(model, stranger):
 
 
 def test_sensitivity_trades_misses_for_false_triggers(model, stranger, monkeypatch):
-    trials, familiar = [*stranger, simulate.still().capture], []
+    untrained = [simulate.gesture(name, person=4, frames=350).capture for name in ("left-right", "zigzag")]
+    trials, familiar = [*stranger, *untrained, simulate.still().capture], []
     for sensitivity in (0, 0.5, 1):
         monkeypatch.setattr(model, "sensitivity", sensitivity)
         familiar.append(sum(model.recognize(trial, cut=True).familiar for trial in trials))
