@@ -7,19 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dorf._util.types import Floats, Indices
-from dorf.methods.default.cross_validation import PENALTY, InnerFolds, model_weights
+from dorf.methods.default.cross_validation import PENALTY, InnerFolds, inverse_temperature, model_weights
 from dorf.methods.default.kernels import WINDOWS
 from dorf.methods.default.networks import Networks
 from dorf.methods.default.novelty import Novelty
-from dorf.methods.linear import balanced_sample, fit_inverse_temperature, ridge_weights, softmax
+from dorf.methods.linear import balanced_sample, ridge_weights, softmax
 
 Bytes = NDArray[np.uint8]
 NetworkTrainer = Callable[[InnerFolds], tuple[Networks, Floats] | None]
 """Gives the networks and each trial's scores from the one that held it out, or ``None`` if it cannot."""
 
 MOST_AUGMENTED_ROWS = 12_000
-CAUTIOUS_INVERSE_TEMPERATURE = 7.0
-"""The most that is assumed for a new person when only one was seen. Several people give 6 to 13."""
 
 _CROSS_VALIDATED = 800
 _MOST_BYTES = 500_000_000
@@ -79,11 +77,9 @@ def fit(
     equal = np.full(len(scores), 1 / len(scores))
     weights = model_weights(scores[:, tested], truth) if weigh and len(truth) else equal
     scores, weights = np.tensordot(weights, scores, 1), weights.astype(np.float32)
-    held_out, inverse_temperature = np.full((len(labels), classes), np.nan), CAUTIOUS_INVERSE_TEMPERATURE
-    if len(truth):
-        fitted = fit_inverse_temperature(scores[tested], truth)
-        held_out[sample] = softmax(fitted * scores)
-        inverse_temperature = fitted if inner.by_people else min(fitted, inverse_temperature)
+    factor = inverse_temperature(scores[tested], truth, groups.max() + 1 if inner.by_people else 1)
+    held_out = np.full((len(labels), classes), np.nan)
+    held_out[sample] = softmax(factor * scores)
 
     mean, solutions = _ridges(trials, np.eye(classes, dtype=np.float32)[labels] - offsets, factors)
     scale = np.sqrt(factors[-1]).repeat(rows.shape[-1])
@@ -94,7 +90,7 @@ def fit(
         scale=scale,
         weights=np.tensordot(weights[: len(mixes)], solutions, 1).reshape(len(scale), -1) / scale[:, None],
         offsets=offsets,
-        inverse_temperature=np.asarray(inverse_temperature),
+        inverse_temperature=np.asarray(factor),
         novelty=Novelty.fit(rows.reshape(len(rows), -1), inner, groups[sample], grams[-1], scores),
         networks=networks.weighted(weights[-1]),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dorf._util.types import Floats, Indices
-from dorf.methods.linear import dual, softmax
+from dorf.methods.linear import dual, fit_inverse_temperature, softmax
 
 PENALTY = 0.2
 """For rows of unit mean square length. Accuracy hardly moves between a tenth and five times this."""
@@ -13,7 +13,11 @@ PENALTY = 0.2
 _FOLDS = 4
 _STIFFNESS = 0.01
 """The log loss that must be saved to move a model's weight by a factor of e."""
-_USUAL_INVERSE_TEMPERATURE = 8.0
+_USUAL_INVERSE_TEMPERATURE = 9.0
+_USUAL_PEOPLE = 1.5
+"""The usual value counts for this many held-out people: one odd person among a few misleads the fit."""
+_CAUTIOUS_INVERSE_TEMPERATURE = 7.0
+"""The most that is assumed for a new person when only one was seen."""
 _NEWTON_STEPS = 12
 
 
@@ -57,6 +61,14 @@ class InnerFolds:
             columns = gram[:, train] + 1  # The added 1 stands for the intercept.
             scores[held] = columns[held] @ dual(columns[train], targets[train], PENALTY)
         return scores
+
+
+def inverse_temperature(scores: Floats, labels: Indices, people: int) -> float:
+    """The factor that makes a new person's probabilities true, from the held-out ``scores`` of ``people``."""
+    fitted = fit_inverse_temperature(scores, labels) if len(labels) else np.inf
+    if people < 2 or not len(labels):
+        return min(fitted, _CAUTIOUS_INVERSE_TEMPERATURE)
+    return float(fitted * (_USUAL_INVERSE_TEMPERATURE / fitted) ** (_USUAL_PEOPLE / (people + _USUAL_PEOPLE)))
 
 
 def model_weights(scores: Floats, labels: Indices) -> Floats:
