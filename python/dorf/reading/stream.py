@@ -11,7 +11,7 @@ from dorf.capture import Capture, CaptureInfo, checked_carrier
 from dorf.reading import options
 
 if TYPE_CHECKING:
-    from dorf._core.captures import _News
+    from dorf._core.captures import _Arrivals
 
 
 class Stream:
@@ -86,10 +86,10 @@ class Stream:
         """The frames so far that were in no capture, by reason."""
         return self._stream.left_out()
 
-    def _capture(self, news: "_News") -> Capture | None:
-        if news is None:
+    def _capture(self, arrivals: "_Arrivals") -> Capture | None:
+        if arrivals is None:
             return None
-        arrays, self.offsets, radio = news
+        arrays, self.offsets, radio = arrivals
         if radio is not None:
             radio["carrier_hz"] = self._carrier_hz or radio["carrier_hz"]
             self._info = CaptureInfo(**self._stream.source(), **radio)

@@ -196,7 +196,7 @@ impl Parser {
 }
 
 /// The arrays of new frames, and their places in the input, and their radio if it is not that of the frames before.
-type News<'py> = Option<(Dict<'py>, Bound<'py, PyArray1<i64>>, Option<Dict<'py>>)>;
+type Arrivals<'py> = Option<(Dict<'py>, Bound<'py, PyArray1<i64>>, Option<Dict<'py>>)>;
 
 /// Reads a live source.
 #[pyclass(module = "dorf._core.captures")]
@@ -207,7 +207,7 @@ struct Stream {
 }
 
 impl Stream {
-    fn take<'py>(&mut self, py: Python<'py>, hurry: bool) -> PyResult<News<'py>> {
+    fn take<'py>(&mut self, py: Python<'py>, hurry: bool) -> PyResult<Arrivals<'py>> {
         let Some(batch) = self.stream.take(hurry) else { return Ok(None) };
         let is_new = std::mem::replace(&mut self.described, batch.choice) != batch.choice;
         let radio = is_new.then(|| series(py, batch.log, &batch.frames, batch.view)).transpose()?;
@@ -225,12 +225,12 @@ impl Stream {
         Self { stream: capture::Stream::new(overrides(known), choice), described: 0 }
     }
 
-    fn feed<'py>(&mut self, py: Python<'py>, data: &[u8]) -> PyResult<News<'py>> {
+    fn feed<'py>(&mut self, py: Python<'py>, data: &[u8]) -> PyResult<Arrivals<'py>> {
         py.detach(|| self.stream.feed(data)).map_err(to_python)?;
         self.take(py, false)
     }
 
-    fn flush<'py>(&mut self, py: Python<'py>) -> PyResult<News<'py>> {
+    fn flush<'py>(&mut self, py: Python<'py>) -> PyResult<Arrivals<'py>> {
         self.stream.flush().map_err(to_python)?;
         self.take(py, true)
     }

@@ -85,7 +85,7 @@ impl Aligner<'_, '_> {
     /// A first reference for every link: the packet whose amplitudes are most like the others', so never a glitch.
     fn seeds(&self, block: Range<usize>) -> Vec<Reference> {
         let candidates = scattered(block, SEEDS);
-        let mut likeness = vec![0.0; candidates.len()];
+        let mut similarity = vec![0.0; candidates.len()];
         for packets in &mut self.gather(&candidates) {
             let amplitudes = packets.rows_mut().map(|packet| {
                 normalise(packet);
@@ -94,11 +94,11 @@ impl Aligner<'_, '_> {
             let amplitudes: Vec<Vec<f32>> = amplitudes.collect();
             let total: Vec<f32> =
                 (0..amplitudes[0].len()).map(|tone| amplitudes.iter().map(|one| one[tone]).sum()).collect();
-            for (score, own) in likeness.iter_mut().zip(&amplitudes) {
+            for (score, own) in similarity.iter_mut().zip(&amplitudes) {
                 *score += own.iter().zip(&total).map(|(a, b)| a * b).sum::<f32>();
             }
         }
-        let best = candidates[argmax(&likeness)];
+        let best = candidates[argmax(&similarity)];
         let seeds = self.gather(&[best]).into_iter().zip(&self.group.quarters).map(|(mut seed, quarters)| {
             let unturn = Correction { slope: 0.0, phase: 0.25 * f32::from(quarters[best]), gain: 1.0 };
             correct(&mut seed, &self.tones.positions, &[unturn]);

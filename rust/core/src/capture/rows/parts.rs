@@ -122,9 +122,9 @@ impl Parts {
     fn has_steady_magnitudes(self, rows: &[&[f32]]) -> bool {
         let magnitudes = |row: &[f32]| self.values(row).iter().map(|value| value.norm()).collect::<Vec<_>>();
         let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-        let likeness = |a: &[f32], b: &[f32]| dot(a, b) / (dot(a, a) * dot(b, b)).sqrt();
+        let similarity = |a: &[f32], b: &[f32]| dot(a, b) / (dot(a, a) * dot(b, b)).sqrt();
         let is_steady = |&(a, b): &(&&[f32], &&[f32])| {
-            likeness(&magnitudes(a), &magnitudes(b)) > 0.95 && likeness(a, b).abs() < 0.9
+            similarity(&magnitudes(a), &magnitudes(b)) > 0.95 && similarity(a, b).abs() < 0.9
         };
         3 * rows.iter().zip(rows.iter().rev()).filter(is_steady).count() >= rows.len()
     }
