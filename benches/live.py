@@ -128,6 +128,9 @@ def day():
     figures = {
         "Gestures made": result.made,
         "Lines": len(result.lines),
+        "Lines that say unknown, which are not sent": sum(
+            line["label"] == "unknown" for line in result.lines
+        ),
         "Lines while the broker was down": result.in_outage,
         "Delivered": len(clocks),
         "Delivered twice": len(clocks) - len(set(clocks)),
