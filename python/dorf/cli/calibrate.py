@@ -6,8 +6,8 @@ from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.cli._reading import with_reading_options
+from dorf.cli._summary import summarise
 from dorf.cli.options import Carrier, Data, Model, ModelTransmitter, Output, Pattern, Rate
-from dorf.cli.train import summarise
 
 
 @with_reading_options

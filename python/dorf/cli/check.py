@@ -6,6 +6,7 @@ from typing import Any
 
 from dorf._util.terminal import as_text
 from dorf.cli._reading import with_reading_options
+from dorf.cli._summary import print_notes
 from dorf.cli.options import AccessPoints, Carrier, Data, Json, Orientation, Pattern, Rate, Transmitter
 
 
@@ -39,6 +40,5 @@ def command(
     suspects = check(dataset, progress=True)
     for suspect in suspects:
         print(json.dumps(suspect._asdict()) if as_json else as_text(f"{suspect.path}: {suspect.reason}"))
-    for note in (*dataset.notes, *(f"Skipped {path}: {reason}" for path, reason in dataset.skipped)):
-        print(as_text(note), file=sys.stderr)
+    print_notes(dataset, dataset.skipped)
     print(f"Suspect trials: {len(suspects):,} of {len(dataset):,}.", file=sys.stderr)

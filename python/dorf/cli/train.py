@@ -1,7 +1,7 @@
 """``dorf train``: a model from a data set."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -9,12 +9,9 @@ from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.cli._reading import with_reading_options
+from dorf.cli._summary import summarise
 from dorf.cli.options import Carrier, Data, Output, Pattern, Rate, Seed, Sensitivity, Transmitter
 from dorf.methods import DEFAULT, NAMES
-
-if TYPE_CHECKING:
-    from dorf.datasets import Dataset
-    from dorf.recognizer import Recognizer
 
 MethodName = Annotated[str, typer.Option(help=f"{', '.join(NAMES)}. Settings may follow, as in evaluate.")]
 
@@ -54,12 +51,3 @@ def command(
         print(note, file=sys.stderr)
     print(f"Trained on {summarise(model, dataset)}. Saved {as_text(output)}.")
     print(model.estimate_ or f"dorf evaluate measures how well {model.method_.name} works.")
-
-
-def summarise(model: "Recognizer", dataset: "Dataset") -> str:
-    """Print the notes and what was left out, and return what was used."""
-    for note in (*dataset.notes, *(f"Skipped {path}: {reason}" for path, reason in model.skipped_)):
-        print(as_text(note), file=sys.stderr)
-    used = len(dataset) + len(dataset.skipped) - len(model.skipped_)
-    skipped = f" ({len(model.skipped_):,} skipped)" if model.skipped_ else ""
-    return f"{used:,} trials{skipped}; the labels are {', '.join(map(as_text, model.classes_))}"
