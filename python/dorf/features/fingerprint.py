@@ -4,10 +4,10 @@ import dataclasses
 import inspect
 import os
 import pickle
-from importlib.util import find_spec
 from pathlib import Path
 
 from dorf._util.build import code_digest, key_of
+from dorf._util.extras import has_torch
 from dorf.methods.base import Method
 
 
@@ -33,8 +33,8 @@ def fingerprint(method: Method) -> str:
         settings = pickle.dumps(traits).hex()
     except Exception:  # Pickling runs the user's code, which may raise anything.
         return os.urandom(32).hex()
-    has_torch = find_spec("torch") is not None  # A method may leave out its network without it.
-    return key_of(code, kind.__module__, kind.__qualname__, settings, str(has_torch))
+    # A method may leave out its network without PyTorch.
+    return key_of(code, kind.__module__, kind.__qualname__, settings, str(has_torch()))
 
 
 def is_built_in(method: Method) -> bool:

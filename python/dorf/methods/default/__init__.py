@@ -147,10 +147,8 @@ class Dorf(Method):
         return self._stored_kernels or draw_kernels(self._families, self.kernels, self.seed)
 
     def _trials(self, features: Sequence[Arrays]) -> Trials:
-        trials, ensemble = (
-            [{name: each[0] for name, each in trial.items()} for trial in features],
-            self._model.classifier.networks,
-        )
+        trials = [{name: copies[0] for name, copies in trial.items()} for trial in features]
+        ensemble = self._model.classifier.networks
         rows = np.array([trial["features"].ravel() for trial in trials])
         if not ensemble.members:
             return Trials(rows, np.zeros((len(rows), 0), np.float32))

@@ -63,7 +63,8 @@ class Networks:
 
     def scores(self, pictures: Floats) -> Floats:
         """Shaped (trial, class), with a sum of zero. The last member saw all trials, and counts for half."""
-        logits = np.array([network.logits(pictures.astype(np.float32)) for network in self._planned])
+        values = pictures.astype(np.float32)
+        logits = np.array([network.logits(values) for network in self._planned])
         mean = (logits[-1] + logits[: max(1, len(logits) - 1)].mean(axis=0)) / 2
         return np.asarray((mean - mean.mean(axis=1, keepdims=True)) * (self.weight / _LOGITS_PER_SCORE))
 
@@ -91,6 +92,7 @@ def are_enough(labels: Indices) -> bool:
 
 def planned(member: Arrays) -> features.Network:
     layers = [
-        (member[f"{at}.weights"], member[f"{at}.biases"], *steps) for at, (_, *steps) in enumerate(LAYERS)
+        (member[f"{at}.weights"], member[f"{at}.biases"], stride, dilation)
+        for at, (_, stride, dilation) in enumerate(LAYERS)
     ]
-    return features.Network(layers, member["head.weights"], member["head.biases"])  # type: ignore[arg-type]
+    return features.Network(layers, member["head.weights"], member["head.biases"])
