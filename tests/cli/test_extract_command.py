@@ -96,3 +96,16 @@ def test_the_rate_stands_in_for_a_missing_clock(cli, files, tmp_path, clock):
     cli("extract", files[1], "-o", tmp_path / "out.npz", "--no-field", "--rate", 50)
     with np.load(tmp_path / "out.npz") as saved:
         assert saved["times"][-1] == pytest.approx(299 / 50)
+
+
+def test_a_file_that_cannot_be_opened_does_not_stop_its_folder(files, tmp_path, monkeypatch):
+    def read(path, **options):
+        if path == files[0]:
+            raise PermissionError(13, "Permission denied")
+        return dorf.read(path, **options)
+
+    monkeypatch.setattr("dorf.datasets.export.read", read)
+    with pytest.warns(UserWarning, match="a.npz: Permission denied"):
+        units = dorf.datasets.export_motion(tmp_path, tmp_path / "out.npz", carrier_hz=2.437e9)
+    with np.load(tmp_path / "out.npz") as saved:
+        assert saved["files"].tolist() == [str(files[1])] and units == {"m/s"}

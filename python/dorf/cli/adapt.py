@@ -8,9 +8,9 @@ import typer
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
-from dorf.cli._reading import with_reading_options
+from dorf.cli._reading import READING_FOR_MODEL, with_options
 from dorf.cli._summary import summarise
-from dorf.cli.options import Carrier, Model, ModelTransmitter, Output, Picks, Rate
+from dorf.cli.options import Model, Output, Picks
 
 Recordings = Annotated[
     list[Path] | None,
@@ -21,16 +21,13 @@ Recordings = Annotated[
 Undo = Annotated[bool, typer.Option("--undo", help="First forget all earlier adapting. Calibration stays.")]
 
 
-@with_reading_options
+@with_options(READING_FOR_MODEL)
 def command(
     model: Model,
     output: Output,
     files: Recordings = None,
     undo: Undo = False,
     pattern: Picks = None,
-    rate: Rate = None,
-    carrier: Carrier = None,
-    transmitter: ModelTransmitter = None,
     **reading: Any,
 ) -> None:
     """Adapt a model to one user from recordings without labels."""
@@ -45,9 +42,7 @@ def command(
     if undo:
         recognizer.unadapt()
     if files:
-        dataset = in_files(
-            files, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter, **reading
-        )
+        dataset = in_files(files, pattern, **reading)
         done.append(f"Adapted to {summarise(recognizer.adapt(dataset, progress=True), dataset)}.")
     recognizer.save(output)
     print(*done, f"Saved {as_text(output)}.")

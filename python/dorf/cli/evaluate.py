@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dorf.cli._reading import with_reading_options
-from dorf.cli.options import AccessPoints, Carrier, Json, Orientation, Rate, Transmitter
+from dorf.cli._reading import READING, UTHAMO, with_options
+from dorf.cli.options import Json
 from dorf.errors import DorfError
 from dorf.methods import DEFAULT, NAMES
 
@@ -86,7 +86,7 @@ Reports = Annotated[
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 
-@with_reading_options
+@with_options(READING | UTHAMO)
 def command(
     data: Data,
     patterns: Patterns = None,
@@ -99,11 +99,6 @@ def command(
     seeds: Seeds = None,
     reports: Reports = None,
     as_json: Json = False,
-    rate: Rate = None,
-    carrier: Carrier = None,
-    transmitter: Transmitter = None,
-    access_points: AccessPoints = None,
-    orientation: Orientation = None,
     scheduler: Scheduler = None,
     **reading: Any,
 ) -> None:
@@ -117,15 +112,7 @@ def command(
         if figure_in(path) == "curve" and not calibrate:
             raise DorfError(f"{path} asks for a learning curve, which needs --calibrate")
     datasets = load_datasets(
-        [*data, *(test or ())],
-        patterns or (),
-        allow_one_person=folds is not None and not by,
-        rate_hz=rate,
-        carrier_hz=carrier,
-        transmitter=transmitter,
-        access_points=access_points,
-        orientation=orientation,
-        **reading,
+        [*data, *(test or ())], patterns or (), allow_one_person=folds is not None and not by, **reading
     )
     trained, tested = datasets[: len(data)], datasets[len(data) :]
     report = evaluate(

@@ -13,9 +13,8 @@ import typer
 from dorf._util.file_kinds import MODEL
 from dorf._util.terminal import as_text
 from dorf.capture import CaptureInfo, Group, Link
-from dorf.cli import _reading
-from dorf.cli._reading import with_reading_options
-from dorf.cli.options import Carrier, Json, Rate, Transmitter
+from dorf.cli._reading import GROUP, READING, with_options
+from dorf.cli.options import Json
 from dorf.errors import DorfError
 from dorf.reading import Diagnosis, capture_files, diagnose, read
 
@@ -24,18 +23,13 @@ _MOST_SHOWN = 6
 Rows = Iterable[tuple[str, str]]
 
 
-@with_reading_options
+@with_options(READING | GROUP)
 def command(
     files: Annotated[list[Path], typer.Argument(help="Capture files, folders of them, or models.")],
-    carrier: Carrier = None,
-    rate: Rate = None,
-    transmitter: Transmitter = None,
     as_json: Json = False,
-    group: _reading.Group = None,
     **reading: Any,
 ) -> None:
     """Show what capture files or models hold, and whether the captures are fit for sensing."""
-    options = {"carrier_hz": carrier, "rate_hz": rate, "transmitter": transmitter, "group": group, **reading}
     outcomes: Counter[str] = Counter()
     failures: list[Path] = []
 
@@ -54,7 +48,7 @@ def command(
             continue
         for path in paths:
             try:
-                outcome, record, rows = _described(path, options)
+                outcome, record, rows = _described(path, reading)
             except (DorfError, OSError) as error:
                 report(path, error)
                 outcomes["unreadable"] += 1

@@ -10,9 +10,9 @@ import typer
 
 import dorf
 from dorf import live
-from dorf.cli._reading import with_reading_options
+from dorf.cli._reading import READING_FOR_MODEL, with_options
 from dorf.cli._streaming import Baud, Mqtt, Sources, Speed, StatusLine, listening, meter, opened, replay_speed
-from dorf.cli.options import Carrier, Json, Model, ModelTransmitter, Rate, Sensitivity
+from dorf.cli.options import Json, Model, Sensitivity
 from dorf.live.sources import BAUD
 
 Adapt = Annotated[
@@ -30,7 +30,7 @@ Longest = Annotated[
 ]
 
 
-@with_reading_options
+@with_options(READING_FOR_MODEL)
 def command(
     model: Model,
     source: Sources,
@@ -42,9 +42,6 @@ def command(
     longest: Longest = None,
     baud: Baud = BAUD,
     speed: Speed = None,
-    carrier: Carrier = None,
-    rate: Rate = None,
-    transmitter: ModelTransmitter = None,
     **reading: Any,
 ) -> None:
     """Recognise gestures as they are made, until the source ends or Ctrl-C."""
@@ -59,9 +56,6 @@ def command(
         items = live.watch(
             adaptation or recognizer,
             sources,
-            carrier_hz=carrier,
-            rate_hz=rate,
-            transmitter=transmitter,
             speed=replay_speed(speed, source, is_watched=line.shown),
             backlog="skip unless all" if mqtt else "use",
             **reading,

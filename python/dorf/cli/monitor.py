@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from dorf import live
-from dorf.cli._reading import with_reading_options
+from dorf.cli._reading import READING, with_options
 from dorf.cli._streaming import Baud, Mqtt, Sources, Speed, StatusLine, listening, meter, opened, replay_speed
-from dorf.cli.options import Carrier, Json, Rate, Transmitter
+from dorf.cli.options import Json
 from dorf.live.sources import BAUD
 
 _WORDS = {True: "good", False: "poor", None: "untested"}
@@ -16,16 +16,13 @@ _JUDGE_EVERY_S = 2.0
 _SETTLING_S = 4.0
 
 
-@with_reading_options
+@with_options(READING)
 def command(
     source: Sources,
     as_json: Json = False,
     mqtt: Mqtt = None,
     baud: Baud = BAUD,
     speed: Speed = None,
-    carrier: Carrier = None,
-    rate: Rate = None,
-    transmitter: Transmitter = None,
     **reading: Any,
 ) -> None:
     """Show packet rate, gaps, signal and motion, and say whether the radios are well placed."""
@@ -35,9 +32,6 @@ def command(
         publisher = stack.enter_context(live.Publisher(mqtt)) if mqtt else None
         statuses = live.monitor(
             sources,
-            carrier_hz=carrier,
-            rate_hz=rate,
-            transmitter=transmitter,
             speed=replay_speed(speed, source, is_watched=line.shown),
             backlog="skip unless all" if mqtt else "use",
             **reading,

@@ -15,22 +15,6 @@ Pattern = Annotated[
     str | None,
     typer.Option(help="Where the fields are in each path.", show_default="{subject}/{label}/* or {label}/*"),
 ]
-Carrier = Annotated[
-    float | None,
-    typer.Option("--carrier", help="Carrier frequency in Hz, such as 5.32e9, for files that record none."),
-]
-Rate = Annotated[
-    float | None,
-    typer.Option("--rate", help="Frames per second, for files with no clock. It replaces a file's own."),
-]
-Transmitter = Annotated[
-    str | None,
-    typer.Option(help="MAC address of the transmitter to use.", show_default="the commonest"),
-]
-ModelTransmitter = Annotated[
-    str | None,
-    typer.Option(help="MAC address of the transmitter to use.", show_default="the model's"),
-]
 Picks = Annotated[
     str | None,
     typer.Option("--pattern", help="Which files of a folder to take. {receiver} joins those of one trial."),
@@ -43,14 +27,6 @@ Sensitivity = Annotated[
         help="Higher misses fewer gestures, and takes more other motion for one.",
         show_default="the model's, at first 0.5",
     ),
-]
-AccessPoints = Annotated[
-    list[str] | None,
-    typer.Option("--access-point", help="UTHAMO's access points: a number, 1,2,3 or all.", show_default="5"),
-]
-Orientation = Annotated[
-    list[str] | None,
-    typer.Option(help="UTHAMO's orientation in degrees: a number, 0,90 or all.", show_default="180"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of everything random.")]

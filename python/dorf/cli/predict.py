@@ -9,14 +9,14 @@ import typer
 
 import dorf
 from dorf._util.terminal import as_text
-from dorf.cli._reading import with_reading_options
-from dorf.cli.options import Carrier, Files, Json, Model, ModelTransmitter, Picks, Rate, Sensitivity
+from dorf.cli._reading import READING_FOR_MODEL, with_options
+from dorf.cli.options import Files, Json, Model, Picks, Sensitivity
 from dorf.errors import DorfError
 
 Segment = Annotated[bool, typer.Option("--segment", help="Find each gesture in a long recording.")]
 
 
-@with_reading_options
+@with_options(READING_FOR_MODEL)
 def command(
     model: Model,
     files: Files,
@@ -24,9 +24,6 @@ def command(
     as_json: Json = False,
     sensitivity: Sensitivity = None,
     pattern: Picks = None,
-    rate: Rate = None,
-    carrier: Carrier = None,
-    transmitter: ModelTransmitter = None,
     **reading: Any,
 ) -> None:
     """Recognise the gesture in each file. A file that cannot be used is named, and the others still run."""
@@ -35,7 +32,7 @@ def command(
     recognizer, failed = dorf.Recognizer.load(model), False
     if sensitivity is not None:
         recognizer.sensitivity = sensitivity
-    trials = in_files(files, pattern, rate_hz=rate, carrier_hz=carrier, transmitter=transmitter, **reading)
+    trials = in_files(files, pattern, **reading)
     for name, found in _events(recognizer, trials) if segment else recognizer.recognize_each(trials):
         if isinstance(found, DorfError):
             print(as_text(f"error: {name}: {found}"), file=sys.stderr)

@@ -8,13 +8,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from dorf._util.terminal import as_text
+from dorf.cli._reading import RADIO, with_options
 from dorf.cli._streaming import Baud, Sources, Speed, StatusLine, replay_speed
-from dorf.cli.options import Carrier, Rate, Transmitter
 from dorf.errors import DorfError
 from dorf.live.receivers import Backlog, open_receivers
 from dorf.live.record import Clip, Collection, Recorder
@@ -42,6 +42,7 @@ _BACKGROUND_S = 60
 _MOST_FAILURES = 5
 
 
+@with_options(RADIO)
 def command(
     data: Folder,
     subject: Subject,
@@ -54,9 +55,7 @@ def command(
     baud: Baud = BAUD,
     speed: Speed = None,
     seed: Order = None,
-    carrier: Carrier = None,
-    rate: Rate = None,
-    transmitter: Transmitter = None,
+    **reading: Any,
 ) -> None:
     """Record a person's gestures in shuffled order. Run it again to resume; nothing is overwritten."""
     if math.isnan(seconds + countdown + (background or 0)):
@@ -81,15 +80,13 @@ def command(
         receivers = stack.enter_context(
             open_receivers(
                 tuple(source),
-                carrier_hz=carrier,
-                rate_hz=rate,
-                transmitter=transmitter,
                 baud=baud,
                 speed=replay_speed(speed, source, is_watched=line.shown),
                 backlog=backlog,
+                **reading,
             )
         )
-        recorder = Recorder(receivers, transmitter=transmitter, rate_hz=rate)
+        recorder = Recorder(receivers, transmitter=reading["transmitter"], rate_hz=reading["rate_hz"])
         collection.prepare()
         names = " and ".join(feed.source.name for feed in receivers.feeds)
         line.note(f"Listening to {names}")

@@ -11,8 +11,8 @@ from dorf._util.file_kinds import picture_kind
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.capture import Capture
-from dorf.cli._reading import with_reading_options
-from dorf.cli.options import Carrier, Output, Rate, Transmitter
+from dorf.cli._reading import READING, with_options
+from dorf.cli.options import Output
 from dorf.errors import DorfError
 
 File = Annotated[Path, typer.Argument(help="A capture file, in any supported format.")]
@@ -21,21 +21,18 @@ Start = Annotated[float | None, typer.Option(min=0, help="Leave out what comes b
 End = Annotated[float | None, typer.Option(min=0, help="Leave out what comes after this second.")]
 
 
-@with_reading_options
+@with_options(READING)
 def command(
     file: File,
     output: Output,
     link: Link = None,
     start: Start = None,
     end: End = None,
-    carrier: Carrier = None,
-    rate: Rate = None,
-    transmitter: Transmitter = None,
     **reading: Any,
 ) -> None:
     """Draw a capture and the motion in it, as PNG, PDF, SVG or JPEG. A GIF animates the field."""
     check_destination(output, picture_kind(output))
-    capture = dorf.read(file, carrier_hz=carrier, rate_hz=rate, transmitter=transmitter, **reading)
+    capture = dorf.read(file, **reading)
     title = as_text(file.name)
     if start is not None or end is not None:
         capture, title = _between(capture, start or 0, end), f"{title} from {start or 0:g} s"

@@ -8,15 +8,15 @@ import typer
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
-from dorf.cli._reading import with_reading_options
+from dorf.cli._reading import READING, with_options
 from dorf.cli._summary import summarise
-from dorf.cli.options import Carrier, Data, Output, Pattern, Rate, Seed, Sensitivity, Transmitter
+from dorf.cli.options import Data, Output, Pattern, Seed, Sensitivity
 from dorf.methods import DEFAULT, NAMES
 
 MethodName = Annotated[str, typer.Option(help=f"{', '.join(NAMES)}. Settings may follow, as in evaluate.")]
 
 
-@with_reading_options
+@with_options(READING)
 def command(
     data: Data,
     output: Output,
@@ -24,9 +24,6 @@ def command(
     method: MethodName = DEFAULT,
     sensitivity: Sensitivity = None,
     seed: Seed = 0,
-    rate: Rate = None,
-    carrier: Carrier = None,
-    transmitter: Transmitter = None,
     **reading: Any,
 ) -> None:
     """Train on all of a data set, save the model, and estimate how well it will work."""
@@ -34,15 +31,7 @@ def command(
     from dorf.recognizer import Recognizer
 
     check_destination(output, MODEL)
-    dataset = load_dataset(
-        data,
-        pattern,
-        allow_one_person=True,
-        rate_hz=rate,
-        carrier_hz=carrier,
-        transmitter=transmitter,
-        **reading,
-    )
+    dataset = load_dataset(data, pattern, allow_one_person=True, **reading)
     model = Recognizer(method, seed=seed)
     if sensitivity is not None:
         model.sensitivity = sensitivity

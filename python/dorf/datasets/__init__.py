@@ -1,6 +1,7 @@
 """Labelled recordings: from a folder, a manifest, UTHAMO's pickle or arrays."""
 
 from dorf.datasets.dataset import Dataset
+from dorf.datasets.export import export_motion
 from dorf.datasets.folder import DEFAULT_PATTERN
 from dorf.datasets.listing import files_by_recording
 from dorf.datasets.load import as_dataset, load_dataset, load_datasets
@@ -13,6 +14,7 @@ __all__ = [
     "Source",
     "Trial",
     "as_dataset",
+    "export_motion",
     "files_by_recording",
     "load_dataset",
     "load_datasets",

@@ -1,0 +1,117 @@
+"""The motion in many capture files, as the one npz file of ``dorf extract``."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from dorf._util.file_kinds import EXPORT
+from dorf._util.files import StrPath, check_destination
+from dorf._util.progress import progress_bar
+from dorf.capture import Capture
+from dorf.errors import DorfError
+from dorf.fast import WINDOW_S, Motion, Preset, check_clock, extract_dorf, timing_of
+from dorf.fast.export import write_export
+from dorf.fast.extract import SMOOTHING_S
+from dorf.reading import capture_files, read
+from dorf.reading.diagnosis import check_values
+
+
+def export_motion(
+    paths: StrPath | Iterable[StrPath],
+    output: StrPath,
+    *,
+    preset: Preset = "default",
+    projections: Literal["doppler", "change"] = "doppler",
+    grid: int = 8,
+    window_s: float = WINDOW_S,
+    rate_hz: float | None = None,
+    carrier_hz: float | None = None,
+    seed: int = 0,
+    with_field: bool = True,
+    on_skip: Callable[[str], object] = warnings.warn,
+    progress: bool = False,
+    **read_options: Any,
+) -> set[str]:
+    """Write what ``extract_dorf`` finds in capture files and folders, and give the units of its velocities.
+
+    A file that is named must be usable. One in a folder is left out if it is not, and ``on_skip`` is told
+    why. ``rate_hz`` is also the rate of files without a usable clock. Other keywords go to ``dorf.read``.
+
+    >>> dorf.datasets.export_motion("recordings", "motion.npz", with_field=False)
+    {'m/s'}
+    """
+    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    target = Path(output)
+    if any(_is_same(target, path) for path in given):
+        raise DorfError(f"the output {target} is also an input; choose another name")
+    check_destination(target, EXPORT)
+    settings: dict[str, Any] = {
+        "preset": preset,
+        "projections": projections,
+        "grid": grid,
+        "window_s": window_s,
+        "smoothing_s": SMOOTHING_S,
+        "rate_hz": rate_hz,
+        "carrier_hz": carrier_hz,
+        "seed": seed,
+    }
+
+    def is_usable(path: Path) -> bool:
+        try:
+            capture = _read(path, rate_hz, read_options)
+            with _named(path):
+                check_clock(capture, window_s=window_s)
+                check_values(capture)
+        except (DorfError, OSError) as error:
+            on_skip(f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error))
+            return False
+        return True
+
+    files = [
+        file
+        for path in given
+        for file in capture_files([path])
+        if not path.is_dir() or (not _is_same(target, file) and is_usable(file))
+    ]
+    if not files:
+        raise DorfError("none of the files can be used")
+    units: set[str] = set()
+
+    def motions() -> Iterator[Motion]:
+        with progress_bar("Extracting", len(files), shown=progress and len(files) > 1) as advance:
+            for file in files:
+                capture = _read(file, rate_hz, read_options)
+                with _named(file):
+                    motion: Motion = extract_dorf(capture, **settings)
+                    check_values(capture)
+                del capture  # It would stay in memory while the field is written and the next one read.
+                units.add(motion.radial_units)
+                yield motion
+                advance(1)
+
+    write_export(target, files, motions(), settings | read_options, with_field=with_field)
+    return units
+
+
+def _read(path: Path, rate_hz: float | None, options: dict[str, Any]) -> Capture:
+    """The capture on its own clock, unless that is missing or useless and there is a rate to replace it."""
+    capture = read(path, **options)
+    with suppress(DorfError):
+        if rate_hz is None or timing_of(capture) is not None:
+            return capture
+    return read(path, rate_hz=rate_hz, **options)
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)
+
+
+@contextmanager
+def _named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DorfError as error:
+        raise DorfError(f"{path}: {error}") from None
