@@ -1,20 +1,17 @@
-"""What ``dorf live``, ``monitor`` and ``record`` share: their options and a status line."""
+"""What ``dorf live``, ``monitor`` and ``record`` share: their options, and listening to sources."""
 
-import re
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Annotated, Self
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Annotated, Any, TypeVar
 
 import typer
-from rich.console import Console
-from rich.live import Live
-from rich.text import Text
 
 from dorf import live
+from dorf.cli._status import StatusLine
 from dorf.live.receivers import check_distinct
 from dorf.live.sources import Source, is_file
+
+T = TypeVar("T")
 
 Sources = Annotated[
     list[str],
@@ -42,9 +39,6 @@ Speed = Annotated[
     ),
 ]
 
-_REDRAW_S = 0.08
-_METER_DB = 30
-
 
 def replay_speed(speed: float | None, sources: list[str], *, is_watched: bool) -> float | None:
     """The ``speed`` for a feed. Only files are held back."""
@@ -52,85 +46,58 @@ def replay_speed(speed: float | None, sources: list[str], *, is_watched: bool) -
     return wanted if wanted and all(map(is_file, sources)) else None
 
 
-def opened(sources: list[str], baud: int, stack: ExitStack) -> tuple[Source | str, ...]:
-    """The sources, with all but files open, so that what arrives while a model loads is kept."""
-    check_distinct(sources)
-    return tuple(
-        each if is_file(each) else stack.enter_context(live.open_source(each, baud=baud)) for each in sources
-    )
+class Listener:
+    """The sources, the status line and the broker of ``live`` or ``monitor``, which ``stack`` closes."""
 
-
-@contextmanager
-def listening(sources: tuple[Source | str, ...], line: "StatusLine") -> Iterator[None]:
-    """Says when it starts and why it stops."""
-    if names := [each.name for each in sources if isinstance(each, Source)]:
-        line.note(f"Listening to {' and '.join(names)}")
-    try:
-        yield
-    except BrokenPipeError:
-        line.note("Stopped: the output was closed.")
-        raise
-    except KeyboardInterrupt:
-        line.note("Stopped by Ctrl-C.")
-        raise
-
-
-def meter(status: live.Status) -> list[str | tuple[str, str]]:
-    """The time, the packet rate and the motion, for ``StatusLine.show``."""
-    filled = min(round(status.level_db), _METER_DB)
-    return [
-        f"{status.time:8.1f} s {status.rate_hz:5.0f} frames/s  ",
-        ("█" * filled, "green" if status.moving else "blue"),
-        ("·" * (_METER_DB - filled), "dim"),
-        f" {status.level_db:2.0f} dB  ",
-        "waiting" if not status.rate_hz else "moving " if status.moving else "still  ",
-    ]
-
-
-class StatusLine:
-    """A line on standard error that is redrawn in place. Outside a terminal there are only the notes."""
-
-    def __init__(self, *, shown: bool = True) -> None:
-        console = Console(stderr=True)
-        self.shown = shown and console.is_terminal and not console.is_dumb_terminal
-        self._live = Live(
-            console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+    def __init__(
+        self,
+        stack: ExitStack,
+        sources: list[str],
+        *,
+        as_json: bool,
+        mqtt: str | None,
+        baud: int,
+        speed: float | None,
+    ) -> None:
+        self._stack, self._mqtt = stack, mqtt
+        self._publisher: live.Publisher | None = None
+        self.line = stack.enter_context(StatusLine(shown=not as_json))
+        check_distinct(sources)
+        self.sources = tuple(
+            each if is_file(each) else stack.enter_context(live.open_source(each, baud=baud))
+            for each in sources
         )
-        self._drawn = 0.0
-        self._noted: dict[str, str] = {}
+        """All but files are open already, so that what arrives while a model loads is kept."""
+        self.options: dict[str, Any] = {
+            "speed": replay_speed(speed, sources, is_watched=self.line.shown),
+            "backlog": "skip unless all" if mqtt else "use",
+        }
+        """For ``watch`` or ``monitor``."""
 
-    def __enter__(self) -> Self:
-        if self.shown:
-            self._live.start()
-        return self
+    def start(self, items: Generator[T, None, None], labels: Iterable[object] = ()) -> Iterator[T]:
+        """Announce ``labels`` to the broker, and give ``items`` for as long as the stack is open."""
+        if self._mqtt:
+            self._publisher = self._stack.enter_context(live.Publisher(self._mqtt, labels))
+        self._stack.enter_context(self._start_and_stop_notes())
+        return self._stack.enter_context(closing(items))
 
-    def __exit__(self, *_: object) -> None:
-        self._live.stop()
+    def pass_on(self, item: live.Event | live.Status) -> None:
+        """Publish ``item``, and note any trouble with the source or the broker."""
+        if isinstance(item, live.Status):
+            self.line.report(item.problem)
+        if self._publisher:
+            self._publisher.send(item)
+            self.line.report(self._publisher.problem, "the broker")
 
-    def show(self, *parts: str | tuple[str, str]) -> None:
-        """Draw plain pieces of text and ``(text, style)`` pairs."""
-        if self.shown and time.monotonic() - self._drawn > _REDRAW_S:
-            self._live.update(Text.assemble(*parts, no_wrap=True, overflow="ellipsis"), refresh=True)
-            self._drawn = time.monotonic()
-
-    def clear(self) -> None:
-        """Make room for a line that stays."""
-        if self.shown:
-            self._live.update(Text(), refresh=True)
-            self._drawn = 0.0
-
-    def note(self, text: str) -> None:
-        self.clear()
-        print(text, file=sys.stderr, flush=True)
-
-    def note_once(self, text: str, of: str) -> None:
-        """Note ``text``, unless it differs only in its figures from the last note ``of`` that subject."""
-        wording = re.sub(r"[\d,.]+", "", text)
-        if wording != self._noted.get(of):
-            self.note(text)
-        self._noted[of] = wording
-
-    def report(self, problem: str | None, of: str = "the source") -> None:
-        """Note a problem when it begins and when it is over."""
-        if problem or of in self._noted:
-            self.note_once(f"note: {problem or f'{of} works now'}", of)
+    @contextmanager
+    def _start_and_stop_notes(self) -> Iterator[None]:
+        if names := [each.name for each in self.sources if isinstance(each, Source)]:
+            self.line.note(f"Listening to {' and '.join(names)}")
+        try:
+            yield
+        except BrokenPipeError:
+            self.line.note("Stopped: the output was closed.")
+            raise
+        except KeyboardInterrupt:
+            self.line.note("Stopped by Ctrl-C.")
+            raise

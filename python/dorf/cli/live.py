@@ -1,7 +1,7 @@
 """``dorf live``: gestures in a continuous stream, as they are made."""
 
 import json
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -11,7 +11,8 @@ import typer
 import dorf
 from dorf import live
 from dorf.cli._reading import READING_FOR_MODEL, with_options
-from dorf.cli._streaming import Baud, Mqtt, Sources, Speed, StatusLine, listening, meter, opened, replay_speed
+from dorf.cli._status import meter
+from dorf.cli._streaming import Baud, Listener, Mqtt, Sources, Speed
 from dorf.cli.options import Json, Model, Sensitivity
 from dorf.live.sources import BAUD
 
@@ -46,35 +47,23 @@ def command(
 ) -> None:
     """Recognise gestures as they are made, until the source ends or Ctrl-C."""
     with ExitStack() as stack:
-        line = stack.enter_context(StatusLine(shown=not as_json))
-        sources = opened(source, baud, stack)
+        listener = Listener(stack, source, as_json=as_json, mqtt=mqtt, baud=baud, speed=speed)
         adaptation = live.Adaptation(model) if adapt else None
         recognizer = adaptation.model if adaptation else dorf.Recognizer.load(model)
         if sensitivity is not None:
             recognizer.sensitivity = sensitivity
-        publisher = stack.enter_context(live.Publisher(mqtt, recognizer.classes_)) if mqtt else None
-        items = live.watch(
-            adaptation or recognizer,
-            sources,
-            speed=replay_speed(speed, source, is_watched=line.shown),
-            backlog="skip unless all" if mqtt else "use",
-            **reading,
-            pause_s=pause,
-            longest_s=longest,
-        )
-        stack.enter_context(listening(sources, line))
+        options = {"pause_s": pause, "longest_s": longest, **listener.options, **reading}
+        watched = live.watch(adaptation or recognizer, listener.sources, **options)
+        items, line = listener.start(watched, recognizer.classes_), listener.line
         if adaptation:
             line.note(
                 f"Adapting: {adaptation.path} keeps what is learned ({recognizer.adapted_:,} gestures so far)"
             )
-        for item in stack.enter_context(closing(items)):
+        for item in items:
             if isinstance(item, live.Event):
                 item = replace(item, clock=item.clock or datetime.now(UTC))
                 line.clear()
                 print(json.dumps(item.to_dict()) if as_json else item, flush=True)
             else:
-                line.report(item.problem)
                 line.show(*meter(item))
-            if publisher:
-                publisher.send(item)
-                line.report(publisher.problem, "the broker")
+            listener.pass_on(item)

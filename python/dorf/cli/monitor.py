@@ -2,12 +2,13 @@
 
 import json
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any
 
 from dorf import live
 from dorf.cli._reading import READING, with_options
-from dorf.cli._streaming import Baud, Mqtt, Sources, Speed, StatusLine, listening, meter, opened, replay_speed
+from dorf.cli._status import StatusLine, meter
+from dorf.cli._streaming import Baud, Listener, Mqtt, Sources, Speed
 from dorf.cli.options import Json
 from dorf.live.sources import BAUD
 
@@ -27,24 +28,13 @@ def command(
 ) -> None:
     """Show packet rate, gaps, signal and motion, and say whether the radios are well placed."""
     with ExitStack() as stack:
-        line = stack.enter_context(StatusLine(shown=not as_json))
-        sources = opened(source, baud, stack)
-        publisher = stack.enter_context(live.Publisher(mqtt)) if mqtt else None
-        statuses = live.monitor(
-            sources,
-            speed=replay_speed(speed, source, is_watched=line.shown),
-            backlog="skip unless all" if mqtt else "use",
-            **reading,
-        )
-        placement, time_s, judge_at_s = live.Placement(), 0.0, _SETTLING_S
-        stack.enter_context(listening(sources, line))
+        listener = Listener(stack, source, as_json=as_json, mqtt=mqtt, baud=baud, speed=speed)
+        statuses = listener.start(live.monitor(listener.sources, **listener.options, **reading))
+        line, placement, time_s, judge_at_s = listener.line, live.Placement(), 0.0, _SETTLING_S
         try:
-            for status in stack.enter_context(closing(statuses)):
+            for status in statuses:
                 placement.add(status)
-                line.report(status.problem)
-                if publisher:
-                    publisher.send(status)
-                    line.report(publisher.problem, "the broker")
+                listener.pass_on(status)
                 if line.shown:
                     line.show(*meter(status), _signal(status))
                 elif status.time != time_s:

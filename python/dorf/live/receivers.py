@@ -20,6 +20,7 @@ from dorf.reading import Stream, is_streamable
 Sources = Openable | Capture | tuple[Openable | Capture, ...]
 """One source, or a tuple with one for each receiver."""
 Backlog = Literal["use", "skip", "skip unless all"]
+"""What becomes of the old frames that a pipe has in store. The last keeps them if no new ones follow."""
 
 _BREAK_S = 0.9
 _SLEW = 1e-3
