@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import tarfile
 import zipfile
 
@@ -104,3 +105,15 @@ def test_a_folder_gives_its_captures_in_natural_order(tmp_path):
     ]
     with pytest.raises(dorf.DorfError, match="none: the folder holds no capture"):
         capture_files([tmp_path / "none"])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need privileges")
+def test_a_folder_gives_the_captures_behind_its_links_as_a_data_set_does(tmp_path):
+    for name in ("data/ana/push/1", "elsewhere/push/1"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    data = tmp_path / "data"
+    (data / "ben").symlink_to(tmp_path / "elsewhere")
+    (data / "ana/push/loop").symlink_to(data)
+    (data / "ana/push/2").symlink_to(tmp_path / "gone")
+    assert capture_files([data]) == [data / "ana/push/1", data / "ben/push/1"]

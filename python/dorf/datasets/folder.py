@@ -1,16 +1,14 @@
 """Listing the captures in a folder."""
 
-import os
 import re
-from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from dorf.datasets.dataset import MAX_TRIALS
 from dorf.datasets.listing import Listed
 from dorf.datasets.pattern import Pattern
 from dorf.datasets.trial import Skipped
 from dorf.errors import DorfError
-from dorf.reading.folders import is_hidden, may_be_capture
+from dorf.reading.folders import walk_captures
 
 DEFAULT_PATTERN = "{subject}/{label}/*"
 
@@ -19,8 +17,14 @@ def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]
     """The files that match ``pattern``, and all others that could be captures."""
     compiled = Pattern(pattern)
     skipped: list[Skipped] = []
+
+    def skip(name: str, error: OSError | None) -> None:
+        skipped.append(
+            Skipped(name, str(error.strerror) if error else "it is a broken link, or no regular file")
+        )
+
     found = {}
-    for name, path in _walk(folder.resolve(), "", frozenset(), skipped):
+    for name, path in walk_captures(folder, skip):
         found[name] = path
         if len(found) > MAX_TRIALS:
             raise DorfError(f"{folder} holds more than {MAX_TRIALS:,} files, which is the limit")
@@ -48,7 +52,7 @@ def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]
 def one_person_pattern(folder: Path) -> str:
     """``{label}/*`` if the folder's captures lie in a folder for each label, and else the default pattern."""
     pattern = DEFAULT_PATTERN
-    for name, _ in _walk(folder.resolve(), "", frozenset(), []):
+    for name, _ in walk_captures(folder, lambda *_: None):
         if name.count("/") == 2:
             return DEFAULT_PATTERN
         if name.count("/") == 1:
@@ -62,24 +66,3 @@ def _example(name: str) -> str:
     if depth == 0:
         return "{subject}_{label}_{trial}" + "".join(re.findall(r"\.\w+(?:\.gz|\.zip)?$", name)[:1])
     return "{subject}/{label}_*' or '{label}/*" if depth == 1 else "*/" * (depth - 2) + DEFAULT_PATTERN
-
-
-def _walk(
-    folder: Path, prefix: str, above: frozenset[Path], skipped: list[Skipped]
-) -> Iterator[tuple[str, str]]:
-    """The name below the root and the full path of each file. Links are followed, but not in circles."""
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if is_hidden(entry.name):
-                continue
-            name = prefix + entry.name
-            try:
-                if entry.is_file():
-                    if may_be_capture(PurePath(entry.name)):
-                        yield name, entry.path
-                elif not entry.is_dir():
-                    skipped.append(Skipped(name, "it is a broken link, or no regular file"))
-                elif (inner := Path(entry.path).resolve()) not in above | {folder}:
-                    yield from _walk(inner, name + "/", above | {folder}, skipped)
-            except OSError as error:
-                skipped.append(Skipped(name, str(error.strerror)))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePath
 
 from dorf._util.files import StrPath
@@ -20,14 +20,9 @@ _LITTER = re.compile(r"__.*|~\$.*|.*~|Icon\r|.*:Zone\.Identifier", re.IGNORECASE
 """Files that systems and editors leave beside recordings."""
 
 
-def is_hidden(name: str) -> bool:
-    """Whether a file or folder is hidden, or belongs to the system."""
-    return _HIDDEN.fullmatch(name) is not None
-
-
 def may_be_capture(path: PurePath) -> bool:
     """False for what lies beside recordings: hidden files, backups, notes, pictures, code and models."""
-    is_litter = any(map(is_hidden, path.parts)) or _LITTER.fullmatch(path.name)
+    is_litter = any(map(_is_hidden, path.parts)) or _LITTER.fullmatch(path.name)
     return not (is_litter or path.suffix.lower() in _OTHER_SUFFIXES or path.stem.lower() in _OTHER_STEMS)
 
 
@@ -48,16 +43,45 @@ def capture_files(paths: Iterable[StrPath]) -> list[Path]:
     return files
 
 
-def _below(folder: Path) -> list[Path]:
-    def fail(error: OSError) -> None:
-        raise error
+def walk_captures(
+    folder: Path, on_fault: Callable[[str, OSError | None], object]
+) -> Iterator[tuple[str, str]]:
+    """The name below ``folder`` and the full path of each capture. Links are followed, but not in circles.
 
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not is_hidden(name)]
-        found += [
-            path
-            for name in names
-            if may_be_capture(PurePath(name)) and (path := Path(parent, name)).is_file()
-        ]
-    return sorted(found, key=lambda path: [natural(part) for part in path.parts])
+    ``on_fault`` gets the name of whatever cannot be opened, with the error, or with ``None`` if it is a
+    broken link or no regular file.
+    """
+
+    def walk(parent: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[str, str]]:
+        with os.scandir(parent) as entries:
+            for entry in entries:
+                if _is_hidden(entry.name):
+                    continue
+                name = prefix + entry.name
+                try:
+                    if entry.is_file():
+                        if may_be_capture(PurePath(entry.name)):
+                            yield name, entry.path
+                    elif not entry.is_dir():
+                        on_fault(name, None)
+                    elif (inner := Path(entry.path).resolve()) not in above:
+                        yield from walk(inner, name + "/", above | {inner})
+                except OSError as error:
+                    on_fault(name, error)
+
+    root = folder.resolve()
+    return walk(root, "", frozenset({root}))
+
+
+def _below(folder: Path) -> list[Path]:
+    def fail(name: str, error: OSError | None) -> None:
+        if error:
+            raise error
+
+    names = [name for name, _ in walk_captures(folder, fail)]
+    return [folder / name for name in sorted(names, key=lambda name: list(map(natural, name.split("/"))))]
+
+
+def _is_hidden(name: str) -> bool:
+    """Whether a file or folder is hidden, or belongs to the system."""
+    return _HIDDEN.fullmatch(name) is not None
