@@ -76,6 +76,13 @@ def test_the_overview_draws_what_the_radio_can_show(radio, has_phase, title):
     assert titles & {"3D velocity", "Radial velocity", "Amplitude by part of the band"} == {title}
 
 
+def test_the_overview_of_a_link_has_that_links_spectrogram(ax):
+    capture = simulate.gesture("push-pull", frames=300).capture
+    (panel,) = (each for each in plot.overview(capture, link=2).axes if "Doppler" in each.get_title())
+    alone = plot.spectrogram(capture, link=2, ax=ax)
+    np.testing.assert_array_equal(panel.images[0].get_array(), alone.images[0].get_array())
+
+
 def test_the_level_the_rate_and_the_still_channel_are_true():
     made, (level, rate, still) = simulate.stream(["push-pull"], links=1), plot.new_figure().subplots(3)
     capture = made.capture.take(np.abs(made.capture.times - 0.6) > 0.2)
@@ -141,6 +148,7 @@ def test_bad_input_is_named(approach, ax):
     for draw, cause in [
         (lambda: plot.amplitude(approach.csi, ax=ax), "takes a Capture"),
         (lambda: plot.spectrogram(approach, link=1, ax=ax), "link must be"),
+        (lambda: plot.spectrogram(approach, top_hz=0, ax=ax), "top_hz must be"),
         (lambda: plot.velocity(approach, ax=ax), "extract_dorf"),
         (lambda: plot.velocity(fast.extract_dorf(approach.csi[None]), ax=ax), "one trial"),
         (lambda: plot.sphere(motion, time=9, ax=ax), "time must be"),

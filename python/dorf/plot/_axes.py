@@ -66,6 +66,11 @@ def shown_rate(capture: Capture) -> float:
     return min(fast.frame_rate(capture) or fast.NOMINAL_RATE_HZ, _FASTEST_HZ)
 
 
+def resolves_delays(capture: Capture) -> bool:
+    """Whether echoes fall into delay bins of their own, which takes phase and more than 20 MHz."""
+    return capture.info.has_phase and capture.info.occupied_hz > 20e6
+
+
 def in_gaps(capture: Capture, times: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which of ``times``, counted from the first frame, lie in a gap. If all do, none counts."""
     timing = fast.timing_of(capture)

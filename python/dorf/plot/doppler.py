@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from dorf import fast
+from dorf._util.checks import check_positive
 from dorf.capture import Capture
 from dorf.plot._axes import (
     COLUMNS,
@@ -19,6 +20,7 @@ from dorf.plot._axes import (
     draw_lines,
     in_gaps,
     pooled,
+    resolves_delays,
     shown_rate,
 )
 
@@ -92,7 +94,9 @@ class Spectrum:
             whole = cls._with(capture, seconds, link, window_s or fast.WINDOW_S, rate_hz / 2)
             top_hz = fitted_top(whole.power, whole.frequencies) * (1 if timing else rate_hz)
             top_hz = max(top_hz, _LEAST_TOP_HZ)
-        fitting_s = max(min(_CYCLES / top_hz, _LONGEST_WINDOW_S, seconds / 3), fast.WINDOW_S)
+        fitting_s = max(
+            min(_CYCLES / check_positive(top_hz, "top_hz"), _LONGEST_WINDOW_S, seconds / 3), fast.WINDOW_S
+        )
         return cls._with(capture, seconds, link, fitting_s if window_s is None else window_s, top_hz)
 
     @classmethod
@@ -100,7 +104,7 @@ class Spectrum:
         cls, capture: Capture, seconds: float, link: int | None, window_s: float, top_hz: float
     ) -> "Spectrum":
         # A wide band keeps an echo apart from the static path, so one antenna shows its sign.
-        signed = True if capture.info.has_phase and capture.info.occupied_hz > 20e6 else None
+        signed = True if resolves_delays(capture) else None
         hop_s = min(seconds / COLUMNS, window_s / 3)
         found = fast.spectrogram(
             capture,

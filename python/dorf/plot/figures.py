@@ -15,7 +15,7 @@ from dorf._util.files import StrPath, check_destination, guarded_write
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.fast import NOMINAL_RATE_HZ
-from dorf.plot._axes import checked_link, link_of
+from dorf.plot._axes import checked_link, link_of, resolves_delays
 from dorf.plot.channel import Levels, frame_rate
 from dorf.plot.doppler import Spectrum
 from dorf.plot.motion import paint_field, projections, radial_velocity, sphere, trajectory, velocity
@@ -40,7 +40,7 @@ def new_figure(**options: Any) -> Figure:
 def overview(
     capture: Capture, *, link: int | None = None, title: str = "", figure: Figure | None = None
 ) -> Figure:
-    """Six panels, for ``link`` or the one with the most motion.
+    """Six panels of ``link``. By default that has the most motion, and the spectrogram is of all links.
 
     The field and the 3D velocity are drawn for a channel with phase that is wider than 20 MHz. A narrower one
     has too few delay bins for them, and gets the motion level, the still channel and the frame rate.
@@ -48,7 +48,7 @@ def overview(
     >>> dorf.plot.overview(dorf.simulate.gesture("push-pull").capture).savefig("push-pull.png")
     """
     checked_link(capture, link or 0)
-    levels, spectrum = Levels.of(capture), Spectrum.of(capture)
+    levels, spectrum = Levels.of(capture), Spectrum.of(capture, link)
     link = levels.liveliest_link() if link is None else link
     figure = new_figure(figsize=(15, 7)) if figure is None else figure
     cells = figure.add_gridspec(2, 3, width_ratios=(1, 1, 0.8))
@@ -58,7 +58,7 @@ def overview(
 
     levels.amplitude(cell(0, 0), link, relative=True)
     spectrum.spectrogram(cell(0, 1))
-    if capture.info.has_phase and capture.info.occupied_hz > 20e6:
+    if resolves_delays(capture):
         motion = fast.extract_dorf(capture)
         sphere(motion, link=link, ax=cell(0, 2, "3d"))
         projections(motion, link=link, ax=cell(1, 0))
@@ -91,7 +91,8 @@ def save_animation(motion: fast.Motion, path: StrPath, *, link: int | None = Non
     if Path(path).suffix.lower() != ".gif":
         raise DorfError(f"an animation's name must end in .gif; got {path}")
     check_destination(path, picture_kind(path))
-    link = _chosen(motion, link)
+    link_of(motion, link or 0)
+    link = _liveliest_link(motion) if link is None else link
     figure = Figure(figsize=(9, 3.4), dpi=90, layout="constrained")
     canvas = FigureCanvasAgg(figure)
     curves = velocity(motion, link=link, ax=figure.add_subplot(1, 2, 1))
@@ -132,13 +133,9 @@ def save_animation(motion: fast.Motion, path: StrPath, *, link: int | None = Non
         )
 
 
-def _chosen(motion: fast.Motion, link: int | None) -> int:
-    checked = link_of(motion, 0 if link is None else link)
-    return (
-        int((motion.energy * np.abs(np.nan_to_num(motion.radial_velocity, nan=1))).sum(-1).argmax())
-        if link is None
-        else checked
-    )
+def _liveliest_link(motion: fast.Motion) -> int:
+    speed = np.abs(np.nan_to_num(motion.radial_velocity, nan=1))  # Amplitudes have only the energy.
+    return int((motion.energy * speed).sum(-1).argmax())
 
 
 def _picture(canvas: FigureCanvasAgg) -> Image.Image:
