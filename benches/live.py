@@ -2,7 +2,8 @@
 
 python benches/live.py [delay] [load] [still] [day]
 
-`delay` and `load` run in real time, about 3 minutes. `day` needs mosquitto, and takes about 10 minutes.
+`delay` and `load` run in real time, about 3 minutes. `day` needs mosquitto, and takes about 10 minutes;
+the environment variable HOURS shortens it.
 """
 
 import os
@@ -65,10 +66,8 @@ def paced(route, path, truth, settle_s):
 
     with Running(transport, "live", path, "--json") as running:
         started = running.send(marked(), paced=True)
-        share, memory = (
-            (cpu_s(running.process) - marks[0]) / (timed[-1][0] - settle_s),
-            memory_mb(running.process),
-        )
+        share = (cpu_s(running.process) - marks[0]) / (timed[-1][0] - settle_s)
+        memory = memory_mb(running.process)
         running.finish(signal.SIGINT)
     lines = list(zip(running.events, running.heard_at, strict=True))
     delays_s = [

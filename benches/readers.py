@@ -3,7 +3,6 @@
 With DORF_TEST_DATA set, real recordings are timed too. Peak memory is measured on Linux only.
 """
 
-import argparse
 import os
 import sys
 import tempfile
@@ -17,8 +16,8 @@ import csiread
 import numpy as np
 
 import dorf
-from harness import best_times, machine, print_table
-from read_memory import peak_share
+from harness import print_table
+from reading import peak_share, speeds_beside, start
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import captures as made
@@ -76,18 +75,12 @@ def check_answers(case: Case, path: Path) -> None:
 
 
 def speeds(case: Case, path: Path) -> list[str]:
-    megabytes = path.stat().st_size / 1e6
-    ours, theirs = best_times(lambda: dorf.read(path), lambda: case.read_with_peer(path))
-    rates = (f"{megabytes / seconds:,.0f}" for seconds in (ours, theirs))
-    return [case.name, f"{megabytes:.3g}", *rates, f"{theirs / ours:.1f}x"]
+    rates = speeds_beside(lambda: case.read_with_peer(path), path)
+    return [case.name, f"{path.stat().st_size / 1e6:.3g}", *rates]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=200, help="size of the large files")
-    size = parser.parse_args().megabytes * 10**6
-    dorf.fast.set_threads(1)
-    print(machine())
+    size = start(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         path, all_cases = Path(folder, "capture"), list(cases())
 

@@ -7,10 +7,8 @@ Needs DORF_TEST_DATA. Each recording holds one action, and should give one event
 """
 
 import argparse
-import os
 from collections import Counter, defaultdict
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -18,20 +16,12 @@ import dorf
 from dorf import live
 from dorf.datasets import Dataset
 from harness import print_table
+from results import load
 
-PATTERNS = {
-    "gestures": "{subject}_{label}_{trial}.dat",
-    "wiar": "{subject}/csi_{label}_{trial}.dat",
-    "esp32": None,
-    "pi": None,
-}
+ACTION_SETS = ("gestures", "wiar", "esp32", "pi")
 NO_MOVEMENT = "nm"
 OWN_TRIALS = 5
 SETTLING_S = 2
-
-
-def load(name):
-    return dorf.load_dataset(Path(os.environ["DORF_TEST_DATA"]) / "data" / name, pattern=PATTERNS.get(name))
 
 
 def play(model, capture):
@@ -135,11 +125,11 @@ def presence():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=[*PATTERNS, "strange", "presence"])
+    parser.add_argument("sets", nargs="*", default=[*ACTION_SETS, "strange", "presence"])
     parser.add_argument("--method", default="dorf")
     parser.add_argument("--person", action="append", help="Hold out only these.")
     given = parser.parse_args()
-    if names := [name for name in given.sets if name in PATTERNS]:
+    if names := [name for name in given.sets if name in ACTION_SETS]:
         header = ["Set", "Files", "Uncut", "One right event", "Wrong", "Unknown", "Several", "None", "Delay"]
         rows = (actions(name, given.method, given.person) for name in names)
         print_table("Played as streams", header, rows)

@@ -4,7 +4,6 @@ Each has one thread. pandas is told the columns and the tones that dorf finds by
 set, real recordings are timed too. Peak memory is measured on Linux only.
 """
 
-import argparse
 import os
 import sys
 import tempfile
@@ -17,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 import dorf
-from harness import best_times, machine, print_table
-from read_memory import peak_share
+from harness import print_table
+from reading import peak_share, speeds_beside, start
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import captures as made
@@ -48,8 +47,8 @@ def listed(column: str, clock: str, separator: str) -> Peer:
     return read
 
 
-def columns(start: int, stop: int, convert: Callable[[np.ndarray], np.ndarray]) -> Peer:
-    return lambda path: convert(pd.read_csv(path).iloc[:, start:stop].to_numpy())
+def columns(first: int, stop: int, convert: Callable[[np.ndarray], np.ndarray]) -> Peer:
+    return lambda path: convert(pd.read_csv(path).iloc[:, first:stop].to_numpy())
 
 
 def polar(numbers: np.ndarray) -> np.ndarray:
@@ -101,21 +100,15 @@ def speeds(case: Case, path: Path, size: int) -> list[str]:
     case.repeat_into(path, size)
     # The clock of repeated rows steps back, and pandas would not drop a stray frame.
     capture = dorf.read(path, rate_hz=100)
-    tones, megabytes = capture.info.subcarriers, path.stat().st_size / 1e6
+    tones = capture.info.subcarriers
     if size == SMALL_BYTES:
         np.testing.assert_allclose(capture.csi, case.read_with_peer(path, tones), atol=1e-3)
     del capture
-    ours, theirs = best_times(lambda: dorf.read(path), lambda: case.read_with_peer(path, tones))
-    rates = (f"{megabytes / seconds:,.0f}" for seconds in (ours, theirs))
-    return [case.name, *rates, f"{theirs / ours:.1f}x"]
+    return [case.name, *speeds_beside(lambda: case.read_with_peer(path, tones), path)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=200, help="size of the large files")
-    size = parser.parse_args().megabytes * 10**6
-    dorf.fast.set_threads(1)
-    print(machine())
+    size = start(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         path, all_cases = Path(folder, "table.csv"), list(cases())
         header = ["Input", "dorf, MB/s", "pandas, MB/s", "Ratio"]
