@@ -19,9 +19,8 @@ def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]
     skipped: list[Skipped] = []
 
     def skip(name: str, error: OSError | None) -> None:
-        skipped.append(
-            Skipped(name, str(error.strerror) if error else "it is a broken link, or no regular file")
-        )
+        reason = str(error.strerror) if error else "it is a broken link, or no regular file"
+        skipped.append(Skipped(name, reason))
 
     found = {}
     for name, path in walk_captures(folder, skip):

@@ -7,6 +7,8 @@ from dorf.errors import DorfError
 from dorf.live.feed import STALE_S, Arrival, Feed
 
 _PACE_OVER_S = 1.0
+_REAL_TIME = (0.25, 2.0)
+"""The least and the most seconds of frames that a live source brings in a second."""
 _MOST_HELD_BYTES = 64 << 20
 
 
@@ -30,7 +32,8 @@ def without_backlog(feed: Feed, *, may_be_replay: bool) -> Iterator[Arrival]:
         if has_frames and feed.stalled and may_be_replay:
             break
         if now - checked > _PACE_OVER_S:
-            if 0.25 < (feed.time_s - checked_s) / (now - checked) < 2 and arrival.capture:
+            pace = (feed.time_s - checked_s) / (now - checked)
+            if _REAL_TIME[0] < pace < _REAL_TIME[1] and arrival.capture:
                 is_old = feed.time_s - (now - started) > STALE_S or not may_be_replay
                 held = [] if is_old else held
                 break

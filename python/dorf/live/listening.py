@@ -56,6 +56,11 @@ def watch(
     ``carrier_hz``, ``rate_hz`` and the like are those of ``dorf.read``, and ``speed`` replays at that
     multiple of real time. The model decides how much stillness ends an action, unless ``pause_s`` does.
     Motion is unknown if it outlasts ``longest_s``. ``adapt`` makes the model an ``Adaptation``.
+
+    >>> for item in dorf.live.watch("m.dorf", "wave.pcap"):
+    ...     if isinstance(item, dorf.live.Event):
+    ...         print(item.label)
+    push-pull
     """
     adaptation = model if isinstance(model, Adaptation) else Adaptation(model) if adapt else None
     model = adaptation.model if adaptation else model

@@ -63,9 +63,8 @@ class Placement:
         if (rate_hz := self._median("rate_hz") or 0) < _LEAST_RATE_HZ:
             faults.append(f"{rate_hz:.0f} frames a second are too few: send on a timer, 100 a second")
         lost_s = sum(status.gap_s for status in statuses if status.gap_s > _GAP_S)
-        if (
-            lost := lost_s / max(statuses[-1].time - statuses[0].time, lost_s, 1)
-        ) > _MOST_LOST and not faults:
+        lost = lost_s / max(statuses[-1].time - statuses[0].time, lost_s, 1)
+        if lost > _MOST_LOST and not faults:
             faults.append(f"{lost:.0%} of the time is lost in gaps: try a quieter channel")
         snr_db, rssi_dbm = self._median("snr_db"), self._median("rssi_dbm")
         if snr_db is not None and snr_db > _FROZEN_SNR_DB:

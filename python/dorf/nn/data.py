@@ -13,6 +13,7 @@ from dorf import fast
 from dorf._util.checks import check_int
 from dorf.capture import Recording
 from dorf.datasets import as_dataset
+from dorf.datasets.failures import named_error
 from dorf.errors import DorfError
 
 _PICTURE = {"columns": 64, "bins": 24, "top_hz": 25.0, "window_s": 0.5}
@@ -54,7 +55,7 @@ class _Trials(torch.utils.data.Dataset[tuple[Tensor, int]]):
         try:
             return torch.as_tensor(self._array(trial.load())), self.targets[index]
         except DorfError as error:
-            raise type(error)(f"{trial.name}: {error}") from None
+            raise named_error(trial, error) from None
 
     def _array(self, recording: Recording) -> NDArray[Any]:
         raise NotImplementedError
@@ -116,9 +117,8 @@ class FieldDataset(_Trials):
             axes = axes[np.arange(self._links) % len(axes)]
         if self._frames:
             image = torch.from_numpy(axes)[None]
-            axes = functional.interpolate(image, (3, self._frames), mode="bilinear", antialias=True)[
-                0
-            ].numpy()
+            stretched = functional.interpolate(image, (3, self._frames), mode="bilinear", antialias=True)
+            axes = stretched[0].numpy()
         velocity = axes.swapaxes(1, 2)
         return (
             self._transform(velocity) if self._transform else fast.project_sphere(velocity, grid=self._grid)

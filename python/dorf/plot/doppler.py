@@ -94,9 +94,8 @@ class Spectrum:
             whole = cls._with(capture, seconds, link, window_s or fast.WINDOW_S, rate_hz / 2)
             top_hz = fitted_top(whole.power, whole.frequencies) * (1 if timing else rate_hz)
             top_hz = max(top_hz, _LEAST_TOP_HZ)
-        fitting_s = max(
-            min(_CYCLES / check_positive(top_hz, "top_hz"), _LONGEST_WINDOW_S, seconds / 3), fast.WINDOW_S
-        )
+        cycles_s = _CYCLES / check_positive(top_hz, "top_hz")
+        fitting_s = max(min(cycles_s, _LONGEST_WINDOW_S, seconds / 3), fast.WINDOW_S)
         return cls._with(capture, seconds, link, fitting_s if window_s is None else window_s, top_hz)
 
     @classmethod

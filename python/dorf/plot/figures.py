@@ -87,7 +87,10 @@ def save_figure(figure: Figure, path: StrPath) -> None:
 
 
 def save_animation(motion: fast.Motion, path: StrPath, *, link: int | None = None) -> None:
-    """Write a GIF of the field beside the velocity. It plays in real time, or in 20 s if that is shorter."""
+    """Write a GIF of the field beside the velocity. It plays in real time, or in 20 s if that is shorter.
+
+    >>> dorf.plot.save_animation(dorf.fast.extract_dorf(dorf.read("wave.pcap")), "wave.gif")
+    """
     if Path(path).suffix.lower() != ".gif":
         raise DorfError(f"an animation's name must end in .gif; got {path}")
     check_destination(path, picture_kind(path))

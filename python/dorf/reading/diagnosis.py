@@ -98,16 +98,13 @@ def diagnose(capture: Capture) -> Diagnosis:
     faults += _value_faults(capture, distinct)
     notes += _value_notes(capture, distinct)
 
+    span_s = None if capture.times is None else float(np.ptp(capture.times))
     steps = np.zeros(0) if capture.times is None else np.diff(capture.times)
     rssi_dbm = np.zeros(0) if capture.rssi_dbm is None else capture.rssi_dbm[np.isfinite(capture.rssi_dbm)]
     return Diagnosis(
         frames=frames,
         distinct_frames=distinct,
-        duration_s=None
-        if capture.times is None
-        else timing.duration_s
-        if timing
-        else float(np.ptp(capture.times)),
+        duration_s=timing.duration_s if timing else span_s,
         rate_hz=timing.rate_hz if timing else None,
         gaps=len(timing.gaps) if timing else 0,
         gaps_s=timing.lost_s if timing else 0.0,

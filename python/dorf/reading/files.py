@@ -91,6 +91,9 @@ def read_frames(path: StrPath, *, iq_order: str | None = None, chip: str | None 
     """Read every frame of a capture file as it is stored, whatever its transmitter or shape.
 
     The options are those of :func:`read`.
+
+    >>> frame = dorf.read_frames("wave.pcap")[0]
+    >>> receivers, streams, tones = frame.csi.shape
     """
     with _opened(path, None) as content:
         if content.kind in packing.ARRAY_KINDS:

@@ -6,10 +6,8 @@ from dorf._core.captures import NEXMON_CHIPS
 from dorf._util.checks import check_int, one_of
 from dorf.errors import DorfError
 
-_IMAGINARY_FIRST = {"real-first": False, "imaginary-first": True}
 
-
-def chip_name(chip: str | None) -> str | None:
+def _chip_name(chip: str | None) -> str | None:
     if chip is None:
         return None
     name = "bcm" + str(chip).lower().removeprefix("bcm")
@@ -21,9 +19,7 @@ def chip_name(chip: str | None) -> str | None:
 def imaginary_first(iq_order: str | None) -> bool | None:
     if iq_order is None:
         return None
-    if not isinstance(iq_order, str) or iq_order not in _IMAGINARY_FIRST:
-        raise DorfError(f"iq_order must be {' or '.join(map(repr, _IMAGINARY_FIRST))}, got {iq_order!r}")
-    return _IMAGINARY_FIRST[iq_order]
+    return one_of(iq_order, "iq_order", ("real-first", "imaginary-first")) == "imaginary-first"
 
 
 def upper_first(tone_order: str | None) -> bool | None:
@@ -34,7 +30,7 @@ def known(
     chip: str | None, iq_order: str | None, tone_order: str | None, rate_hz: float | None
 ) -> tuple[str | None, bool | None, bool | None, float | None]:
     """What the caller knows better than the capture."""
-    return chip_name(chip), imaginary_first(iq_order), upper_first(tone_order), rate_hz
+    return _chip_name(chip), imaginary_first(iq_order), upper_first(tone_order), rate_hz
 
 
 def open_doubts(doubts: tuple[str, ...], **given: object) -> tuple[str, ...]:

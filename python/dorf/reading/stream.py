@@ -21,6 +21,10 @@ class Stream:
     ``info`` object for as long as it does; it turns to another only when that has clearly taken over for two
     seconds. Times count from the first frame and never run backwards: a late frame is left out, and when the
     source's clock restarts they go on after a gap of one second. The options are those of :func:`dorf.read`.
+
+    >>> stream = dorf.reading.Stream()
+    >>> with open("wave.pcap", "rb") as file:
+    ...     captures = [stream.feed(file.read()), *iter(stream.flush, None)]
     """
 
     offsets: NDArray[np.int64]

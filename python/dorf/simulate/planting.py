@@ -46,6 +46,9 @@ def planted(
 
     One path moves in each of ``bins``, with about ``strength`` times the static path's amplitude. Further
     keywords are those of ``Radio``; the band is 80 MHz at 5.775 GHz unless they say otherwise.
+
+    >>> planted().projections.shape
+    (1, 500, 12)
     """
     receiver = Radio(**{"subcarriers": 242, "carrier_hz": 5.775e9, **radio})
     rng = np.random.default_rng(seed)

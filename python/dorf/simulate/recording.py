@@ -71,6 +71,10 @@ def observe(
     """Record a reflector of radar cross-section ``area_m2`` that follows ``hand``.
 
     With a ``shoulder`` position, an arm halfway between the two reflects as well.
+
+    >>> walk = observe(Scene.office(), lambda t: np.c_[3 + 0 * t, 0.5 + t, 1 + 0 * t], duration_s=2)
+    >>> walk.radial_velocity.shape
+    (3, 200)
     """
     radio, rng = radio or Radio(), np.random.default_rng(seed)
     static = scene.static_paths(radio)

@@ -53,7 +53,7 @@ def figure(report: Findings, name: str | None, spectrograms: Callable[[], MeanSp
         )
     heights = [panel.height_in for panel in panels]
     with rc_context(_STYLE):
-        sheet = new_figure(figsize=(_WIDTH_IN, sum(heights)), layout="constrained")
+        sheet = new_figure(figsize=(_WIDTH_IN, sum(heights)))
         parts: Any = sheet.subfigures(len(panels), squeeze=False, height_ratios=heights)
         for panel, part in zip(panels, parts[:, 0], strict=True):
             panel.draw(part)

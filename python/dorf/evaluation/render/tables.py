@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from dorf.datasets.names import abbreviate
 from dorf.evaluation.results import CONTROLS, MOST_DROP, NOISE_DB, ONLY, SWAPPED, Control, Findings, Result
 
 _MOST_MISTAKES = 50
@@ -174,10 +173,6 @@ def _controls(report: Findings) -> Table:
     run = {key for each in report.methods.values() for key in each.controls}
     table = _by_method(report, "Controls (%)", "score", columns)
     return table._replace(legend=[text for key, text in legends.items() if key in run])
-
-
-def labels(report: Findings, most: int) -> str:
-    return f"Labels: {abbreviate(report.classes, most)}."
 
 
 def _percent(fraction: float | None) -> str:

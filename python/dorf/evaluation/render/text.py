@@ -1,6 +1,7 @@
 """Findings for a terminal. Names stay text: no control character of theirs gets through."""
 
 from dorf._util.terminal import as_text
+from dorf.datasets.names import abbreviate
 from dorf.evaluation.render import tables
 from dorf.evaluation.results import Findings
 
@@ -9,7 +10,8 @@ _MOST_SKIPPED = 10
 
 
 def to_text(report: Findings) -> str:
-    lines = [tables.headline(report), *tables.shortcut_warnings(report), tables.labels(report, _MOST_LABELS)]
+    labels = f"Labels: {abbreviate(report.classes, _MOST_LABELS)}."
+    lines = [tables.headline(report), *tables.shortcut_warnings(report), labels]
     *shown, by_label = tables.accuracies(report)
     for table in [*shown, by_label] if len(by_label.rows) <= _MOST_LABELS else shown:
         lines += ["", table.title, *_aligned([table.header, *table.rows]), *table.legend]

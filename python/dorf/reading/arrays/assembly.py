@@ -100,10 +100,8 @@ def _as_found(values: Values, clock: variables.Clock | None, choices: Choices) -
     if choices.axes is None:
         chosen, *rivals = interpretations(values, clock.frames if clock else None, choices.upper_first)
     else:
-        chosen, rivals = (
-            Interpretation.of(values, Axes.parse(choices.axes, values.shape), choices.upper_first),
-            [],
-        )
+        chosen = Interpretation.of(values, Axes.parse(choices.axes, values.shape), choices.upper_first)
+        rivals = []
     axes, found, frames = chosen.axes, chosen.found, values.shape[chosen.axes.time]
     # Another reading of the same tones would only take the links for time.
     rivals = [rival for rival in rivals if rival.axes.tones != axes.tones]

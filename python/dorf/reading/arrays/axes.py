@@ -13,6 +13,7 @@ from dorf.reading.arrays.variables import Values
 
 MOST_LINKS = 64
 _MOST_AXES = 6
+_COHERENCE_MARGIN = 0.3
 _NAMES = {
     "time": "time",
     "subcarrier": "subcarrier",
@@ -108,17 +109,15 @@ def interpretations(values: Values, frames: int | None, upper_first: bool | None
             errors.append(error)
     # A known count of tones may stand without smoothness, which `dorf info` then reports.
     found = [one for one in found if one.found.tones and (one.found.is_plausible or one.found.evidence)]
+    if not found and errors:
+        raise errors[0]
     if not found:
-        raise (
-            errors[0]
-            if errors
-            else DorfError(
-                f"{values} of shape {shape} is not CSI: no axis has nulls, a known count of tones, or "
-                f"values that change smoothly"
-            )
+        raise DorfError(
+            f"{values} of shape {shape} is not CSI: no axis has nulls, a known count of tones, or values "
+            f"that change smoothly"
         )
     best = max((one.found.is_plausible, one.found.evidence) for one in found)
     found = [one for one in found if (one.found.is_plausible, one.found.evidence) == best]
     # A frame's phase is random, so complex values are coherent along the tones only.
     most_coherent = max(one.found.coherence for one in found)
-    return [one for one in found if one.found.coherence > most_coherent - 0.3]
+    return [one for one in found if one.found.coherence > most_coherent - _COHERENCE_MARGIN]

@@ -20,6 +20,7 @@ _RATES = (
     "samplingfrequency",
     "packetrate",
     "fps",
+    "ratehz",
 )
 _CARRIERS = ("carrier", "carrierfrequency", "centerfreq", "centerfrequency", "centrefrequency", "fc")
 _DURATIONS_S = {"durationms": 1e-3, "durations": 1.0, "durationsec": 1.0, "durationseconds": 1.0}
@@ -97,20 +98,16 @@ def csi_name(variables: Variables, wanted: str | None) -> str:
                 f"{pickled[0]} holds pickled Python objects, which are never loaded; save plain numbers"
             )
         raise DorfError(f"it holds no matrix of complex CSI or amplitudes, only {_listed(variables)}")
-    if (
-        len(
-            rivals := [
-                name
-                for name in ranked
-                if rank(name)[:-1] == rank(ranked[0])[:-1]
-                and 2 * matrices[name].size >= matrices[ranked[0]].size
-            ]
-        )
-        > 1
-    ):
+    best = ranked[0]
+    rivals = [
+        name
+        for name in ranked
+        if rank(name)[:-1] == rank(best)[:-1] and 2 * matrices[name].size >= matrices[best].size
+    ]
+    if len(rivals) > 1:
         listed = _listed({name: variables[name] for name in rivals})
         raise DorfError(f"any of {listed} can be the CSI; choose one with variable= (--variable)")
-    return ranked[0]
+    return best
 
 
 def values(variables: Variables, name: str) -> Values:
@@ -187,7 +184,7 @@ def rate_hz(variables: Variables, frames: int) -> tuple[str, float] | None:
     if (rate := own_number(variables, "rate_hz")) is not None:
         return "rate_hz", rate
     numbers = list(_numbers(variables))
-    rates = [(name, number) for name, letters, number in numbers if letters in (*_RATES, "ratehz")]
+    rates = [(name, number) for name, letters, number in numbers if letters in _RATES]
     rates += [
         (name, frames / (number * _DURATIONS_S[letters]))
         for name, letters, number in numbers
