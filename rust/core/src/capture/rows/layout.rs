@@ -1,6 +1,9 @@
 //! The ways in which a row of values can hold links and tones, and whether its nulls bear one out.
 
+use crate::capture::error::Reason;
 use crate::capture::tones::{Order, Plan};
+
+pub const NULLS_MISPLACED: Reason = "lines whose nulls are out of place";
 
 /// Nulls have less than this share of the mean power. Those next to a used tone take some of its power.
 const QUIET: f32 = 0.1;

@@ -11,7 +11,7 @@ mod sample;
 mod smoothness;
 mod timing;
 
-pub(super) use layout::Layout;
+pub(super) use layout::{Layout, NULLS_MISPLACED};
 pub use names::{Name, Quantity};
 pub(super) use parts::is_twelve_bit;
 pub use parts::{Form, Parts};

@@ -3,32 +3,28 @@
 //! One sound row of a known tool settles it. Otherwise lines are held until there are enough to learn a table from.
 
 mod cells;
-mod columns;
-mod description;
 mod esp32;
-mod esp32_fields;
+mod lines;
 mod lists;
 mod scalars;
-mod schema;
 mod table;
-mod values;
 
 use std::collections::VecDeque;
 
 use crate::capture::error::Reason;
 use crate::capture::log::Log;
 use crate::capture::records::Scan;
-use crate::capture::rows::{FEWEST_NUMBERS, SAMPLE_ROWS};
+use crate::capture::rows::SAMPLE_ROWS;
 
 use esp32::Esp32;
-use table::Table;
+use lines::{has_many_numbers, line_length};
+use table::{NOT_CSI, Table};
 
 const LONGEST_LINE: usize = 1 << 20;
 const TOO_LONG: Reason = "lines longer than the limit of 1 MiB (a row must be one frame)";
 const MOST_HELD_BYTES: usize = 16 << 20;
-/// A row shows its numbers within this many bytes.
-const LONGEST_START: usize = 2048;
-/// A source that stalls after fewer rows is waited for, and fewer rows of an ESP32's tool are taken for damaged.
+/// A source that stalls before this many rows is waited for. Fewer rows with an ESP32's mark are a damaged log,
+/// not a table.
 const FEWEST_ROWS: usize = 8;
 /// The lines before the first row among which a header is looked for.
 const MOST_TITLES: usize = 8;
@@ -60,48 +56,6 @@ impl Held {
     /// Whether to decide now, when no more lines are coming for the time being.
     fn is_enough(&self, log: &Log) -> bool {
         self.rows >= if log.has_ended { 1 } else { FEWEST_ROWS }
-    }
-}
-
-/// Whether text starts with a line of many numbers, or `None` if it ends before that shows.
-fn has_many_numbers(text: &[u8]) -> Option<bool> {
-    let (mut count, mut before) = (0, b' ');
-    let mut is_in_list = false;
-    for &byte in text.iter().take(LONGEST_START) {
-        is_in_list = (is_in_list || (byte == b'[' && before != 0x1b)) && byte != b']';
-        let has_ended = if is_in_list { before == b'\n' && byte != b' ' } else { b"\r\n".contains(&byte) };
-        if has_ended || (byte < b' ' && !b"\t\r\n\x1b".contains(&byte)) {
-            return Some(false);
-        }
-        count += usize::from(byte.is_ascii_digit() && b" \t,;|[(\"-".contains(&before));
-        if count == FEWEST_NUMBERS {
-            return Some(true);
-        }
-        before = byte;
-    }
-    (text.len() >= LONGEST_START).then_some(false)
-}
-
-/// The length of the line that `bytes` start with, if it has ended. NumPy prints a long list over several lines,
-/// and indents all but the first.
-fn line_length(bytes: &[u8], at_end: bool) -> Option<usize> {
-    let count = |bracket, text| memchr::memchr_iter(bracket, text).count().cast_signed();
-    let (mut start, mut depth) = (0, 0);
-    loop {
-        let end = start + memchr::memchr2(b'\n', b'\r', &bytes[start..])?;
-        let after = end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 };
-        if bytes.get(after).is_none_or(|&next| next == b' ') {
-            depth += count(b'[', &bytes[start..end])
-                - count(b']', &bytes[start..end])
-                - count(0x1b, &bytes[start..end]);
-            if depth > 0 && after < bytes.len() {
-                start = after;
-                continue;
-            } else if depth > 0 && !at_end {
-                return None;
-            }
-        }
-        return Some(end + 1);
     }
 }
 
@@ -157,12 +111,15 @@ impl Text {
         (held.rows, held.failures) = (0, held.failures + 1);
         let texts = || lines.iter().map(|(_, line)| line.as_slice());
         let marked = texts().filter(|line| esp32::has_mark(line)).count();
-        let all: Vec<&[u8]> = held.titles.iter().map(Vec::as_slice).chain(texts()).collect();
         let is_reformatted = 2 * texts().filter(|line| esp32::is_reformatted(line)).count() > marked;
-        match Table::learn(&all, self.upper_first).and_then(|found| {
-            if needs_nulls && !found.0.has_nulls() { Err(values::NOT_CSI) } else { Ok(found) }
-        }) {
-            Ok((mut table, first_row)) if !is_reformatted && !(1..FEWEST_ROWS).contains(&marked) => {
+        if is_reformatted || (1..FEWEST_ROWS).contains(&marked) {
+            return texts().for_each(|line| esp32::count_unread(line, log));
+        }
+        let all: Vec<&[u8]> = held.titles.iter().map(Vec::as_slice).chain(texts()).collect();
+        let learned = Table::learn(&all, self.upper_first)
+            .and_then(|found| if needs_nulls && !found.0.has_nulls() { Err(NOT_CSI) } else { Ok(found) });
+        match learned {
+            Ok((mut table, first_row)) => {
                 // Titles and a header are no loss.
                 log.skipped.retain(|&reason, _| held.failures > 1 && reason != esp32::UNMARKED);
                 table.announce(log);
@@ -172,13 +129,12 @@ impl Text {
                 }
                 self.state = State::Table(Box::new(table));
             }
-            _ if marked > 0 => texts().for_each(|line| esp32::count_unread(line, log)),
+            Err(_) if marked > 0 => texts().for_each(|line| esp32::count_unread(line, log)),
             Err(reason) => {
                 log.is_table = true;
                 log.skipped.remove(esp32::UNMARKED);
                 lines.iter().for_each(|_| log.skip(reason));
             }
-            Ok(_) => {}
         }
     }
 }

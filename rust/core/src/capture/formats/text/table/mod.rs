@@ -1,27 +1,35 @@
 //! A table with a row for each frame, in whatever columns a script gave it.
 
+mod columns;
+mod description;
+mod grid;
+mod line_feeds;
+mod margins;
+mod named;
+mod values;
+
 use num_complex::Complex32;
 
 use super::cells::{self, Run};
-use super::columns::{self, Columns};
-use super::description::describe;
-use super::esp32_fields::NULLS_MISPLACED;
 use super::scalars::scalar;
-use super::schema::Grid;
-use super::values::{Notation, Values};
 use crate::capture::encoding::{Encoding, pack_integers};
 use crate::capture::error::Reason;
 use crate::capture::frame::{Frame, Junk, Links, Shape, Storage};
 use crate::capture::log::Log;
-use crate::capture::rows::{Clock, Evidence, Layout, Reading};
+use crate::capture::rows::{Clock, Evidence, Layout, NULLS_MISPLACED, Reading};
 use crate::capture::tones::{Order, Plan};
+use columns::Columns;
+use description::describe;
+use grid::Grid;
+use line_feeds::SHIFTED;
+use values::{Notation, Values};
 
+pub const NOT_CSI: Reason =
+    "rows that are no CSI: they have no nulls, and do not change smoothly from tone to tone";
 const BAD_CELLS: Reason = "lines without the table's columns";
 const OTHER_LENGTH: Reason = "lines with another count of numbers";
 const NOT_FINITE: Reason = "lines with NaN or infinity";
 const NO_TIME: Reason = "lines without a time";
-const SHIFTED: Reason =
-    "lines that are shifted, as the logger wrote each 10 as 13, 10 (a serial port in text mode)";
 /// Rows of other layouts than the sample's are taken in as they come, up to this many layouts.
 const MOST_READINGS: usize = 8;
 
@@ -30,6 +38,7 @@ pub struct Table {
     decimal: u8,
     width: usize,
     notation: Notation,
+    /// The cells to read the numbers from. A run counts as one.
     values: Vec<usize>,
     run: Option<Run>,
     columns: Columns,
@@ -38,6 +47,7 @@ pub struct Table {
     readings: Vec<(usize, Reading)>,
     /// Whether the nulls are near zero, and not junk, so that each row can be checked by them.
     has_quiet_nulls: bool,
+    /// Whether the logger wrote each 10 as 13, 10.
     has_line_feeds: bool,
     header: Vec<u8>,
     receivers: Vec<Vec<u8>>,
@@ -56,45 +66,14 @@ struct Scratch {
     integers: Vec<[i16; 2]>,
 }
 
-/// How many of the numbers are 10, and how many of those follow a 13.
-fn line_feeds(numbers: &[f32]) -> (usize, usize) {
-    let tens = || numbers.windows(2).filter(|pair| pair[1] == 10.0);
-    (tens().count(), tens().filter(|pair| pair[0] == 13.0).count())
-}
-
 impl Table {
     /// The table that `lines` start, and the place of its first row among them.
     pub fn learn(lines: &[&[u8]], upper_first: Option<bool>) -> Result<(Self, usize), Reason> {
         let bare: Vec<_> = lines.iter().map(|line| cells::bare(line)).collect();
         let mut grid = Grid::new(&bare.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
-        let mut values = Values::find(&grid, upper_first);
-        let mut numbers = Vec::new();
-        let feeds = |row: &Vec<&[u8]>| {
-            numbers.clear();
-            row.iter().for_each(|cell| _ = super::lists::read_list(cell, &mut numbers));
-            line_feeds(&numbers)
-        };
-        let has_tens = |line: &&[u8]| {
-            let is_gap = |byte: &&u8| b" ,;\t|\"".contains(byte);
-            memchr::memmem::find_iter(line, b"13").any(|at| {
-                let gap = line[at + 2..].iter().take_while(is_gap).count();
-                gap > 0 && line[at + 2 + gap..].starts_with(b"10")
-            })
-        };
-        let feeds: Vec<(usize, usize)> =
-            if lines.iter().any(has_tens) { grid.rows.iter().map(feeds).collect() } else { Vec::new() };
-        let (tens, fed) = feeds.iter().fold((0, 0), |sums, row| (sums.0 + row.0, sums.1 + row.1));
-        let has_line_feeds = fed >= 8 && 20 * fed >= 19 * tens;
-        if has_line_feeds {
-            let mut feeds = feeds.iter();
-            grid.rows.retain(|_| feeds.next().is_some_and(|row| row.1 == 0));
-            values = if grid.rows.is_empty() {
-                Err(SHIFTED)
-            } else {
-                Values::find(&grid, upper_first).map_err(|_| SHIFTED)
-            };
-        }
-        let Values { columns: value_columns, run, reading, sample } = values?;
+        let has_line_feeds = line_feeds::drop_shifted_rows(lines, &mut grid)?;
+        let Values { columns: value_columns, run, reading, sample } = Values::find(&grid, upper_first)
+            .map_err(|reason| if has_line_feeds { SHIFTED } else { reason })?;
 
         let mut is_value = vec![false; grid.kinds.len()];
         value_columns.iter().for_each(|&column| is_value[column] = true);
@@ -129,7 +108,7 @@ impl Table {
             doubts,
             scratch: Scratch::default(),
         };
-        Ok((table, grid.first_row))
+        Ok((table, grid.header.map_or(0, |header| header + 1)))
     }
 
     pub fn has_nulls(&self) -> bool {
@@ -230,7 +209,7 @@ impl Table {
 
     fn read_row(&mut self, line: &[u8], log: &mut Log) -> Result<(), Reason> {
         let cells = self.cells_and_numbers(line)?;
-        if self.has_line_feeds && line_feeds(&self.scratch.numbers).1 > 0 {
+        if self.has_line_feeds && line_feeds::is_shifted(&self.scratch.numbers) {
             return Err(SHIFTED);
         }
         let place = self.reading_of_row()?;

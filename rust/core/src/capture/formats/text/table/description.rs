@@ -1,7 +1,7 @@
 //! A table's reading in words.
 
 use super::columns::Columns;
-use super::schema::Grid;
+use super::grid::Grid;
 use crate::capture::rows::{Reading, Unit};
 
 /// How the table is read, and what could have been read otherwise.

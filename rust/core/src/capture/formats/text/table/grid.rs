@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::cells::{self, Kind};
-use super::esp32::{COLUMNS, SHORT_COLUMNS};
-use super::scalars::{decimal_mark, scalar};
 use crate::capture::error::Reason;
+use crate::capture::formats::text::cells::{self, Kind};
+use crate::capture::formats::text::esp32::columns::names_after_mac;
+use crate::capture::formats::text::lines::has_many_numbers;
+use crate::capture::formats::text::scalars::{decimal_mark, scalar};
 use crate::capture::frame::Mac;
 use crate::capture::rows::{FEWEST_NUMBERS, MOST_NUMBERS, Name};
 
@@ -32,9 +33,8 @@ pub struct Grid<'a> {
     pub names: Vec<Name>,
     /// The columns that one name in the header stands for, as `csi` does in `time,csi,label`.
     pub covered: Option<std::ops::Range<usize>>,
-    /// Places among the lines.
+    /// Its place among the lines.
     pub header: Option<usize>,
-    pub first_row: usize,
 }
 
 /// The commonest of `items`, and of those the first.
@@ -68,6 +68,10 @@ impl<'a> Line<'a> {
         let is_row = count >= FEWEST_NUMBERS && !text.starts_with(b"# ") && !counts_up(&cells, &kinds);
         Self { cells, kinds, is_complex: 2 * complex > count, is_row }
     }
+
+    fn names(&self) -> Vec<Name> {
+        self.cells.iter().map(|cell| Name::new(&String::from_utf8_lossy(cells::unquoted(cell)))).collect()
+    }
 }
 
 /// Whether the numbers of a line count up, as the names do that pandas gives to columns, or those of tones.
@@ -79,18 +83,39 @@ fn counts_up(cells: &[&[u8]], kinds: &[Kind]) -> bool {
     numbers.len() >= FEWEST_NUMBERS && steps + 3 >= numbers.len()
 }
 
+/// The place of the header among the `lines` above a table of `width` columns.
+fn header_among(lines: &[Line<'_>], width: usize) -> Option<usize> {
+    let can_be_header = |line: &Line<'_>| {
+        let is_damaged_row = line.cells.len() > 1 && line.cells.iter().any(|cell| cell.len() > LONGEST_NAME);
+        !line.is_row && !is_damaged_row && line.kinds.iter().any(|&kind| kind != Kind::Empty)
+    };
+    let above = || (0..lines.len()).rev().filter(|&place| can_be_header(&lines[place]));
+    let has_known_names = |&place: &usize| {
+        let names = lines[place].names();
+        names.len() > 1
+            && names
+                .iter()
+                .any(|name| name.words.len() <= 3 && (name.is_csi() || name.is_time() || name.is_rssi()))
+    };
+    let is_filled =
+        |&place: &usize| 2 * lines[place].kinds.iter().filter(|&&kind| kind == Kind::Empty).count() <= width;
+    // A row of units can lie under the names, and a title can have as many cells as they.
+    let as_wide = || above().filter(|&place| lines[place].cells.len() == width).filter(is_filled);
+    as_wide().find(has_known_names).or_else(|| as_wide().next()).or_else(|| above().find(has_known_names))
+}
+
+/// Whether a cell is a negative number written as (5) or 5-.
 fn is_accountants(cell: &[u8]) -> bool {
     matches!(cell, [b'(', number @ .., b')'] | [number @ .., b'-'] if scalar(number, b'.').is_some())
 }
 
 impl<'a> Grid<'a> {
-    /// `lines` are bare, and start with any titles and header.
+    /// `texts` are bare lines, and start with any titles and header.
     pub fn new(texts: &[&'a [u8]]) -> Result<Self, Reason> {
         if texts.iter().any(|text| text.starts_with(b"[{")) {
             return Err(JSON_ARRAY);
         }
-        let last_rows =
-            texts.iter().rev().copied().filter(|text| super::has_many_numbers(text) == Some(true));
+        let last_rows = texts.iter().rev().copied().filter(|text| has_many_numbers(text) == Some(true));
         let separator = cells::separator_of(&last_rows.take(7).collect::<Vec<_>>());
         let lines: Vec<Line<'_>> = texts.iter().map(|text| Line::new(text, separator)).collect();
         let width = commonest(lines.iter().filter(|line| line.is_row).map(|line| line.cells.len()))
@@ -120,37 +145,7 @@ impl<'a> Grid<'a> {
         let kinds: Vec<Kind> = (0..width).map(kind_of).collect();
 
         let first_usual = lines.iter().position(|line| is_usual(&line)).unwrap_or(0);
-        let names_of = |line: &Line<'_>| -> Vec<Name> {
-            line.cells
-                .iter()
-                .take(2 * MOST_NUMBERS)
-                .map(|cell| Name::new(&String::from_utf8_lossy(cells::unquoted(cell))))
-                .collect()
-        };
-        let can_be_header = |line: &Line<'_>| {
-            let is_damaged_row =
-                line.cells.len() > 1 && line.cells.iter().any(|cell| cell.len() > LONGEST_NAME);
-            !line.is_row && !is_damaged_row && line.kinds.iter().any(|&kind| kind != Kind::Empty)
-        };
-        let above = || (0..first_usual).rev().filter(|&place| can_be_header(&lines[place]));
-        let has_known_names = |&place: &usize| {
-            let names = names_of(&lines[place]);
-            names.len() > 1
-                && names
-                    .iter()
-                    .any(|name| name.words.len() <= 3 && (name.is_csi() || name.is_time() || name.is_rssi()))
-        };
-        let is_filled = |&place: &usize| {
-            2 * lines[place].kinds.iter().filter(|&&kind| kind == Kind::Empty).count() <= width
-        };
-        // A row of units can lie under the names, and a title can have as many cells as they.
-        let as_wide = || above().filter(|&place| lines[place].cells.len() == width).filter(is_filled);
-        let header = as_wide()
-            .find(has_known_names)
-            .or_else(|| as_wide().next())
-            .or_else(|| above().find(has_known_names));
-        let first_row = header.map_or(0, |header| header + 1);
-
+        let header = header_among(&lines[..first_usual], width);
         let mut grid = Self {
             separator,
             decimal: b'.',
@@ -161,11 +156,10 @@ impl<'a> Grid<'a> {
             names: vec![Name::default(); width],
             covered: None,
             header,
-            first_row,
         };
         grid.find_marks();
         match header {
-            Some(header) => grid.name_from(names_of(&lines[header])),
+            Some(header) => grid.name_from(lines[header].names()),
             None => grid.name_as_esp32(),
         }
         for (name, cell) in grid.names.iter_mut().zip(&grid.rows[0]) {
@@ -238,22 +232,8 @@ impl<'a> Grid<'a> {
         let first: Vec<&[u8]> = self.rows[0].iter().map(|cell| cells::content(cell)).collect();
         let Some(mac) = first.iter().position(|cell| Mac::parse(cell).is_some()) else { return };
         let number = |index: usize| scalar(first.get(mac + index)?, self.decimal);
-        let is_within =
-            |index, low: f64, high: f64| number(index).is_some_and(|number| (low..=high).contains(&number));
-        let columns: &[&str] = match self.kinds.get(mac + SHORT_COLUMNS.len()) {
-            _ if !is_within(1, -127.0, 0.0) || !is_within(2, 0.0, 31.0) => return,
-            Some(Kind::List(_)) if is_within(6, 1.0, 196.0) && is_within(11, 0.0, 1.0) => &SHORT_COLUMNS,
-            _ if is_within(3, 0.0, 3.0)
-                && is_within(5, 0.0, 1.0)
-                && is_within(14, 1.0, 196.0)
-                && is_within(15, 0.0, 2.0)
-                && is_within(19, 0.0, 255.0)
-                && is_within(17, 0.0, 1.0) =>
-            {
-                &COLUMNS
-            }
-            _ => return,
-        };
+        let is_list = |index: usize| matches!(self.kinds.get(mac + index), Some(Kind::List(_)));
+        let columns = names_after_mac(number, is_list).unwrap_or_default();
         self.names[mac..].iter_mut().zip(columns).for_each(|(name, text)| *name = Name::new(text));
     }
 }

@@ -1,67 +1,26 @@
 //! ESP32 logs: a line of text for each frame, from ESP32-CSI-Tool, esp-csi or esp-radar.
-//!
-//! Column names vary between the tools and positions do not, so the columns are counted from the MAC address.
+
+pub mod columns;
+mod fields;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use crate::capture::clock::WrappingClock;
 use crate::capture::error::Reason;
-use crate::capture::frame::{Frame, Junk, Mac};
+use crate::capture::frame::Frame;
 use crate::capture::log::{DAMAGED, Log};
-use crate::capture::tones::channel_khz;
 
 use super::cells::unquoted;
-use super::esp32_fields::{Columns, Fields, Radio};
 use super::lists::{self, BAD_LIST};
-use super::scalars;
+use columns::{BAD_COLUMNS, Columns, NO_INTEGER, has_column_names, has_word, reorders_columns};
+use fields::Fields;
 
 const MARK: &[u8] = b"CSI_DATA";
 const LONGEST_LINE: usize = 1 << 14;
-const BAD_COLUMNS: Reason = "lines with missing, reordered or damaged columns";
-const NO_INTEGER: Reason =
-    "lines with a column that is no plain integer (mind a spreadsheet's number format)";
 pub const UNMARKED: Reason = "lines without CSI_DATA and a separator before their columns";
-
-/// The columns from the MAC address on, on the chips before the C5 and C6, and on those. `first_word` comes last.
-pub const COLUMNS: [&str; 20] = [
-    "mac",
-    "rssi",
-    "rate",
-    "sig_mode",
-    "mcs",
-    "bandwidth",
-    "smoothing",
-    "not_sounding",
-    "aggregation",
-    "stbc",
-    "fec_coding",
-    "sgi",
-    "noise_floor",
-    "ampdu_cnt",
-    "channel",
-    "secondary_channel",
-    "local_timestamp",
-    "ant",
-    "sig_len",
-    "rx_state",
-];
-pub const SHORT_COLUMNS: [&str; 12] = [
-    "mac",
-    "rssi",
-    "rate",
-    "noise_floor",
-    "fft_gain",
-    "agc_gain",
-    "channel",
-    "local_timestamp",
-    "sig_len",
-    "rx_state",
-    "len",
-    "first_word",
-];
+/// Column names are looked for this far into a line.
 const LONGEST_HEADER: usize = 400;
-const MOST_CELLS: usize = 48;
 
 #[derive(Default)]
 pub struct Esp32 {
@@ -82,8 +41,8 @@ fn row_separator(text: &[u8]) -> Option<u8> {
 
 /// Where the first row in `line` starts, and its separator.
 fn find_row(line: &[u8]) -> Option<(usize, u8)> {
-    let marks = memchr::memchr_iter(b'_', line).filter_map(|underscore| underscore.checked_sub(3));
-    marks.into_iter().find_map(|at| Some((at, row_separator(&line[at..])?)))
+    let mut marks = memchr::memchr_iter(b'_', line).filter_map(|underscore| underscore.checked_sub(3));
+    marks.find_map(|at| Some((at, row_separator(&line[at..])?)))
 }
 
 /// For each row of a line: where it starts, what follows its mark, and its separator. A lost line end leaves
@@ -123,45 +82,14 @@ pub fn count_unread(line: &[u8], log: &mut Log) {
     Esp32::default().each_row(line, log, |_, _, log| log.skip(BAD_COLUMNS));
 }
 
-/// Whether `line` is a header that puts the columns elsewhere than the tools do.
-fn reorders_columns(line: &[u8]) -> bool {
-    let names: Vec<&[u8]> = line.split(|byte| b",;\t|".contains(byte)).map(unquoted).collect();
-    let place = |name: &str| names.iter().position(|other| other.eq_ignore_ascii_case(name.as_bytes()));
-    let Some(mac) = place("mac") else { return false };
-    let agrees = |columns: &[&str]| {
-        let mut needed = columns
-            .iter()
-            .enumerate()
-            .filter(|(_, name)| ["rssi", "channel", "local_timestamp"].contains(name));
-        needed.all(|(index, name)| place(name).is_none_or(|place| place == mac + index))
-    };
-    !agrees(&COLUMNS) && !agrees(&SHORT_COLUMNS)
-}
-
 /// Whether a line without a row is a header or holds nothing.
 fn is_furniture(line: &[u8]) -> bool {
     !line.iter().any(u8::is_ascii_alphanumeric) || has_column_names(line)
 }
 
-fn has_column_names(text: &[u8]) -> bool {
-    ["mac", "rssi", "noise_floor"].iter().all(|name| has_word(text, name.as_bytes()))
-}
-
-fn has_word(text: &[u8], word: &[u8]) -> bool {
-    text.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word))
-}
-
 /// Whether `text` is what is left of a row, and not something that a terminal or a spreadsheet puts before one.
 fn is_wreckage(text: &[u8]) -> bool {
     !text.is_empty() && (MARK.starts_with(text) || text.contains(&0) || str::from_utf8(text).is_err())
-}
-
-/// A whole number, also where a spreadsheet gave it zeros after the point.
-fn integer(cell: &[u8]) -> Option<i64> {
-    let (whole, fraction) =
-        cell.split_at(cell.iter().position(|byte| b".,".contains(byte)).unwrap_or(cell.len()));
-    let exact = fraction.len() <= 3 && fraction.iter().skip(1).all(|&digit| digit == b'0');
-    str::from_utf8(whole).ok().filter(|_| exact)?.parse().ok()
 }
 
 impl Esp32 {
@@ -200,9 +128,9 @@ impl Esp32 {
     /// Whether a last line without a line end was finished.
     fn is_whole(&mut self, line: &[u8]) -> bool {
         let Some((start, separator)) = find_row(line) else { return false };
-        // Base64 that was cut can look whole, but the lists that it carries have lengths that fit a layout.
+        // Base64 has no closing mark, so it counts as whole from the 52 tones of the shortest list on.
         self.read_numbers(&line[start..], separator).is_ok()
-            && (line.contains(&b']') || self.numbers.len() >= 104)
+            && (line.contains(&b']') || self.numbers.len() >= 2 * 52)
     }
 
     /// Hands each sound row of a line to `keep`, and counts the rest.
@@ -231,65 +159,12 @@ impl Esp32 {
 
     /// The frame in what follows the mark, and the dialect.
     fn row(&mut self, text: &[u8], separator: u8) -> Result<(Frame, &'static str), Reason> {
-        let head = self.read_numbers(text, separator)?;
-        let (mut cells, mut count) = ([&head[..0]; MOST_CELLS], 0);
-        for cell in head.split(|&byte| byte == separator).skip(1) {
-            *cells.get_mut(count).ok_or(BAD_COLUMNS)? = cell;
-            count += 1;
-        }
-        let cells = &cells[..count - usize::from(count > 0 && unquoted(cells[count - 1]).is_empty())];
-        let (place, transmitter) = cells
-            .iter()
-            .enumerate()
-            .find_map(|(place, cell)| Some((place, Mac::parse(unquoted(cell))?)))
-            .ok_or(BAD_COLUMNS)?;
-        let (before, columns) = cells.split_at(place);
-        let is_tool = before.len() == 1 && unquoted(before[0]).first().is_some_and(u8::is_ascii_alphabetic);
-        // Half of a quoted cell, such as "1,000", would move every column after it.
-        if columns.iter().any(|cell| cell.starts_with(b"\"") != cell.ends_with(b"\"")) {
-            return Err(NO_INTEGER);
-        }
-        let column = |index: usize| {
-            let cell = unquoted(columns[index]);
-            integer(cell)
-                .ok_or_else(|| if scalars::scalar(cell, b'.').is_some() { NO_INTEGER } else { BAD_COLUMNS })
-        };
-        let (dialect, radio, channel, clock) = match columns.len() {
-            12 if !is_tool => ("esp-csi-c5-c6", None, 6, 7),
-            count if count >= 22 + usize::from(is_tool) => {
-                let (width, stbc, secondary) = (column(5)?, column(9)?, column(15)?);
-                if !matches!((width, stbc, secondary), (0..=1, 0..=3, 0..=2)) {
-                    return Err(BAD_COLUMNS);
-                }
-                let dialect = match before.len() {
-                    _ if is_tool => "esp32-csi-tool",
-                    0 | 1 => "esp-csi",
-                    _ => "esp-radar",
-                };
-                (
-                    dialect,
-                    Some(Radio { side: [0, 1, -1][secondary as usize], wide: width == 1, stbc: stbc != 0 }),
-                    14,
-                    16,
-                )
-            }
-            _ => return Err(BAD_COLUMNS),
-        };
-        let primary_khz = u32::try_from(column(channel)?).ok().and_then(channel_khz).ok_or(BAD_COLUMNS)?;
-        let (rssi_dbm, microseconds) = (column(1)?, column(clock)?);
-        // ESP32-CSI-Tool does not print the flag, but its lists have the junk.
-        let junk = match if is_tool { 1 } else { column(columns.len() - 1)? } {
-            0 => Junk::None,
-            1 => Junk::FirstWord,
-            _ if radio.is_some() => Junk::FirstWord,
-            _ => return Err(BAD_COLUMNS),
-        };
-        let mut frame = self.fields.frame(&self.numbers, &Columns { primary_khz, radio, junk })?;
-        frame.transmitter = Some(transmitter);
-        frame.rssi_dbm = rssi_dbm as f32;
-        // The tools print the unsigned clock with %d, so it turns negative after 36 minutes.
-        frame.time = self.clock.seconds(microseconds as u32);
-        Ok((frame, dialect))
+        let columns = Columns::read(self.read_numbers(text, separator)?, separator)?;
+        let mut frame = self.fields.frame(&self.numbers, &columns)?;
+        frame.transmitter = Some(columns.transmitter);
+        frame.rssi_dbm = columns.rssi_dbm;
+        frame.time = self.clock.seconds(columns.microseconds);
+        Ok((frame, columns.dialect))
     }
 
     /// Reads the row's list, in brackets or in base64, and gives the text before it.

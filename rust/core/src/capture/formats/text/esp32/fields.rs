@@ -6,15 +6,15 @@ use num_complex::Complex32;
 
 use crate::capture::encoding::{Encoding, pack_integers};
 use crate::capture::error::Reason;
+use crate::capture::formats::text::lists::BAD_LIST;
 use crate::capture::frame::{Frame, Junk, LegacyField, Links, Misreading, Shape, Storage};
 use crate::capture::log::Log;
-use crate::capture::rows::{Layout, Parts, Seams, coherence, is_twelve_bit};
+use crate::capture::rows::{Layout, NULLS_MISPLACED, Parts, Seams, coherence, is_twelve_bit};
 use crate::capture::tones::{Order, Plan};
 
-use super::lists::BAD_LIST;
+use super::columns::{Columns, Radio};
 
 const NO_LAYOUT: Reason = "lines whose count of numbers fits no layout";
-pub const NULLS_MISPLACED: Reason = "lines whose nulls are out of place";
 const INCOHERENT: Reason = "lines whose numbers are like noise in every layout";
 /// Noise reaches this coherence in one row of 500, and the weakest channel exceeds it.
 const COHERENT: f32 = 0.35;
@@ -23,22 +23,6 @@ const LONGEST_FADE: usize = 4;
 
 /// The rows whose seams decide the order. A stream holds back as many before it gives its first frame.
 const SEAM_ROWS: usize = 12;
-
-/// What a row's columns say of its list.
-pub struct Columns {
-    pub primary_khz: u32,
-    pub radio: Option<Radio>,
-    pub junk: Junk,
-}
-
-/// The columns that name the layout on the chips before the C5 and C6.
-#[derive(Clone, Copy)]
-pub struct Radio {
-    /// Where the secondary channel lies: 1 above, -1 below, 0 if there is none.
-    pub side: i8,
-    pub wide: bool,
-    pub stbc: bool,
-}
 
 impl Radio {
     /// The layout of `count` values: an LLTF, then up to two HT-LTFs, which STBC makes two streams.
@@ -60,6 +44,7 @@ impl Radio {
 }
 
 impl Columns {
+    /// The layout that the columns name for `count` values.
     fn stated(&self, count: usize) -> Option<Layout> {
         self.radio?.layout(count)
     }

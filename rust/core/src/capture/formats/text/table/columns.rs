@@ -1,8 +1,8 @@
 //! The columns beside a table's values: its clock, and who sent and received each frame.
 
-use super::cells::Kind;
-use super::scalars::{scalar, time_of_day};
-use super::schema::{Grid, commonest};
+use super::grid::{Grid, commonest};
+use crate::capture::formats::text::cells::Kind;
+use crate::capture::formats::text::scalars::{scalar, time_of_day};
 use crate::capture::frame::Mac;
 use crate::capture::rows::{Name, Unit};
 use crate::capture::tones::channel_khz;
@@ -80,10 +80,7 @@ impl Columns {
                 "board", "esp",
             ];
             name.has(&KINDS)
-                && name.words.iter().all(|word| {
-                    KINDS.contains(&word.as_str())
-                        || ["id", "name", "mac", "ip", "idx", "index"].contains(&word.as_str())
-                })
+                && name.has_only(&[&KINDS[..], &["id", "name", "mac", "ip", "idx", "index"]].concat())
         };
         let receiver =
             others.iter().copied().filter(|&column| names_receiver(&grid.names[column])).find(|&column| {
