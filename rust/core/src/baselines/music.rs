@@ -9,7 +9,8 @@ use std::f32::consts::TAU;
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel};
+use crate::Complex32;
+use crate::support::simd::{ComplexLanes, Lanes, MAX_LANES, Simd, kernel};
 
 const WINDOW: usize = 32;
 const SNAPSHOTS: usize = 8;
@@ -53,13 +54,13 @@ kernel! {
         turns: &'a [(f32, f32); GRID],
         frequencies: &'a mut [f32],
     ) {
-        let zero = Complex::splat(simd, 0.0, 0.0);
+        let zero = ComplexLanes::splat(simd, Complex32::ZERO);
         let mut window = [[zero; SNAPSHOTS]; WINDOW];
         for (block, found) in frequencies.chunks_mut(Lanes::<S>::COUNT).enumerate() {
             for (sample, snapshots) in window.iter_mut().enumerate() {
                 for (tone, value) in snapshots.iter_mut().enumerate() {
                     let at = tone * stride + block * Lanes::<S>::COUNT + sample;
-                    *value = Complex { re: Lanes::load(simd, re, at), im: Lanes::load(simd, im, at) };
+                    *value = ComplexLanes { re: Lanes::load(simd, re, at), im: Lanes::load(simd, im, at) };
                 }
             }
             let mix = principal_vector(simd, &gram(simd, &window));
@@ -72,18 +73,18 @@ kernel! {
     }
 }
 
-type Vector<S> = [Complex<S>; SNAPSHOTS];
+type Vector<S> = [ComplexLanes<S>; SNAPSHOTS];
 
 #[inline(always)]
 fn gram<S: Simd>(simd: S, window: &[Vector<S>; WINDOW]) -> [Vector<S>; SNAPSHOTS] {
-    let mut gram = [[Complex::splat(simd, 0.0, 0.0); SNAPSHOTS]; SNAPSHOTS];
+    let mut gram = [[ComplexLanes::splat(simd, Complex32::ZERO); SNAPSHOTS]; SNAPSHOTS];
     for row in 0..SNAPSHOTS {
         for column in row..SNAPSHOTS {
-            let mut sum = Complex::splat(simd, 0.0, 0.0);
+            let mut sum = ComplexLanes::splat(simd, Complex32::ZERO);
             for snapshots in window {
-                sum = snapshots[row].conj().mul_add(snapshots[column], sum);
+                sum = snapshots[column].mul_add(conj(snapshots[row]), sum);
             }
-            (gram[column][row], gram[row][column]) = (sum.conj(), sum);
+            (gram[column][row], gram[row][column]) = (conj(sum), sum);
         }
     }
     gram
@@ -93,8 +94,8 @@ fn gram<S: Simd>(simd: S, window: &[Vector<S>; WINDOW]) -> [Vector<S>; SNAPSHOTS
 #[inline(always)]
 fn principal_vector<S: Simd>(simd: S, gram: &[Vector<S>; SNAPSHOTS]) -> Vector<S> {
     let (zero, settled) = (Lanes::splat(simd, 0.0), 1e-9);
-    let mut vector = [Complex::splat(simd, 0.0, 0.0); SNAPSHOTS];
-    vector[SNAPSHOTS / 2] = Complex::splat(simd, 1.0, 0.0);
+    let mut vector = [ComplexLanes::splat(simd, Complex32::ZERO); SNAPSHOTS];
+    vector[SNAPSHOTS / 2] = ComplexLanes::splat(simd, Complex32::ONE);
     let mut change = zero + 1.0;
     for _ in 0..MAX_POWER_STEPS {
         let (mut next, mut power) = (vector, zero);
@@ -107,8 +108,8 @@ fn principal_vector<S: Simd>(simd: S, gram: &[Vector<S>; SNAPSHOTS]) -> Vector<S
         for (value, next) in vector.iter_mut().zip(next) {
             let (re, im) =
                 ((next.re * shrink).if_else(moving, value.re), (next.im * shrink).if_else(moving, value.im));
-            change += Complex { re: re - value.re, im: im - value.im }.power();
-            *value = Complex { re, im };
+            change += ComplexLanes { re: re - value.re, im: im - value.im }.power();
+            *value = ComplexLanes { re, im };
         }
         if change.largest() <= settled {
             break;
@@ -119,18 +120,19 @@ fn principal_vector<S: Simd>(simd: S, gram: &[Vector<S>; SNAPSHOTS]) -> Vector<S
 
 /// The peak of the spectrum of `source`, in cycles per sample.
 #[inline(always)]
-fn peak<S: Simd>(simd: S, source: &[Complex<S>; WINDOW], turns: &[(f32, f32); GRID]) -> Lanes<S> {
+fn peak<S: Simd>(simd: S, source: &[ComplexLanes<S>; WINDOW], turns: &[(f32, f32); GRID]) -> Lanes<S> {
     let zero = Lanes::splat(simd, 0.0);
-    let (mut highest, mut angle, mut undo) = (zero - 1.0, zero, Complex::splat(simd, 1.0, 0.0));
+    let (mut highest, mut angle, mut undo) = (zero - 1.0, zero, ComplexLanes::splat(simd, Complex32::ONE));
     for step in 0..=GRID / 2 {
         // A frequency and its negative share these four sums.
-        let (mut even, mut odd) = (Complex::splat(simd, 0.0, 0.0), Complex::splat(simd, 0.0, 0.0));
+        let (mut even, mut odd) =
+            (ComplexLanes::splat(simd, Complex32::ZERO), ComplexLanes::splat(simd, Complex32::ZERO));
         for (sample, value) in source.iter().enumerate() {
             let (sin, cos) = turns[step * sample % GRID];
             (even, odd) = (value.scale_add(zero.like(cos), even), value.scale_add(zero.like(sin), odd));
         }
         for sign in [1.0, -1.0] {
-            let power = Complex { re: even.re + odd.im * sign, im: even.im - odd.re * sign }.power();
+            let power = ComplexLanes { re: even.re + odd.im * sign, im: even.im - odd.re * sign }.power();
             let (higher, (sin, cos)) = (power.above(highest), turns[step]);
             highest = power.max(highest);
             angle = zero.like(sign * TAU * step as f32 / GRID as f32).if_else(higher, angle);
@@ -141,24 +143,27 @@ fn peak<S: Simd>(simd: S, source: &[Complex<S>; WINDOW], turns: &[(f32, f32); GR
     for _ in 0..NEWTON_STEPS {
         let step = newton_step(simd, source, undo);
         let square = step * step;
-        let turn =
-            Complex { re: square * (square * (1.0 / 24.0) - 0.5) + 1.0, im: step * (square / 6.0 - 1.0) };
-        (angle, undo) = (angle + step, undo.mul_add(turn, Complex::splat(simd, 0.0, 0.0)));
+        let turn = ComplexLanes {
+            re: square * (square * (1.0 / 24.0) - 0.5) + 1.0,
+            im: step * (square / 6.0 - 1.0),
+        };
+        (angle, undo) = (angle + step, turn.mul_add(undo, ComplexLanes::splat(simd, Complex32::ZERO)));
     }
     angle / TAU
 }
 
 /// The step in angle towards the spectrum's peak, from the angle that `undo` turns back at each sample.
 #[inline(always)]
-fn newton_step<S: Simd>(simd: S, source: &[Complex<S>; WINDOW], undo: Complex<S>) -> Lanes<S> {
-    let zero = Complex::splat(simd, 0.0, 0.0);
-    let (mut phasor, mut sum, mut first, mut second) = (Complex::splat(simd, 1.0, 0.0), zero, zero, zero);
+fn newton_step<S: Simd>(simd: S, source: &[ComplexLanes<S>; WINDOW], undo: ComplexLanes<S>) -> Lanes<S> {
+    let zero = ComplexLanes::splat(simd, Complex32::ZERO);
+    let (mut phasor, mut sum, mut first, mut second) =
+        (ComplexLanes::splat(simd, Complex32::ONE), zero, zero, zero);
     for (sample, value) in source.iter().enumerate() {
-        let (term, offset) = (value.mul_add(phasor, zero), sample as f32 - (WINDOW / 2) as f32);
-        sum = Complex { re: sum.re + term.re, im: sum.im + term.im };
+        let (term, offset) = (phasor.mul_add(*value, zero), sample as f32 - (WINDOW / 2) as f32);
+        sum = sum + term;
         first = term.scale_add(term.re.like(offset), first);
         second = term.scale_add(term.re.like(offset * offset), second);
-        phasor = phasor.mul_add(undo, zero);
+        phasor = undo.mul_add(phasor, zero);
     }
     let slope = sum.re * first.im - sum.im * first.re;
     let bend = sum.re * second.re + sum.im * second.im - first.power();
@@ -167,47 +172,15 @@ fn newton_step<S: Simd>(simd: S, source: &[Complex<S>; WINDOW], undo: Complex<S>
 }
 
 #[inline(always)]
-fn dot<S: Simd>(simd: S, left: &Vector<S>, right: &Vector<S>) -> Complex<S> {
-    let mut sum = Complex::splat(simd, 0.0, 0.0);
+fn dot<S: Simd>(simd: S, left: &Vector<S>, right: &Vector<S>) -> ComplexLanes<S> {
+    let mut sum = ComplexLanes::splat(simd, Complex32::ZERO);
     for tone in 0..SNAPSHOTS {
-        sum = left[tone].mul_add(right[tone], sum);
+        sum = right[tone].mul_add(left[tone], sum);
     }
     sum
 }
 
-/// A complex number in each lane.
-#[derive(Clone, Copy)]
-struct Complex<S: Simd> {
-    re: Lanes<S>,
-    im: Lanes<S>,
-}
-
-impl<S: Simd> Complex<S> {
-    #[inline(always)]
-    fn splat(simd: S, re: f32, im: f32) -> Self {
-        Self { re: Lanes::splat(simd, re), im: Lanes::splat(simd, im) }
-    }
-
-    #[inline(always)]
-    fn conj(self) -> Self {
-        Self { re: self.re, im: -self.im }
-    }
-
-    #[inline(always)]
-    fn power(self) -> Lanes<S> {
-        self.re.mul_add(self.re, self.im * self.im)
-    }
-
-    #[inline(always)]
-    fn mul_add(self, factor: Self, addend: Self) -> Self {
-        Self {
-            re: self.im.mul_sub_from(factor.im, self.re.mul_add(factor.re, addend.re)),
-            im: self.im.mul_add(factor.re, self.re.mul_add(factor.im, addend.im)),
-        }
-    }
-
-    #[inline(always)]
-    fn scale_add(self, factor: Lanes<S>, addend: Self) -> Self {
-        Self { re: self.re.mul_add(factor, addend.re), im: self.im.mul_add(factor, addend.im) }
-    }
+#[inline(always)]
+fn conj<S: Simd>(value: ComplexLanes<S>) -> ComplexLanes<S> {
+    ComplexLanes { re: value.re, im: -value.im }
 }

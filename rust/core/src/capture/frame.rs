@@ -120,19 +120,27 @@ impl Shape {
 impl Frame {
     /// A frame with no time, transmitter or RSSI yet.
     pub fn new(shape: Shape, storage: Storage) -> Self {
-        let (transmitter, legacy_field) = (None, None);
         Self {
             time: 0.0,
-            transmitter,
+            transmitter: None,
             rssi_dbm: f32::NAN,
             shape,
             storage,
-            legacy_field,
+            legacy_field: None,
             misreading: None,
             blank: false,
             offset: 0,
             position: 0,
         }
+    }
+
+    pub(super) fn is_from_table(&self) -> bool {
+        self.storage.junk == Junk::Zeros
+    }
+
+    /// Of the other formats only Nexmon can lack a chip, and it says which blocks are occupied.
+    pub(super) fn is_from_esp32(&self) -> bool {
+        self.shape.chip.is_none() && self.shape.occupied.is_none() && !self.is_from_table()
     }
 
     /// Every stored tone, ascending.

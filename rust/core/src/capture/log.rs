@@ -32,8 +32,9 @@ pub struct Log {
     pub container: Option<&'static str>,
     /// The latest file header: what must come before a record for it to be read.
     pub header: Vec<u8>,
-    /// Whether text turned out to be a table, and if so whether it has a clock.
+    /// Whether text turned out to be a table, not an ESP32's log.
     pub(super) is_table: bool,
+    /// Only a table can lack one.
     pub has_clock: bool,
     /// With fewer rows than this, a table more likely has a row for each subcarrier.
     pub(super) fewest_frames: usize,

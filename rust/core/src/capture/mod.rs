@@ -1,11 +1,10 @@
 //! Reading CSI captures.
 //!
 //! A [`Parser`] detects the format and turns bytes into a [`Log`] of [`Frame`]s, whose values stay packed.
-//! [`select`] picks one transmitter and shape, [`usable`] finds the links and tones that hold the channel, and
-//! [`unpack`] writes them into an array. A [`Stream`] does the same, piece by piece, for a live source.
+//! [`select()`] picks one transmitter and shape, [`usable()`] finds the links and tones that hold the channel, and
+//! [`unpack()`] writes them into an array. A [`Stream`] does the same, piece by piece, for a live source.
 
 mod bytes;
-mod clock;
 mod encoding;
 mod error;
 mod formats;
@@ -22,15 +21,16 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod tones;
+mod unpack;
 mod usable;
-mod values;
+mod wrapping_clock;
 
-pub use error::{Error, MAX_FRAMES, Tally};
+pub use error::{Error, Tally};
 pub use formats::Format;
 pub use frame::{Chip, Frame, Link, Links, Mac, Misreading, Shape};
 pub use log::{Log, Overrides};
 pub use parser::Parser;
 pub use select::{Choice, Group, Selection, groups, select, transmitters};
 pub use stream::{Batch, Stream};
+pub use unpack::{View, unpack};
 pub use usable::{misreading, usable};
-pub use values::{View, unpack};

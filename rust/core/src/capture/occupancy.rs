@@ -48,8 +48,10 @@ fn narrowest(blocks: usize, values: &[u8], parts: impl Fn(u32) -> (f32, f32)) ->
 
     let is_smooth = |block: usize| {
         let correlation = |words: &[u8]| {
-            let value = |tone: usize| parts(u32_at(words, 4 * tone));
-            let value = |tone: usize| Complex32::new(value(tone).0, value(tone).1);
+            let value = |tone: usize| {
+                let (first, second) = parts(u32_at(words, 4 * tone));
+                Complex32::new(first, second)
+            };
             (1..RUN).map(|tone| value(tone) * value(tone - 1).conj()).sum::<Complex32>().norm()
         };
         let runs = links().flat_map(|link| RUNS.map(|run| &link[start(block, run)..]));

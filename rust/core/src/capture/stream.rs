@@ -9,8 +9,8 @@ use super::log::{Log, Overrides};
 use super::parser::Parser;
 use super::running_clock::{RunningClock, Verdict};
 use super::select::{Choice, Group, STRAY_TIME, groups};
+use super::unpack::View;
 use super::usable::usable;
-use super::values::View;
 
 /// The first choice of a group waits for this many frames and seconds, or for `MOST_HELD` frames.
 const WARM_UP: (usize, f64) = (12, 0.25);

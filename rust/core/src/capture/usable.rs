@@ -8,11 +8,11 @@ use std::cmp::min_by_key;
 use ndarray::Array3;
 use num_complex::Complex32;
 
-use super::frame::{Blocks, Frame, Junk, Link, Misreading};
+use super::frame::{Blocks, Frame, Link, Misreading};
 use super::log::Log;
 use super::occupancy::BLOCK_TONES;
 use super::tones::Plan;
-use super::values::{View, unpack};
+use super::unpack::{View, unpack};
 
 /// The view of `frames`, one group and not empty, that leaves out nulls, junk and copies.
 pub fn usable(log: &Log, frames: &[&Frame]) -> View {
@@ -30,9 +30,9 @@ pub fn usable(log: &Log, frames: &[&Frame]) -> View {
             view.tones.retain(|tone| !junk.contains(tone));
         }
     }
-    let is_table = frames[0].storage.junk == Junk::Zeros;
-    // Only ESP32 frames name no chip and fill their band. In a few of them, zeros can be a fade.
-    if is_table || (shape.chip.is_none() && shape.occupied.is_none() && frames.len() >= 8) {
+    let is_table = frames[0].is_from_table();
+    // In only a few frames of an ESP32, zeros can be a fade.
+    if is_table || (frames[0].is_from_esp32() && frames.len() >= 8) {
         Sample::of(log, frames).drop_zeros(&mut view, is_table);
     }
     view
@@ -41,10 +41,8 @@ pub fn usable(log: &Log, frames: &[&Frame]) -> View {
 /// What release 0.1.0 read wrongly in `frames`, whose usable view is `view`.
 pub fn misreading(frames: &[&Frame], view: &View) -> Option<Misreading> {
     let middle = frames[frames.len() / 2];
-    let is_esp32 =
-        middle.shape.chip.is_none() && middle.shape.occupied.is_none() && middle.storage.junk != Junk::Zeros;
     // The first word takes two tones at most.
-    let has_lost_zeros = is_esp32 && view.tones.len() + 2 < middle.shape.plan.count();
+    let has_lost_zeros = middle.is_from_esp32() && view.tones.len() + 2 < middle.shape.plan.count();
     middle.misreading.or(has_lost_zeros.then_some(Misreading::Tones))
 }
 

@@ -10,7 +10,7 @@ use strays::FEW;
 pub use strays::strays;
 
 /// Below this rate a 0.32 s window holds fewer than four frames.
-pub const MIN_RATE_HZ: f64 = 12.0;
+const MIN_RATE_HZ: f64 = 12.0;
 /// Half a window without a frame is a gap, unless that is only a few steps.
 const GAP_S: f64 = 0.16;
 const GAP_STEPS: f64 = 3.5;

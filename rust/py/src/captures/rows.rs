@@ -4,6 +4,7 @@ use dorf_core::capture::rows::{self, Clock, Form, Name, Parts, Quantity, Unit};
 use numpy::{Complex32, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray3};
 use pyo3::prelude::*;
 
+use crate::arrays::values;
 use crate::run::to_python;
 
 /// What a reading found.
@@ -38,7 +39,7 @@ impl Reading {
             "polar" => Parts::Pairs { form: Form::Radians, halves: false },
             _ => Parts::Decibels,
         });
-        let rows: Vec<&[f32]> = sample.as_slice()?.chunks(sample.as_array().ncols().max(1)).collect();
+        let rows: Vec<&[f32]> = values(&sample)?.chunks(sample.as_array().ncols().max(1)).collect();
         rows::Reading::of(&rows, parts, upper_first)
             .map(Self)
             .map_err(|reason| to_python(format!("it has {reason}")))

@@ -5,13 +5,13 @@
 //! other order.
 
 use crate::capture::bytes::{u16_at, u64_at};
-use crate::capture::clock::WrappingClock;
 use crate::capture::encoding::Encoding;
 use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Frame, Junk, Links, Mac, Shape, Storage};
 use crate::capture::log::Log;
 use crate::capture::records::{Records, Start};
 use crate::capture::tones::{Order, Plan};
+use crate::capture::wrapping_clock::WrappingClock;
 
 use super::{COUNTS_DISAGREE, NO_CSI};
 

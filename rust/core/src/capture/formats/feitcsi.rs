@@ -1,13 +1,13 @@
 //! FeitCSI for the Intel AX200 and AX210. A record is the card's own 272-byte header and the CSI.
 
 use crate::capture::bytes::u32_at;
-use crate::capture::clock::WrappingClock;
 use crate::capture::encoding::Encoding;
 use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Frame, Junk, Links, Mac, Misreading, Shape, Storage};
 use crate::capture::log::Log;
 use crate::capture::records::{Records, Start};
 use crate::capture::tones::{Order, Plan, plausible_khz};
+use crate::capture::wrapping_clock::WrappingClock;
 
 use super::{UNKNOWN_TONES, total_dbm};
 

@@ -3,13 +3,13 @@
 //! A record is a big-endian u16 length, a code byte and a body. Only code 0xBB holds CSI.
 
 use crate::capture::bytes::{u16_at, u32_at};
-use crate::capture::clock::WrappingClock;
 use crate::capture::encoding::Encoding;
 use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Frame, Junk, Links, Mac, Shape, Storage};
 use crate::capture::log::Log;
 use crate::capture::records::{Records, Start};
 use crate::capture::tones::{Order, Plan};
+use crate::capture::wrapping_clock::WrappingClock;
 
 use super::{COUNTS_DISAGREE, total_dbm};
 

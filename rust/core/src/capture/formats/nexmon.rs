@@ -39,6 +39,17 @@ impl Dialect {
         }
     }
 
+    fn storage(self, encoding: Encoding, tones: usize, junk: Junk) -> Storage {
+        let imaginary_first = matches!(self, Self::Header14 | Self::Magic4) && encoding == Encoding::Int16;
+        Storage {
+            encoding,
+            order: Order::full(tones as i16, true),
+            tones: tones as u16,
+            imaginary_first,
+            junk,
+        }
+    }
+
     /// The dialect and the number of tones. The length comes first, as other fields can match by chance.
     fn of(payload: &[u8]) -> Option<(Self, usize)> {
         [64, 128, 256, 512].into_iter().find_map(|tones| {
@@ -110,13 +121,8 @@ impl<'a> Packet<'a> {
             Dialect::Ubilocate => Some(trailer[7 + usize::from(link.rx)].cast_signed().into()),
             Dialect::Header44 => Some(u16_at(payload, 26).cast_signed()),
         };
-        let storage = Storage {
-            encoding,
-            order: Order::full(tones as i16, true),
-            tones: tones as u16,
-            imaginary_first: dialect == Dialect::Magic4 && encoding == Encoding::Int16,
-            junk: if dialect == Dialect::Magic2 { Junk::StatusWords } else { Junk::None },
-        };
+        let junk = if dialect == Dialect::Magic2 { Junk::StatusWords } else { Junk::None };
+        let storage = dialect.storage(encoding, tones, junk);
         let (transmitter, sequence) = (Mac::at(payload, transmitter), u16_at(payload, sequence));
         let key = FrameKey {
             transmitter,
@@ -130,13 +136,8 @@ impl<'a> Packet<'a> {
 
     fn of_2018(payload: &'a [u8], tones: usize, chip: Option<Chip>) -> Self {
         let (values, encoding) = (&payload[14..], chip.map_or(Encoding::Int16, encoding_of));
-        let storage = Storage {
-            encoding,
-            order: Order::full(tones as i16, true),
-            tones: tones as u16,
-            imaginary_first: encoding == Encoding::Int16,
-            junk: if values.len() < 4 * tones { Junk::LastWord } else { Junk::None },
-        };
+        let junk = if values.len() < 4 * tones { Junk::LastWord } else { Junk::None };
+        let storage = Dialect::Header14.storage(encoding, tones, junk);
         let key =
             FrameKey { transmitter: Mac::at(payload, 4), sequence: 0, chip, carrier_khz: None, storage };
         Self { dialect: Dialect::Header14, key, link: Link { rx: 0, tx: 0 }, rssi_dbm: None, values }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Frame, Link, Links, Shape};
 use crate::capture::log::Log;
-use crate::capture::occupancy::occupied;
+use crate::capture::occupancy::{BLOCK_TONES, occupied};
 use crate::capture::tones::Plan;
 
 use super::nexmon::{Dialect, FrameKey, Packet};
@@ -119,7 +119,7 @@ impl Assembler {
 impl Open {
     fn write(&self, log: &mut Log) {
         let FrameKey { transmitter, chip, carrier_khz, storage, .. } = self.key;
-        let (blocks, length) = (usize::from(storage.tones) / 64, 4 * usize::from(storage.tones));
+        let (blocks, length) = (usize::from(storage.tones) / BLOCK_TONES, 4 * usize::from(storage.tones));
         let mut shape = Shape::new(chip, self.links, Plan::of_blocks(blocks), carrier_khz);
         shape.occupied = Some(occupied(storage.encoding, blocks, &self.values));
 

@@ -29,7 +29,7 @@ struct Interface {
 }
 
 pub struct Pcap {
-    next_generation: bool,
+    is_pcapng: bool,
     big_endian: bool,
     /// A pcap file has exactly one.
     interfaces: Vec<Interface>,
@@ -43,12 +43,11 @@ impl Pcap {
     pub fn new(assembler: Assembler) -> Self {
         let interfaces =
             vec![Interface { link_type: Linktype::ETHERNET, ticks_per_second: 1_000_000, offset_s: 0 }];
-        Self { next_generation: false, big_endian: false, interfaces, epoch: None, assembler }
+        Self { is_pcapng: false, big_endian: false, interfaces, epoch: None, assembler }
     }
 
     fn number(&self, bytes: &[u8], at: usize) -> usize {
-        let stored = u32_at(bytes, at);
-        (if self.big_endian { stored.swap_bytes() } else { stored }) as usize
+        number_at(bytes, at, self.big_endian)
     }
 
     fn packet_start(&self, bytes: &[u8]) -> Start {
@@ -98,7 +97,7 @@ impl Pcap {
         let ticks_per_second = if header.is_nanosecond_precision() { 1_000_000_000 } else { 1_000_000 };
         // The upper bits tell of frame check sequences.
         let link_type = Linktype(header.network.0 & 0xffff);
-        (self.next_generation, self.big_endian) = (false, header.is_bigendian());
+        (self.is_pcapng, self.big_endian) = (false, header.is_bigendian());
         self.interfaces = vec![Interface { link_type, ticks_per_second, offset_s: 0 }];
         log.header = record.to_vec();
         log.container.get_or_insert("pcap");
@@ -196,6 +195,11 @@ fn csi_payload(link_type: Linktype, data: &[u8]) -> Result<&[u8], Reason> {
     }
 }
 
+fn number_at(bytes: &[u8], at: usize, big_endian: bool) -> usize {
+    let stored = u32_at(bytes, at);
+    (if big_endian { stored.swap_bytes() } else { stored }) as usize
+}
+
 fn is_file_header(bytes: &[u8]) -> bool {
     matches!(
         bytes,
@@ -220,10 +224,9 @@ impl Records for Pcap {
         } else if is_file_header(bytes) {
             Start::FileHeader(FILE_HEADER)
         } else if let Some(big_endian) = section_order(bytes) {
-            let stored = u32_at(bytes, 4);
-            let length = (if big_endian { stored.swap_bytes() } else { stored }) as usize;
+            let length = number_at(bytes, 4, big_endian);
             Start::FileHeader(if (28..=LONGEST_PACKET).contains(&length) { length } else { 12 })
-        } else if self.next_generation {
+        } else if self.is_pcapng {
             self.block_start(bytes)
         } else {
             self.packet_start(bytes)
@@ -236,12 +239,12 @@ impl Records for Pcap {
             self.read_file_header(record, log)
         } else if let Some(big_endian) = section_order(record) {
             self.flush(log);
-            (self.next_generation, self.big_endian) = (true, big_endian);
+            (self.is_pcapng, self.big_endian) = (true, big_endian);
             self.interfaces.clear();
             log.header = record.to_vec();
             log.container.get_or_insert("pcapng");
             Ok(())
-        } else if self.next_generation {
+        } else if self.is_pcapng {
             self.read_block(record, log)
         } else {
             self.read_packet(record, log)

@@ -1,12 +1,12 @@
 //! PicoScenes. A frame is a length, a mark, named segments and the 802.11 frame; the CSI is the card's own.
 
 use crate::capture::bytes::{u16_at, u32_at, u64_at};
-use crate::capture::clock::WrappingClock;
 use crate::capture::error::Reason;
 use crate::capture::frame::{Chip, Frame, Mac};
 use crate::capture::log::{DAMAGED, Log};
 use crate::capture::records::{Records, Start};
 use crate::capture::tones::plausible_khz;
+use crate::capture::wrapping_clock::WrappingClock;
 
 use super::{COUNTS_DISAGREE, NO_CSI, UNKNOWN_TONES, atheros, feitcsi, intel5300};
 

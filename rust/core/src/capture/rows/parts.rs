@@ -88,8 +88,9 @@ impl Parts {
         let is_intel = rows[0].len().is_multiple_of(60) && !(0..rows[0].len()).any(is_null);
         let is_esp32 = are_whole && !is_intel && (largest <= 255.0 || (largest <= 2048.0 && is_wider));
         let form = if is_esp32 { Form::ImaginaryFirst } else { Form::RealFirst };
-        let pairs = Self::Pairs { form, halves: !alternate(rows) };
-        let is_sound = is_even && (alternate(rows) || pairs.has_steady_magnitudes(rows));
+        let halves = !alternate(rows);
+        let pairs = Self::Pairs { form, halves };
+        let is_sound = is_even && (!halves || pairs.has_steady_magnitudes(rows));
         if is_sound { Ok(pairs) } else { Err(SIGNED) }
     }
 

@@ -6,6 +6,7 @@ use super::layout::Layout;
 use super::parts::Parts;
 use super::smoothness::contrast;
 use crate::capture::tones::{Order, Plan};
+use crate::support::statistics::quantile;
 
 /// The most tones of no known plan.
 const MOST_NUMBERED: usize = 2048;
@@ -28,10 +29,9 @@ pub struct Sample {
     pub levels: Vec<f32>,
 }
 
+/// Of two middle values, the upper.
 pub fn median(values: impl Iterator<Item = f32>) -> f32 {
-    let mut values: Vec<f32> = values.collect();
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f32::total_cmp).1
+    quantile(&mut values.collect::<Vec<_>>(), 0.5)
 }
 
 impl Sample {

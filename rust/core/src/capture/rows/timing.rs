@@ -1,7 +1,7 @@
 //! A column of numbers as a clock: whether it is one, and in what unit.
 
 use super::names::Name;
-use crate::capture::clock::WrappingClock;
+use crate::capture::wrapping_clock::WrappingClock;
 
 /// Frame rates that people record at. They span over three decades, so two units can fit.
 const RATES_HZ: std::ops::RangeInclusive<f64> = 0.8..=2500.0;
@@ -21,7 +21,7 @@ pub enum Unit {
 impl Unit {
     const ALL: [Self; 4] = [Self::Seconds, Self::Milliseconds, Self::Microseconds, Self::Nanoseconds];
 
-    pub fn per_second(self) -> f64 {
+    fn per_second(self) -> f64 {
         match self {
             Self::Seconds | Self::OfCycle(_) => 1.0,
             Self::Milliseconds => 1e3,

@@ -18,20 +18,13 @@ const SHORTEST_LIST: usize = 8;
 pub fn bare(line: &[u8]) -> Cow<'_, [u8]> {
     fn trimmed(line: &[u8]) -> &[u8] {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        let is_content = |byte: &u8| !b" \r\n".contains(byte);
-        let line = &line[line.iter().position(is_content).unwrap_or(line.len())..];
-        let line = &line[..line.iter().rposition(is_content).map_or(0, |last| last + 1)];
-        match line {
+        match trim(line, |byte| b" \r\n".contains(byte)) {
             [b'{', inside @ .., b'}'] | [b'{', inside @ .., b'}', b','] => inside,
             // A spreadsheet that did not know the separator takes each line for one cell.
-            [b'"', inside @ .., b'"']
-                if memchr::memchr_iter(b'"', inside).all(|at| {
-                    inside.get(at + 1) == Some(&b'"') || inside[at - at.min(1)] == b'"' && at > 0
-                }) && !inside.starts_with(b"[") =>
-            {
+            [b'"', inside @ .., b'"'] if has_doubled_quotes_only(inside) && !inside.starts_with(b"[") => {
                 inside
             }
-            _ => line,
+            line => line,
         }
     }
     if line.iter().fold(true, |is_plain, &byte| is_plain & (byte != 0x1b) & byte.is_ascii()) {
@@ -48,6 +41,16 @@ pub fn bare(line: &[u8]) -> Cow<'_, [u8]> {
         );
     }
     trimmed(&plain).to_vec().into()
+}
+
+fn has_doubled_quotes_only(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'"', text).all(|at| text[at + 1..].starts_with(b"\"") || text[..at].ends_with(b"\""))
+}
+
+#[inline]
+fn trim(text: &[u8], is_blank: impl Fn(&u8) -> bool) -> &[u8] {
+    let start = text.iter().position(|byte| !is_blank(byte)).unwrap_or(text.len());
+    &text[start..text.iter().rposition(|byte| !is_blank(byte)).map_or(start, |last| last + 1)]
 }
 
 /// The length of the cell that `text` starts with.
@@ -73,7 +76,7 @@ fn cell_length(text: &[u8], separator: u8) -> usize {
     text.len()
 }
 
-/// The cells of a line that stand for one, however many they are: all but `before` and `after`.
+/// Cells side by side that are taken as one: all but the first `before` and the last `after` of a line.
 #[derive(Clone, Copy)]
 pub struct Run {
     pub before: usize,
@@ -112,9 +115,7 @@ pub fn split<'a>(line: &'a [u8], separator: u8, run: Option<Run>, cells: &mut Ve
 }
 
 pub fn unquoted(cell: &[u8]) -> &[u8] {
-    let is_content = |byte: &u8| !matches!(byte, b'"' | b'\'' | b' ' | b'\t');
-    let start = cell.iter().position(is_content).unwrap_or(cell.len());
-    &cell[start..cell.iter().rposition(is_content).map_or(start, |last| last + 1)]
+    trim(cell, |byte| matches!(byte, b'"' | b'\'' | b' ' | b'\t'))
 }
 
 /// The label and the content of a cell such as `rssi=-40` or `"csi": [1, 2]`. Most have no label.
@@ -160,27 +161,17 @@ impl Kind {
             return (Self::Number, false);
         }
         let Ok(text) = list(cell) else { return (Self::Text, false) };
+        let is_scalar = || [b'.', b','].iter().any(|&mark| scalars::scalar(text, mark).is_some());
         scratch.clear();
         let is_complex = lists::read_list(text, scratch).is_err();
-        if is_complex {
-            scratch.clear();
-            let mut plain = Vec::new();
-            scalars::with_points(text, b',', &mut plain);
-            let is_one =
-                text.len() < 64 && lists::read_complex_list(&plain, scratch).is_ok() && scratch.len() == 2;
-            if !is_one && {
-                scratch.clear();
-                lists::read_complex_list(text, scratch).is_err()
-            } {
-                let is_number = [b'.', b','].iter().any(|&mark| scalars::scalar(text, mark).is_some());
-                return (if is_number { Self::Number } else { Self::Text }, false);
-            }
+        if is_complex && !read_complex(text, scratch) {
+            return (if is_scalar() { Self::Number } else { Self::Text }, false);
         }
         let kind = match scratch.len() >> usize::from(is_complex) {
             0 => Self::Empty,
             1 => Self::Number,
             count @ SHORTEST_LIST.. => Self::List(count),
-            _ if [b'.', b','].iter().any(|&mark| scalars::scalar(text, mark).is_some()) => Self::Number,
+            _ if is_scalar() => Self::Number,
             _ if cell.iter().any(|byte| b"\"[".contains(byte)) => Self::Text,
             _ => Self::Several,
         };
@@ -194,6 +185,22 @@ impl Kind {
             _ => 0,
         }
     }
+}
+
+/// Puts the parts of `text` in `out`, if it is one complex number with decimal commas, or else a list of them.
+fn read_complex(text: &[u8], out: &mut Vec<f32>) -> bool {
+    let mut read = |text: &[u8]| {
+        out.clear();
+        lists::read_complex_list(text, out).ok().map(|()| out.len())
+    };
+    if text.len() < 64 {
+        let mut plain = Vec::new();
+        scalars::with_points(text, b',', &mut plain);
+        if read(&plain) == Some(2) {
+            return true;
+        }
+    }
+    read(text).is_some()
 }
 
 /// The separator of a few bare `rows`: the likeliest that cuts them into whole numbers and lists.

@@ -1,5 +1,10 @@
 //! The one number or time in a cell, as the countries of the world write them.
 
+/// A comma for a point, and a point for a comma.
+fn other_mark(mark: u8) -> u8 {
+    if mark == b',' { b'.' } else { b',' }
+}
+
 /// Whether `text` has the marks of thousands, as in 1,234,567.8.
 fn is_grouped(text: &[u8], mark: u8) -> bool {
     let mut groups = text.split(|&byte| byte == mark);
@@ -10,7 +15,7 @@ fn is_grouped(text: &[u8], mark: u8) -> bool {
 
 /// `text` with a point for its `decimal` mark, and without the other mark, which parts thousands.
 pub fn with_points(text: &[u8], decimal: u8, out: &mut Vec<u8>) {
-    let thousands = if decimal == b',' { b'.' } else { b',' };
+    let thousands = other_mark(decimal);
     out.clear();
     out.extend(
         text.iter().filter(|&&byte| byte != thousands).map(|&byte| if byte == decimal { b'.' } else { byte }),
@@ -19,7 +24,7 @@ pub fn with_points(text: &[u8], decimal: u8, out: &mut Vec<u8>) {
 
 /// The one number in a cell, in a table with this `decimal` mark.
 pub fn scalar(text: &[u8], decimal: u8) -> Option<f64> {
-    let thousands = if decimal == b',' { b'.' } else { b',' };
+    let thousands = other_mark(decimal);
     if decimal == b'.' && !text.contains(&b',') {
         return fast_float2::parse(text).ok();
     }
@@ -35,7 +40,7 @@ pub fn scalar(text: &[u8], decimal: u8) -> Option<f64> {
 /// The decimal mark that a cell shows, if it is a number that reads in only one way.
 pub fn decimal_mark(text: &[u8]) -> Option<u8> {
     let last = memchr::memrchr2(b'.', b',', text)?;
-    let (mark, other) = if text[last] == b',' { (b',', b'.') } else { (b'.', b',') };
+    let (mark, other) = (text[last], other_mark(text[last]));
     let is_repeated = text[..last].contains(&mark);
     let can_be_thousands = is_grouped(text, mark)
         && !text.contains(&other)

@@ -6,10 +6,10 @@ mod fields;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use crate::capture::clock::WrappingClock;
 use crate::capture::error::Reason;
 use crate::capture::frame::Frame;
 use crate::capture::log::{DAMAGED, Log};
+use crate::capture::wrapping_clock::WrappingClock;
 
 use super::cells::unquoted;
 use super::lists::{self, BAD_LIST};

@@ -1,9 +1,9 @@
-//! Hardware clocks.
+//! A radio's 32-bit microsecond clock, which wraps every 72 minutes.
 
 /// A reading this near to the last but one is counted from it.
 const NEAR_US: i32 = 10_000_000;
 
-/// Undoes the wraps of a 32-bit microsecond clock.
+/// Undoes the wraps.
 #[derive(Default)]
 pub struct WrappingClock {
     /// The last two readings, each with the microseconds since the first.
