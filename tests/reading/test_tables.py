@@ -155,6 +155,18 @@ def test_a_damaged_row_is_skipped_and_counted(read, damage, reason, index):
     assert reason in said and count == 1
 
 
+@pytest.mark.parametrize("index", [3, 35])
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_a_cut_list_among_indented_rows_costs_only_its_row(read, index, end):
+    def line(i, seconds, row):
+        return f"{seconds:8.3f},{row.tolist()}"[: 100 if i == index else None]
+
+    data = table("", line, ONE.bytes()).rstrip() + end
+    for capture in (whole := read(data), series(follow(data, [1, 300, 7])[1])[0]):
+        np.testing.assert_array_equal(capture.csi, np.delete(ONE.csi, index, -1))
+    assert sum(whole.info.skipped.values()) == 1
+
+
 def test_transmitters_and_receivers_are_never_mixed(read):
     def line(index, seconds, row):
         return f"{seconds},{'ab'[index % 2]},{OTHER_MAC if index % 10 == 1 else MAC},11,{joined(row)}"
@@ -213,6 +225,21 @@ REFUSALS = {
 def test_other_tables_are_refused_with_the_cause(read, message):
     with pytest.raises(dorf.DorfError, match=message):
         read(table("", lambda i, t, row: joined(row), REFUSALS[message]))
+
+
+OBJECTS = [{"time": index / 100, "csi": row.tolist()} for index, row in enumerate(ONE.bytes())]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("repeats", [1, 30])
+def test_a_json_array_is_refused_with_the_cause(read, indent, repeats):
+    with pytest.raises(dorf.DorfError, match="one JSON array"):
+        read(json.dumps(OBJECTS * repeats, indent=indent).encode())
+
+
+@pytest.mark.parametrize("indent", ["", "  "])
+def test_a_json_array_with_an_object_on_each_line_is_read(read, indent):
+    ONE.check(read(("[\n" + ",\n".join(indent + json.dumps(each) for each in OBJECTS) + "\n]\n").encode()))
 
 
 @pytest.mark.parametrize("form", [rb"(\1)", rb"\1-"])

@@ -35,11 +35,11 @@ pub enum Error {
     NoSuchFrames { wanted: String, present: String },
 }
 
+const JSON_ARRAY: &str = "it is one JSON array; save each frame's object on a line of its own";
 const PACKED: &str = "it is an archive or an array, which is read from files only";
 
 /// Files that people mistake for captures: how they start, and what to do.
-const LOOKALIKES: [(&[u8], &str); 15] = [
-    (b"[\n", "it is one JSON array; save each frame's object on a line of its own"),
+const LOOKALIKES: [(&[u8], &str); 14] = [
     (b"\xff\xfe", "it is UTF-16 text, which is read from files only"),
     (b"\x1f\x8b", PACKED),
     (b"PK\x03\x04", PACKED),
@@ -56,11 +56,17 @@ const LOOKALIKES: [(&[u8], &str); 15] = [
     (b"version https://git-lfs", "it is a Git LFS pointer; fetch the file with git lfs pull"),
 ];
 
+/// Whether a file starts a JSON array whose objects do not each have a line of their own.
+pub(super) fn is_json_array(bytes: &[u8]) -> bool {
+    let marks = || bytes.iter().take(32).filter(|&&byte| byte.is_ascii_graphic() || byte == b'\n');
+    marks().take(2).eq(b"[{") || marks().take(4).eq(b"[\n{\n")
+}
+
 impl Error {
     pub(super) fn unrecognised(bytes: &[u8]) -> Self {
-        let advice = LOOKALIKES.iter().find(|(mark, _)| bytes.starts_with(mark));
-        Self::Unrecognised(match advice {
-            Some((.., advice)) => (*advice).to_owned(),
+        Self::Unrecognised(match LOOKALIKES.iter().find(|(mark, _)| bytes.starts_with(mark)) {
+            Some((_, advice)) => (*advice).to_owned(),
+            None if is_json_array(bytes) => JSON_ARRAY.to_owned(),
             None => format!("it starts with \"{}\"", bytes[..bytes.len().min(24)].escape_ascii()),
         })
     }

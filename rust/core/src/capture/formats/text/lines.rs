@@ -4,6 +4,8 @@ use crate::capture::rows::FEWEST_NUMBERS;
 
 /// A row shows its numbers within this many bytes.
 const LONGEST_START: usize = 2048;
+/// No list is nested deeper. Without a limit, each line of open brackets would be followed to the end of the input.
+const DEEPEST: isize = 8;
 
 /// Whether text starts with a line of many numbers, or `None` if it ends before that shows.
 pub fn has_many_numbers(text: &[u8]) -> Option<bool> {
@@ -31,18 +33,53 @@ pub fn line_length(bytes: &[u8], at_end: bool) -> Option<usize> {
     let (mut start, mut depth) = (0, 0);
     loop {
         let end = start + memchr::memchr2(b'\n', b'\r', &bytes[start..])?;
+        if start > 0 && starts_another_list(&bytes[..end], start) {
+            return Some(start);
+        }
         let after = end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 };
         if bytes.get(after).is_none_or(|&next| next == b' ') {
             depth += count(b'[', &bytes[start..end])
                 - count(b']', &bytes[start..end])
                 - count(0x1b, &bytes[start..end]);
-            if depth > 0 && after < bytes.len() {
+            if (1..=DEEPEST).contains(&depth) && (after < bytes.len() || !at_end) {
                 start = after;
                 continue;
-            } else if depth > 0 && !at_end {
-                return None;
             }
         }
         return Some(end + 1);
+    }
+}
+
+/// Whether the line at `start` opens a list among the numbers of one that is still open. A list holds numbers or
+/// lists, never both, so the open one was cut short and this line is the next row.
+fn starts_another_list(text: &[u8], start: usize) -> bool {
+    let Some(at) = memchr::memchr2(b'[', b']', &text[start..]).map(|at| start + at) else { return false };
+    let mut since_bracket = text[..at].iter().rev().take_while(|byte| !b"[]".contains(byte));
+    text[at] == b'[' && text[at - 1] != 0x1b && since_bracket.any(u8::is_ascii_digit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn first_line(text: &str) -> &str {
+        &text[..line_length(text.as_bytes(), true).unwrap()]
+    }
+
+    #[test]
+    fn a_line_goes_on_while_its_list_does() {
+        for line in
+            ["0,[1 2\n 3 4]\n", "0,[[1 2]\n [3 4]]\n", "0,[\n [1],\n [2]\n ]\n", "[1\n 2],5,[3\n 4]\n"]
+        {
+            assert_eq!(first_line(&format!("{line} 1,[5 6]\n")), line);
+        }
+        for cut in [" 0,[1 2\n", " 0,[[1 2],\n", " [1 2\n 3\n"] {
+            assert_eq!(first_line(&format!("{cut} 1,[5 6]\n 2,[7 8]\n")), cut);
+        }
+    }
+
+    #[test]
+    fn open_brackets_are_not_followed_for_long() {
+        assert_eq!(first_line(&" [\n".repeat(1000)).lines().count(), 9);
     }
 }

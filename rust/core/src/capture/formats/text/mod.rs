@@ -11,7 +11,7 @@ mod table;
 
 use std::collections::VecDeque;
 
-use crate::capture::error::Reason;
+use crate::capture::error::{Reason, is_json_array};
 use crate::capture::log::Log;
 use crate::capture::records::Scan;
 use crate::capture::rows::SAMPLE_ROWS;
@@ -144,7 +144,8 @@ impl Scan for Text {
         if esp32::starts_row(&bytes[at..], at_end)? {
             Some(true)
         } else if at == 0 || matches!(bytes[at - 1], b'\n' | b'\r') {
-            has_many_numbers(&bytes[at..]).or(at_end.then_some(false))
+            let is_row = has_many_numbers(&bytes[at..]).or(at_end.then_some(false))?;
+            Some(is_row && !is_json_array(bytes))
         } else {
             Some(false)
         }
@@ -153,7 +154,7 @@ impl Scan for Text {
     fn resembles(&self, bytes: &[u8]) -> bool {
         let start = &bytes[..bytes.len().min(LONGEST_LINE)];
         let is_one_line = start.len() == LONGEST_LINE && start.iter().all(u8::is_ascii_graphic);
-        is_one_line || esp32::resembles(start)
+        (is_one_line || esp32::resembles(start)) && !is_json_array(start)
     }
 
     fn scan(&mut self, bytes: &[u8], position: u64, at_end: bool, log: &mut Log) -> usize {

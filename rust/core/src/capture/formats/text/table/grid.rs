@@ -15,7 +15,6 @@ pub const TOO_NARROW: Reason = "rows with fewer than 16 numbers side by side (a 
 const TOO_WIDE: Reason = "rows of more than the limit of 16,384 numbers (a row must be one frame)";
 const ACCOUNTANTS: Reason =
     "rows whose negative numbers are written as (5) or 5- (mind a spreadsheet's number format)";
-const JSON_ARRAY: Reason = "lines of one JSON array (save each frame's object on a line of its own)";
 const LONGEST_NAME: usize = 100;
 /// Columns beside the values.
 const MOST_OTHERS: usize = 1024;
@@ -112,9 +111,6 @@ fn is_accountants(cell: &[u8]) -> bool {
 impl<'a> Grid<'a> {
     /// `texts` are bare lines, and start with any titles and header.
     pub fn new(texts: &[&'a [u8]]) -> Result<Self, Reason> {
-        if texts.iter().any(|text| text.starts_with(b"[{")) {
-            return Err(JSON_ARRAY);
-        }
         let last_rows = texts.iter().rev().copied().filter(|text| has_many_numbers(text) == Some(true));
         let separator = cells::separator_of(&last_rows.take(7).collect::<Vec<_>>());
         let lines: Vec<Line<'_>> = texts.iter().map(|text| Line::new(text, separator)).collect();
