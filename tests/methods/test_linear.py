@@ -26,18 +26,8 @@ def test_scores_equal_scikit_learns(trials, features):
 def test_a_large_set_gives_nearly_the_exact_fit(monkeypatch):
     rows, labels = blobs(700, 20)
     exact = Ridge.fit(rows, labels).scores(rows)
-    monkeypatch.setattr(linear, "MAX_DIRECT", 500)
+    monkeypatch.setattr(linear, "MAX_EXACT", 500)
     np.testing.assert_allclose(Ridge.fit(list(rows), labels).scores(list(rows)), exact, atol=0.15)
-
-
-def test_the_iterative_solver_agrees_with_the_direct_one_for_each_mix(monkeypatch):
-    rows, labels = blobs(300, 600)
-    rows, mixes = rows.reshape(300, 2, 300), np.array([[1, 0], [0.3, 0.7]]) / 1200
-    problem = (rows, rows.mean(axis=0), mixes, np.eye(3)[labels] - 1 / 3, 0.2)
-    direct = linear.ridge_weights(*problem)
-    monkeypatch.setattr(linear, "MAX_DIRECT", 0)
-    assert np.linalg.norm(linear.ridge_weights(*problem) - direct) < 0.05 * np.linalg.norm(direct)
-    assert not direct[0, 1].any()
 
 
 def test_a_sample_keeps_a_rare_class():

@@ -2,8 +2,9 @@ from . import baselines as baselines
 from . import captures as captures
 from . import features as features
 from . import meter as meter
+from . import ridge as ridge
 from . import stages as stages
 from . import udp as udp
 
-__all__ = ["__version__", "baselines", "captures", "features", "meter", "stages", "udp"]
+__all__ = ["__version__", "baselines", "captures", "features", "meter", "ridge", "stages", "udp"]
 __version__: str

@@ -1,99 +1,19 @@
-"""Ridge regression on class indicators: the one solver, and the baselines' classifier on it."""
+"""The baselines' ridge classifier, and what turns scores into probabilities."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dorf._jobs.local import checkpoint
 from dorf._util.types import Arrays, Floats, Indices
+from dorf.methods.ridge import Blocks
 
 Rows = Floats | Sequence[Floats]
 """One feature vector per trial: a matrix, or a sequence that makes each row when it is asked for."""
 
 PENALTIES = np.logspace(-3, 6, 19)
-MAX_DIRECT = 2400
-"""Up to this many rows the solution is exact. Past it the solver is iterative, and linear in the rows."""
-
-_BATCH = 128
-_LARGE = 1000
-_PENALTY_PER_ROW = 2e-4
-"""For rows of unit length. It bounds the condition number, and so the steps of the iterative solver."""
-_TOLERANCE = 3e-3
-_MAX_STEPS = 200
-
-
-def dual(gram: Floats, targets: Floats, penalty: float) -> Floats:
-    """How much of each row goes into the weights."""
-    is_large_and_tame = len(gram) > _LARGE and penalty > _PENALTY_PER_ROW / 2 * np.trace(gram)
-    system: Floats = gram.astype(np.float32 if is_large_and_tame else np.float64)
-    system[np.diag_indices(len(system))] += penalty
-    if not is_large_and_tame:
-        return np.linalg.solve(system, targets)
-    from scipy.linalg import cho_factor, cho_solve  # Four times as fast, which repays its import.
-
-    return np.asarray(cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), targets))
-
-
-def ridge_weights(rows: NDArray[Any], mean: Floats, mixes: Floats, targets: Floats, penalty: float) -> Floats:
-    """Several ridge regressions on (row, block, feature) ``rows - mean``, as (model, block, feature, class).
-
-    A model's Gram matrix is the sum of the blocks' times its row of ``mixes``.
-    """
-    targets, mixes = targets.astype(np.float32), mixes.astype(np.float32)
-    if len(rows) > MAX_DIRECT:
-        return _conjugate_gradients(rows, mean, mixes, targets, penalty)
-    grams = np.zeros((len(mixes), len(rows), len(rows)), np.float32)
-    # Fresh arrays of this size cost as much in page faults as the products do.
-    centred, (gram, part) = (
-        np.empty(rows[:, 0].shape, np.float32),
-        np.empty((2, *grams.shape[1:]), np.float32),
-    )
-    for block, factors in enumerate(mixes.T):
-        checkpoint()
-        np.matmul(np.subtract(rows[:, block], mean[block], out=centred), centred.T, out=gram)
-        for model in np.flatnonzero(factors):
-            grams[model] += np.multiply(gram, factors[model], out=part)
-    duals = np.array([dual(gram, targets, penalty) for gram in grams], np.float32)
-    duals = np.hstack(list(duals)).T
-    blocks = [duals @ np.subtract(rows[:, block], mean[block], out=centred) for block in range(len(mean))]
-    weights = np.reshape(blocks, (len(mean), len(mixes), targets.shape[1], -1)).transpose(1, 0, 3, 2)
-    return np.asarray(weights * mixes[..., None, None])
-
-
-def _conjugate_gradients(
-    rows: NDArray[Any], mean: Floats, mixes: Floats, targets: Floats, penalty: float
-) -> Floats:
-    """On the normal equations, with a column for each class of each model."""
-    flat, centre = rows.reshape(len(rows), -1), mean.ravel()
-    scale = np.sqrt(mixes.T).repeat(mean.shape[1], axis=0).repeat(targets.shape[1], axis=1)
-    starts = range(0, len(rows), _BATCH)
-
-    def centred() -> Iterator[Floats]:
-        checkpoint()
-        return (flat[start : start + _BATCH] - centre for start in starts)
-
-    def squares(columns: Floats) -> Floats:
-        return np.asarray(np.sum(columns**2, axis=0) + 1e-30)
-
-    pull, lengths = np.zeros((len(centre), targets.shape[1]), np.float32), np.zeros(len(centre), np.float32)
-    for batch, start in zip(centred(), starts, strict=True):
-        pull += batch.T @ targets[start : start + _BATCH]
-        lengths += np.einsum("ij,ij->j", batch, batch)
-    penalties = np.maximum(penalty, _PENALTY_PER_ROW * lengths @ scale**2)
-    residual = scale * np.tile(pull, len(mixes))
-    solution, direction, goal = np.zeros_like(residual), residual, _TOLERANCE**2 * squares(residual)
-    for _ in range(_MAX_STEPS):
-        before, scaled = squares(residual), scale * direction
-        if np.all(before <= goal + 1e-20):
-            break
-        image = scale * sum(batch.T @ (batch @ scaled) for batch in centred()) + penalties * direction
-        step = before / (np.sum(direction * image, axis=0) + 1e-30)
-        solution, residual = solution + step * direction, residual - step * image
-        direction = residual + squares(residual) / before * direction
-    return np.moveaxis((scale * solution).reshape(*mean.shape, len(mixes), -1), 2, 0)
+MAX_EXACT = 2400
+"""More rows than this are rounded to bytes and fitted by iteration, with the penalty of a sample."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,14 +30,15 @@ class Ridge:
     def fit(cls, rows: Rows, labels: Indices) -> "Ridge":
         """Fit with the penalty of least leave-one-out error. A large set chooses it on a sample."""
         mean, scale = _standardisation(rows)
-        standard = np.empty((len(rows), 1, len(mean)), np.float16 if len(rows) > MAX_DIRECT else np.float32)
-        for trial, out in enumerate(standard):
-            out[0] = (rows[trial] - mean) * scale
         targets = 2 * np.eye(labels.max() + 1)[labels] - 1
-        prior, sample = targets.mean(axis=0), balanced_sample(labels, MAX_DIRECT)
-        penalty, left_out = _best_penalty(standard[sample, 0].astype(np.float64), targets[sample])
-        solution = ridge_weights(standard, 0 * mean[None], np.ones((1, 1)), targets - prior, penalty)
-        weights = scale[:, None] * solution[0, 0]
+        prior, sample = targets.mean(axis=0), balanced_sample(labels, MAX_EXACT)
+        standard = np.array([(rows[trial] - mean) * scale for trial in sample.tolist()], np.float64)
+        penalty, left_out, solution = _best_penalty(standard, targets[sample])
+        del standard
+        if len(rows) > MAX_EXACT:
+            weights = _from_bytes(rows, scale, targets - prior, penalty)
+        else:
+            weights = (scale[:, None] * solution).astype(np.float32)
         offsets = prior - mean.astype(np.float64) @ weights
         return cls(weights, offsets, np.asarray(fit_inverse_temperature(left_out, labels[sample])))
 
@@ -186,8 +107,21 @@ def _standardisation(rows: Rows) -> tuple[Floats, Floats]:
     return mean.astype(np.float32), scale.astype(np.float32)
 
 
-def _best_penalty(rows: Floats, targets: Floats) -> tuple[float, Floats]:
-    """The penalty, and each trial's score from a fit without it. Both have a closed form."""
+def _from_bytes(rows: Rows, scale: Floats, targets: Floats, penalty: float) -> Floats:
+    """The weights of ``rows`` as they are, when the penalty is on those of ``rows * scale``."""
+    low, high = np.array(rows[0]), np.array(rows[0])
+    for row in rows:
+        low, high = np.minimum(low, row), np.maximum(high, row)
+    step = np.where(high > low, (high - low) / 255, 1).astype(np.float32)
+    rounded = np.empty((len(rows), 1, len(step)), np.uint8)
+    for out, row in zip(rounded, rows, strict=True):
+        out[0] = np.rint((row - low) / step)
+    factors = np.square(step * scale, dtype=np.float32)[None]
+    return Blocks.of(rounded).iterated(factors, targets.astype(np.float32), penalty)[0] / step[:, None]
+
+
+def _best_penalty(rows: Floats, targets: Floats) -> tuple[float, Floats, Floats]:
+    """The penalty, each trial's score from a fit without it, and the weights. All have a closed form."""
     rows = rows - rows.mean(axis=0)
     values, vectors = np.linalg.eigh(rows @ rows.T)
     kept = values > 1e-7 * values.max(initial=0)
@@ -198,4 +132,5 @@ def _best_penalty(rows: Floats, targets: Floats) -> tuple[float, Floats]:
     # With no slack left, the quotient is rounding error over rounding error.
     errors = np.where(slack > 1e-5, misfits / np.maximum(slack, 1e-5), 4.0)
     best = np.argmin((errors**2).sum(axis=(1, 2)))
-    return float(PENALTIES[best]), targets - errors[best]
+    duals = vectors @ (vectors.T @ centred / (values[kept] + PENALTIES[best])[:, None])
+    return float(PENALTIES[best]), targets - errors[best], rows.T @ duals

@@ -4,9 +4,11 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
+use crate::support::matrix::add_product;
+
 /// A convolution with a bias and a ReLU. A series keeps its end values beyond its ends.
 pub struct Convolution {
-    /// Shaped (tap and input channel, output channel).
+    /// Shaped (tap and input channel, output channel), with contiguous rows.
     pub weights: Array2<f32>,
     pub biases: Array1<f32>,
     pub stride: usize,
@@ -36,8 +38,9 @@ impl Convolution {
             }
         }
         let windows = ArrayView2::from_shape((steps, taps * channels), &windows).expect("whole windows");
-        let mut out = self.biases.broadcast((steps, self.biases.len())).expect("a row").to_owned();
-        ndarray::linalg::general_mat_mul(1.0, &windows, &self.weights, 1.0, &mut out);
+        let mut out = Array2::zeros((steps, self.biases.len()));
+        out.outer_iter_mut().for_each(|mut row| row.assign(&self.biases));
+        add_product(windows, self.weights.view(), out.view_mut());
         out.mapv_into(|value| value.max(0.0))
     }
 }

@@ -1,10 +1,12 @@
 //! Series on one even clock, as the rows of a matrix. A complex series takes two rows: real, then imaginary.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use crate::Complex32;
 use crate::smooth::Gaussian;
 use crate::support::eigen;
+pub use crate::support::matrix::{gram, product, transposed};
+use crate::support::simd::kernel;
 
 /// Shaped (row, time), with time contiguous.
 pub type Rows = Array2<f32>;
@@ -21,13 +23,6 @@ pub enum Parts {
     Complex = 2,
 }
 
-/// The product of two matrices, with its rows contiguous whatever the factors' order.
-pub fn product(left: ArrayView2<f32>, right: ArrayView2<f32>) -> Rows {
-    let mut out = Rows::zeros((left.nrows(), right.ncols()));
-    ndarray::linalg::general_mat_mul(1.0, &left, &right, 0.0, &mut out);
-    out
-}
-
 /// A value for each row, shaped to apply to all its instants.
 pub fn column(values: Array1<f32>) -> Rows {
     values.insert_axis(Axis(1))
@@ -36,8 +31,10 @@ pub fn column(values: Array1<f32>) -> Rows {
 /// Each row through `filter`.
 pub fn filtered(rows: ArrayView2<f32>, filter: &Gaussian) -> Rows {
     let mut out = Rows::zeros(rows.raw_dim());
+    let mut scratch = Vec::new();
     for (row, out) in rows.into_outer_iter().zip(out.outer_iter_mut()) {
-        filter.apply(row.to_slice().expect("time is contiguous"), out.into_slice().expect("a new row"));
+        let (row, out) = (row.to_slice().expect("time is contiguous"), out.into_slice().expect("a new row"));
+        filter.apply_with(row, out, &mut scratch);
     }
     out
 }
@@ -57,11 +54,16 @@ pub fn centred(mut rows: Rows) -> Rows {
     rows
 }
 
-/// The power of all rows together at each instant.
-pub fn power(rows: ArrayView2<f32>) -> Array1<f32> {
-    let mut total = Array1::zeros(rows.ncols());
-    rows.outer_iter().for_each(|row| total.zip_mut_with(&row, |total, value| *total += value * value));
-    total
+kernel! {
+    /// The power of all rows together at each instant.
+    pub fn power<'a>(_simd: S, rows: ArrayView2<'a, f32>) -> Array1<f32> {
+        let mut total = vec![0.0; rows.ncols()];
+        for row in rows.outer_iter() {
+            let row = row.to_slice().expect("time is contiguous");
+            total.iter_mut().zip(row).for_each(|(total, value)| *total += value * value);
+        }
+        total.into()
+    }
 }
 
 /// The rows of several receivers, one below the other. One that stopped early holds its last value.
@@ -70,12 +72,14 @@ pub fn joined(mut receivers: Vec<Rows>) -> Rows {
         return receivers.remove(0);
     }
     let frames = receivers.iter().map(Rows::ncols).max().unwrap_or(0);
-    let mut all = Rows::zeros((receivers.iter().map(Rows::nrows).sum(), frames));
-    for (mut out, row) in all.outer_iter_mut().zip(receivers.iter().flat_map(|rows| rows.outer_iter())) {
-        out.slice_mut(s![..row.len()]).assign(&row);
-        out.slice_mut(s![row.len()..]).fill(row[row.len() - 1]);
+    let count = receivers.iter().map(Rows::nrows).sum();
+    let mut all = Vec::with_capacity(count * frames);
+    for row in receivers.iter().flat_map(|rows| rows.outer_iter()) {
+        let end = all.len() + frames;
+        all.extend_from_slice(row.as_standard_layout().as_slice().expect("standard layout"));
+        all.resize(end, row[row.len() - 1]);
     }
-    all
+    Rows::from_shape_vec((count, frames), all).expect("whole rows")
 }
 
 /// The leading eigenvalues of a covariance of series, and the matrix that takes rows to their components.
@@ -83,10 +87,10 @@ pub fn joined(mut receivers: Vec<Rows>) -> Rows {
 /// `products` holds the product of each pair of rows.
 pub fn principal_axes(products: &Rows, parts: Parts, count: usize) -> (Vec<f32>, Rows) {
     if parts == Parts::Real {
-        let (values, axes) = eigen::leading(products.nrows(), count, |a, b| products[(a, b)].into());
+        let (values, axes) = eigen::leading(products.nrows(), count, true, |a, b| products[(a, b)].into());
         return (values, axes.mapv(|entry| entry.re));
     }
-    let (values, axes) = eigen::leading(products.nrows() / 2, count, |a, b| {
+    let (values, axes) = eigen::leading(products.nrows() / 2, count, false, |a, b| {
         let at = |first, second| products[(2 * a + first, 2 * b + second)];
         Complex32::new(at(0, 0) + at(1, 1), at(1, 0) - at(0, 1))
     });
@@ -103,5 +107,5 @@ pub fn projector(axes: &Array2<Complex32>) -> Rows {
 
 /// `rows` along the `count` axes on which `judged` is strongest, the strongest first.
 pub fn principal_components(rows: &Rows, judged: &Rows, parts: Parts, count: usize) -> Rows {
-    product(principal_axes(&product(judged.view(), judged.t()), parts, count).1.view(), rows.view())
+    product(principal_axes(&gram(judged.view()), parts, count).1.view(), rows.view())
 }

@@ -1,17 +1,19 @@
 //! Gaussian smoothing and its derivatives along time. A series is reflected at its ends.
 
-use crate::support::simd::{Lanes, MAX_LANES, dot, kernel};
+use crate::support::simd::{Lanes, MAX_LANES, Simd, dot, kernel, padded};
 
 /// The filter reaches this many standard deviations each way.
 const REACH: f64 = 4.0;
-/// A wide filter's output changes slowly, so it is computed at this many points per standard deviation and
-/// interpolated, which errs by about 0.1%. The cost per sample then does not grow with the width.
-const POINTS_PER_SIGMA: f64 = 12.0;
-const MIN_STRIDE: usize = 3;
+/// A wide filter's output changes slowly, so it is computed at this many points per standard deviation, and one more
+/// for each derivative. Cubics join them, which errs by about 0.1%. The cost per sample then does not grow with the width.
+const POINTS_PER_SIGMA: usize = 3;
+const MIN_STRIDE: usize = 6;
 
 pub struct Gaussian {
     taps: Vec<f32>,
     stride: usize,
+    /// Shaped (point, sample): what the four points around a stride give each of its samples.
+    cubics: [Vec<f32>; 4],
     is_derivative: bool,
 }
 
@@ -29,60 +31,101 @@ impl Gaussian {
             // The sampled variance makes the taps sum to zero, so a static channel does not leak.
             _ => (offset * offset - variance) / sigma.powi(4),
         };
-        let stride = (sigma / POINTS_PER_SIGMA) as usize;
+        let stride = Some(sigma as usize / (POINTS_PER_SIGMA + order)).filter(|&stride| stride >= MIN_STRIDE);
+        let lagrange = |point: i32, at: f32| {
+            let others = (-1..3).filter(|&other| other != point);
+            others.map(|other| (at - other as f32) / (point - other) as f32).product()
+        };
+        let samples = stride.map_or(0, padded);
+        let stride = stride.unwrap_or(1);
         Self {
             taps: offsets().map(|offset| (factor(offset) * bell(offset) / total) as f32).collect(),
-            stride: if stride < MIN_STRIDE { 1 } else { stride },
+            stride,
+            cubics: [-1, 0, 1, 2]
+                .map(|point| (0..samples).map(|at| lagrange(point, at as f32 / stride as f32)).collect()),
             is_derivative: order > 0,
         }
     }
 
     /// How many samples it reads on each side.
     pub fn reach(&self) -> usize {
-        self.taps.len() / 2 + self.stride
+        self.taps.len() / 2 + 2 * self.stride
     }
 
     pub fn apply(&self, series: &[f32], out: &mut [f32]) {
-        // Filtering the change from the first value keeps a constant series exact.
-        let first = series[0];
-        let mut extended = Vec::with_capacity(series.len() + 2 * self.reach() + 4 * MAX_LANES);
-        extended.extend(series.iter().chain(series.iter().rev()).cycle().take(self.taps.len() / 2));
-        extended.reverse();
-        extended.extend_from_slice(series);
-        extended.extend(series.iter().rev().chain(series).cycle().take(self.reach()));
-        extended.iter_mut().for_each(|value| *value -= first);
-        extended.resize(extended.len() + 4 * MAX_LANES, 0.0);
-        convolve(&extended, &self.taps, self.stride, out);
-        if !self.is_derivative {
-            out.iter_mut().for_each(|value| *value += first);
-        }
+        self.apply_with(series, out, &mut Vec::new());
+    }
+
+    /// `scratch` is any vector, kept between calls.
+    pub fn apply_with(&self, series: &[f32], out: &mut [f32], scratch: &mut Vec<f32>) {
+        filter(self, series, out, scratch);
     }
 }
 
 kernel! {
-    fn convolve<'a>(simd: S, extended: &'a [f32], taps: &'a [f32], stride: usize, out: &'a mut [f32]) {
-        let lanes = Lanes::<S>::COUNT;
-        if stride > 1 {
-            let mut before = dot(simd, taps, &extended[..taps.len()]);
-            for (index, block) in out.chunks_mut(stride).enumerate() {
-                let after = dot(simd, taps, &extended[(index + 1) * stride..][..taps.len()]);
-                for (offset, value) in block.iter_mut().enumerate() {
-                    *value = before + (after - before) * offset as f32 / stride as f32;
-                }
-                before = after;
-            }
-            return;
+    fn filter<'a>(simd: S, gaussian: &'a Gaussian, series: &'a [f32], out: &'a mut [f32], scratch: &'a mut Vec<f32>) {
+        let (Gaussian { taps, stride, .. }, reach, length) = (gaussian, gaussian.reach(), series.len());
+        let points = if *stride > 1 { length.div_ceil(*stride) + 3 } else { 0 };
+        scratch.resize(length + 2 * reach + 4 * MAX_LANES + points, 0.0);
+        let (points, extended) = scratch.split_at_mut(points);
+        // Filtering the change from the first value keeps a constant series exact.
+        let first = series[0];
+        extended[reach..].iter_mut().zip(series).for_each(|(slot, value)| *slot = value - first);
+        for done in (0..reach).step_by(length) {
+            let (before, rest) = extended.split_at_mut(reach - done);
+            let (known, after) = rest.split_at_mut(length + 2 * done);
+            before.iter_mut().rev().zip(&known[..length]).for_each(|(slot, value)| *slot = *value);
+            let mirrored = after[..length.min(reach - done)].iter_mut().zip(known.iter().rev());
+            mirrored.for_each(|(slot, value)| *slot = *value);
         }
-        for (index, block) in out.chunks_mut(4 * lanes).enumerate() {
-            let mut sums = [Lanes::splat(simd, 0.0); 4];
-            for (window, &tap) in extended[index * 4 * lanes..].windows(4 * lanes).zip(taps) {
-                for (part, sum) in sums.iter_mut().enumerate() {
-                    *sum = Lanes::load(simd, window, part * lanes).mul_add(sum.like(tap), *sum);
+        let base = Lanes::splat(simd, if gaussian.is_derivative { 0.0 } else { first });
+        if *stride == 1 {
+            return convolve(simd, &extended[2..], taps, base, out);
+        }
+        for (index, point) in points.iter_mut().enumerate() {
+            *point = dot(simd, taps, &extended[(index + 1) * stride..][..taps.len()]);
+        }
+        for (start, near) in (0..length).step_by(*stride).zip(points.windows(4)) {
+            // What a vector writes past its stride, the next stride overwrites.
+            for at in (0..(length - start).min(*stride)).step_by(Lanes::<S>::COUNT) {
+                let mut sum = base.like(0.0);
+                for (cubic, &point) in gaussian.cubics.iter().zip(near) {
+                    sum = Lanes::load(simd, cubic, at).mul_add(sum.like(point), sum);
                 }
-            }
-            for (part, sum) in block.chunks_mut(lanes).zip(sums) {
-                sum.store_partial(part);
+                (sum + base).store_partial(&mut out[start + at..]);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn convolve<S: Simd>(simd: S, extended: &[f32], taps: &[f32], base: Lanes<S>, out: &mut [f32]) {
+    let lanes = Lanes::<S>::COUNT;
+    for (index, block) in out.chunks_mut(4 * lanes).enumerate() {
+        let extended = &extended[index * 4 * lanes..];
+        match block.len().div_ceil(lanes) {
+            1 => convolve_block::<S, 1>(simd, extended, taps, base, block),
+            2 => convolve_block::<S, 2>(simd, extended, taps, base, block),
+            _ => convolve_block::<S, 4>(simd, extended, taps, base, block),
+        }
+    }
+}
+
+#[inline(always)]
+fn convolve_block<S: Simd, const VECTORS: usize>(
+    simd: S,
+    extended: &[f32],
+    taps: &[f32],
+    base: Lanes<S>,
+    out: &mut [f32],
+) {
+    let (lanes, mut sums) = (Lanes::<S>::COUNT, [base.like(0.0); VECTORS]);
+    for (window, &tap) in extended.windows(VECTORS * lanes).zip(taps) {
+        for (part, sum) in sums.iter_mut().enumerate() {
+            *sum = Lanes::load(simd, window, part * lanes).mul_add(sum.like(tap), *sum);
+        }
+    }
+    for (part, sum) in out.chunks_mut(lanes).zip(sums) {
+        (sum + base).store_partial(part);
     }
 }

@@ -18,6 +18,7 @@ use crate::paths::{MOST_SERIES, Recording, TOP_RATE_HZ, noise};
 use crate::series::{self, Parts, Rows};
 use crate::smooth::Gaussian;
 use crate::support::pool;
+use crate::support::simd::{Lanes, kernel};
 
 /// The components of each channel end here: the strongest 3, then the next 9.
 const GROUPS: [usize; 2] = [3, 12];
@@ -62,6 +63,17 @@ pub struct Spectrogram {
 }
 
 pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectrogram> {
+    // Judged where they move most, so that a long stillness does not drown a brief motion.
+    let block = 2 * doppler::window_frames(doppler::WINDOW_S, recording.rate_hz).max(MIN_DEFAULT_WINDOW);
+    of_bins(recording, settings, || recording.bins_by(|profile| Spread::of(profile, block).peaks))
+}
+
+/// The same, with the signed channels made of each receiver's `bins`.
+pub fn of_bins(
+    recording: &Recording,
+    settings: &Settings,
+    bins: impl FnOnce() -> Vec<Rows>,
+) -> Result<Spectrogram> {
     let (rate_hz, is_signed) = (recording.rate_hz, settings.signed.unwrap_or_else(|| recording.is_signed()));
     let sub_bands = (MOST_SERIES / recording.links()).clamp(2, MOST_SUB_BANDS);
     let count = recording.receivers.iter().map(|each| each.channel.tones.len()).fold(sub_bands, usize::min);
@@ -71,9 +83,7 @@ pub fn spectrogram(recording: &Recording, settings: &Settings) -> Result<Spectro
         .flat_map(|each| (0..each.links.len()).map(move |link| each.amplitudes(link, count)));
     let mut inputs = vec![(series::joined(amplitudes.collect()), Parts::Real)];
     if is_signed {
-        let block = 2 * doppler::window_frames(doppler::WINDOW_S, rate_hz).max(MIN_DEFAULT_WINDOW);
-        let bins = recording.bins_by(|profile| Spread::of(profile, block).peaks);
-        inputs.insert(0, (series::joined(bins), Parts::Complex));
+        inputs.insert(0, (series::joined(bins()), Parts::Complex));
     }
     let frames = inputs[0].0.ncols();
     let mut is_heard = vec![false; frames];
@@ -151,7 +161,7 @@ fn components(
 
 /// A windowed DFT as a matrix, so that its frequencies need not depend on the frame rate.
 struct Transform {
-    /// The cosines of the frequencies that the rate can hold, then their sines.
+    /// A row for each frame: the cosines of the frequencies that the rate can hold, then their sines.
     waves: Array2<f32>,
     bins: usize,
 }
@@ -161,13 +171,13 @@ impl Transform {
     fn new(window: usize, step: f64, bins: usize) -> Self {
         let held = bins.min((0.5 / step + 1e-6) as usize) + 1;
         let offset = |frame: usize| frame as f64 - (window / 2) as f64;
-        let mut waves = Array2::zeros((2 * held, window));
+        let mut waves = Array2::zeros((window, 2 * held));
         for (at, weight) in doppler::hann(window).into_iter().enumerate() {
             let (turn, mut wave) =
                 (num_complex::Complex64::cis(TAU * step * offset(at)), f64::from(weight).into());
             for bin in 0..held {
                 let num_complex::Complex64 { re, im } = wave;
-                (waves[(bin, at)], waves[(held + bin, at)], wave) = (re as f32, im as f32, wave * turn);
+                (waves[(at, bin)], waves[(at, held + bin)], wave) = (re as f32, im as f32, wave * turn);
             }
         }
         Self { waves, bins }
@@ -182,42 +192,58 @@ impl Transform {
         floor: f32,
         mut out: ArrayViewMut2<f32>,
     ) {
-        let (held, window, frames) = (self.waves.nrows() / 2, self.waves.ncols(), rows.ncols());
-        let spectra = |row: usize| {
-            let row = rows.index_axis_move(Axis(0), row).to_slice().expect("time is contiguous");
-            let mut windows = Vec::with_capacity(centres.len() * window);
-            for &centre in centres {
-                match centre.checked_sub(window / 2).and_then(|start| row.get(start..start + window)) {
-                    Some(inside) => windows.extend_from_slice(inside),
-                    None => {
-                        windows.extend((centre..centre + window).map(|at| row[mirrored(at, window, frames)]))
+        let (held, window, frames) = (self.waves.ncols() / 2, self.waves.nrows(), rows.ncols());
+        let (mut windows, mut sums) = (Vec::new(), Rows::zeros((centres.len(), 3 * held)));
+        for series in rows.axis_chunks_iter(Axis(0), parts as usize) {
+            windows.clear();
+            for row in series.outer_iter().flat_map(|row| row.to_slice()) {
+                for &centre in centres {
+                    match centre.checked_sub(window / 2).and_then(|start| row.get(start..start + window)) {
+                        Some(inside) => windows.extend_from_slice(inside),
+                        None => windows
+                            .extend((centre..centre + window).map(|at| row[mirrored(at, window, frames)])),
                     }
                 }
             }
-            let windows = ArrayView2::from_shape((centres.len(), window), &windows).expect("whole windows");
-            series::product(self.waves.view(), windows.t())
-        };
-        // The power at f and at -f is `even + odd` and `even - odd`.
-        let (mut even, mut odd) = (Rows::zeros((held, centres.len())), Rows::zeros((held, centres.len())));
-        for first in (0..rows.nrows()).step_by(parts as usize) {
-            let both: Vec<Rows> = (first..first + parts as usize).map(spectra).collect();
-            let halves: Vec<_> = both.iter().map(|part| part.view().split_at(Axis(0), held)).collect();
-            for (cos, sin) in &halves {
-                Zip::from(&mut even)
-                    .and(cos)
-                    .and(sin)
-                    .for_each(|even, cos, sin| *even += cos * cos + sin * sin);
-            }
-            if let [re, im] = halves[..] {
-                let terms = Zip::from(&mut odd).and(re.0).and(im.1).and(im.0).and(re.1);
-                terms.for_each(|odd, a, b, c, d| *odd += 2.0 * (a * b - c * d));
-            }
+            let windows =
+                ArrayView2::from_shape((windows.len() / window, window), &windows).expect("whole windows");
+            add_powers(&series::product(windows, self.waves.view()), &mut sums);
         }
+        // The power at f and at -f is `even + odd` and `even - odd`.
+        let sums = series::transposed(sums.view());
+        let even = &sums.slice(s![..held, ..]) + &sums.slice(s![held..2 * held, ..]);
+        let odd = sums.slice(s![2 * held.., ..]);
         let zero = out.nrows() - 1 - self.bins;
         for (row, out) in out.outer_iter_mut().enumerate().filter(|(row, _)| row.abs_diff(zero) < held) {
             let (bin, sign) = (row.abs_diff(zero), if row < zero { -1.0 } else { 1.0 });
             let terms = Zip::from(out).and(even.row(bin)).and(odd.row(bin));
             terms.for_each(|out, even, odd| *out = ((even + sign * odd) / floor).max(series::TINY));
+        }
+    }
+}
+
+kernel! {
+    /// Adds to each row of `sums` the squares of the real and the imaginary series' `spectra`, and then their cross term.
+    fn add_powers<'a>(simd: S, spectra: &'a Rows, sums: &'a mut Rows) {
+        let (held, lanes, columns) = (spectra.ncols() / 2, Lanes::<S>::COUNT, sums.nrows());
+        let (re, im) = spectra.as_slice().expect("a new array").split_at(columns * 2 * held);
+        let rows = sums.as_slice_mut().expect("a new array").chunks_exact_mut(3 * held).zip(re.chunks_exact(2 * held));
+        for (column, (sums, re)) in rows.enumerate() {
+            let (squares, cross) = sums.split_at_mut(2 * held);
+            let im = im.get(column * 2 * held..(column + 1) * 2 * held);
+            for part in [Some(re), im].into_iter().flatten() {
+                for (squares, values) in squares.chunks_mut(lanes).zip(part.chunks(lanes)) {
+                    let value = Lanes::load_partial(simd, values);
+                    value.mul_add(value, Lanes::load_partial(simd, squares)).store_partial(squares);
+                }
+            }
+            let Some(im) = im else { continue };
+            for (at, cross) in (0..).step_by(lanes).zip(cross.chunks_mut(lanes)) {
+                let (cos, sin) = (at..at + cross.len(), held + at..held + at + cross.len());
+                let along = Lanes::load_partial(simd, &re[cos.clone()]) * Lanes::load_partial(simd, &im[sin.clone()]);
+                let against = Lanes::load_partial(simd, &im[cos]) * Lanes::load_partial(simd, &re[sin]);
+                ((along - against) * 2.0 + Lanes::load_partial(simd, cross)).store_partial(cross);
+            }
         }
     }
 }

@@ -25,7 +25,7 @@ type Layer<'py> = (PyReadonlyArray2<'py, f32>, PyReadonlyArray1<'py, f32>, u8, u
 
 fn convolution((weights, biases, stride, dilation): &Layer) -> Convolution {
     Convolution {
-        weights: weights.as_array().to_owned(),
+        weights: weights.as_array().as_standard_layout().into_owned(),
         biases: biases.as_array().to_owned(),
         stride: (*stride).into(),
         dilation: (*dilation).into(),

@@ -7,6 +7,7 @@ mod features;
 mod front;
 mod meter;
 mod motion;
+mod ridge;
 mod run;
 mod stages;
 mod udp;
@@ -19,11 +20,12 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    let parts: [(&str, Register); 6] = [
+    let parts: [(&str, Register); 7] = [
         ("baselines", baselines::register),
         ("captures", captures::register),
         ("features", features::register),
         ("meter", meter::register),
+        ("ridge", ridge::register),
         ("stages", stages::register),
         ("udp", udp::register),
     ];

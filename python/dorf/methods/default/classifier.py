@@ -4,16 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dorf._util.types import Floats, Indices
 from dorf.methods.default.cross_validation import PENALTY, InnerFolds, inverse_temperature, model_weights
 from dorf.methods.default.kernels import WINDOWS
 from dorf.methods.default.networks import Networks
 from dorf.methods.default.novelty import Novelty
-from dorf.methods.linear import balanced_sample, ridge_weights, softmax
+from dorf.methods.linear import balanced_sample, softmax
+from dorf.methods.ridge import Blocks, Bytes, Singles
 
-Bytes = NDArray[np.uint8]
 NetworkTrainer = Callable[[InnerFolds], tuple[Networks, Floats] | None]
 """Gives the networks and each trial's scores from the one that held it out, or ``None`` if it cannot."""
 
@@ -66,9 +65,10 @@ def fit(
     classes = labels.max() + 1
     offsets = (np.bincount(labels) / len(labels)).astype(np.float32)
     folds, sample = InnerFolds.of(labels, groups), balanced_sample(labels, max(_CROSS_VALIDATED, 2 * classes))
-    inner, rows = folds.among(sample), np.array([trials[trial][0] for trial in sample.tolist()])
-    factors, grams = _mixed_grams(rows, mixes)
-    scores, networks = np.array([inner.ridge_scores(gram) for gram in grams]), Networks()
+    training, kept, rows = _read(trials, sample)
+    inner, sampled = folds.among(sample), Blocks.of(rows)
+    factors, grams = _mixed_grams(sampled, mixes)
+    scores, networks = inner.ridge_scores(grams), Networks()
     tested = ~np.isnan(scores[0, :, 0])
     truth = inner.labels[tested]
     errors = scores[:, tested].mean(axis=0).argmax(axis=1) != truth
@@ -81,14 +81,19 @@ def fit(
     held_out = np.full((len(labels), classes), np.nan)
     held_out[sample] = softmax(factor * scores)
 
-    mean, solutions = _ridges(trials, np.eye(classes, dtype=np.float32)[labels] - offsets, factors)
+    copies, blocks = training.shape[1], Blocks.of(training.reshape(-1, *training.shape[2:]))
+    targets = (np.eye(classes, dtype=np.float32)[labels] - offsets).repeat(copies, 0)
+    mean, solution = sampled.mean.astype(np.float32), np.zeros((*rows.shape[1:], classes), np.float32)
+    thinning = rows.shape[-1] / training.shape[-1]
+    mean[:, kept] = blocks.mean
+    solution[:, kept] = blocks.weights(thinning * factors, weights[: len(mixes)], targets, PENALTY * copies)
     scale = np.sqrt(factors[-1]).repeat(rows.shape[-1])
     shares = weights[: len(mixes)] @ (mixes / mixes.sum(axis=1, keepdims=True))
     classifier = Classifier(
         shares=shares / shares.sum(),
         mean=mean.ravel(),
         scale=scale,
-        weights=np.tensordot(weights[: len(mixes)], solutions, 1).reshape(len(scale), -1) / scale[:, None],
+        weights=solution.reshape(len(scale), -1) / scale[:, None],
         offsets=offsets,
         inverse_temperature=np.asarray(factor),
         novelty=Novelty.fit(rows.reshape(len(rows), -1), inner, groups[sample], grams[-1], scores),
@@ -97,8 +102,8 @@ def fit(
     return classifier, held_out
 
 
-def _ridges(trials: Sequence[Bytes], targets: Floats, factors: Floats) -> tuple[Floats, Floats]:
-    """The mean (family, feature), and the weights (model, family, feature, class) from all trials.
+def _read(trials: Sequence[Bytes], sample: Indices) -> tuple[Bytes, Indices | slice, Bytes]:
+    """The (trial, copy, family, feature) that train, which features those are, and the whole of ``sample``.
 
     A large set gains nothing from the augmented copies, and drops them. A huge one also leaves out kernels.
     """
@@ -106,33 +111,22 @@ def _ridges(trials: Sequence[Bytes], targets: Floats, factors: Floats) -> tuple[
     copies = int(np.clip(MOST_AUGMENTED_ROWS // len(trials), 1, copies))
     step = -(-len(trials) * copies * families * width // _MOST_BYTES)
     kept = np.flatnonzero(np.arange(width) // WINDOWS % step == 0) if step > 1 else slice(None)
-    total = np.zeros((families, width), np.uint32)
-    rows = np.empty((len(trials), copies, *total[:, kept].shape), np.uint8)
-    for row, trial in zip(rows, trials, strict=True):
+    rows = np.empty((len(trials), copies, families, len(np.arange(width)[kept])), np.uint8)
+    whole = np.empty((len(sample), families, width), np.uint8)
+    places = dict(zip(sample.tolist(), whole, strict=True))
+    for number, (row, trial) in enumerate(zip(rows, trials, strict=True)):
         row[:] = trial[:copies, :, kept]
-        total += trial[:copies].sum(axis=0, dtype=np.uint32)
-    mean = (total / (len(trials) * copies)).astype(np.float32)
-    solutions = np.zeros((len(factors), families, width, targets.shape[1]), np.float32)
-    solutions[:, :, kept] = ridge_weights(
-        rows.reshape(-1, *rows.shape[2:]),
-        mean[:, kept],
-        step * factors,
-        targets.repeat(copies, 0),
-        PENALTY * copies,
-    )
-    return mean, solutions
+        if number in places:
+            places[number][:] = trial[0]
+    return rows, kept, whole
 
 
-def _mixed_grams(rows: Bytes, mixes: Floats) -> tuple[Floats, Floats]:
+def _mixed_grams(blocks: Blocks, mixes: Floats) -> tuple[Singles, Singles]:
     """Each mix's factor on each family's Gram matrix, and their sum, in which a trial has about unit length.
 
     Features are proportions, so only whole families are scaled.
     """
-    grams = np.empty((rows.shape[1], len(rows), len(rows)), np.float32)
-    for family, gram in zip(rows.swapaxes(0, 1), grams, strict=True):
-        centred = family - family.mean(axis=0, dtype=np.float32)
-        np.matmul(centred, centred.T, out=gram)
-    variances = np.trace(grams, axis1=1, axis2=2) / len(rows)
-    factors = mixes / (variances + rows.shape[-1] / 12)  # The added part is the bytes' rounding.
+    variances = blocks.variances.sum(axis=1)
+    factors = mixes / (variances + blocks.mean.shape[1] / 12)  # The added part is the bytes' rounding.
     factors = (factors / (factors @ variances + 1e-3 * mixes.sum(axis=1))[:, None]).astype(np.float32)
-    return factors, np.tensordot(factors, grams, 1)
+    return factors, blocks.grams(factors)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dorf._util.types import Floats, Indices
-from dorf.methods.linear import dual, fit_inverse_temperature, softmax
+from dorf.methods.linear import fit_inverse_temperature, softmax
+from dorf.methods.ridge import dual
 
 PENALTY = 0.2
 """For rows of unit mean square length. Accuracy hardly moves between a tenth and five times this."""
@@ -53,13 +54,14 @@ class InnerFolds:
                 splits.append((train, held))
         return splits
 
-    def ridge_scores(self, gram: Floats) -> Floats:
-        """Each trial's scores from the ridge that held it out; NaN if none did."""
-        targets = np.eye(self.labels.max() + 1)[self.labels]
-        scores = np.full(targets.shape, np.nan)
+    def ridge_scores(self, grams: Floats) -> Floats:
+        """For each Gram matrix, each trial's scores from the ridge that held it out; NaN if none did."""
+        targets = np.eye(self.labels.max() + 1, dtype=np.float32)[self.labels]
+        scores = np.full((len(grams), *targets.shape), np.nan)
         for train, held in self.splits():
-            columns = gram[:, train] + 1  # The added 1 stands for the intercept.
-            scores[held] = columns[held] @ dual(columns[train], targets[train], PENALTY)
+            for own, gram in zip(scores, grams, strict=True):
+                columns = gram.take(train, axis=1) + 1  # The added 1 stands for the intercept.
+                own[held] = columns[held] @ dual(columns[train], targets[train], PENALTY)
         return scores
 
 

@@ -11,9 +11,10 @@ import numpy as np
 from dorf._util.types import Floats, Indices
 from dorf.errors import DorfError
 from dorf.methods.default import self_labelling
-from dorf.methods.default.classifier import Bytes, Classifier
+from dorf.methods.default.classifier import Classifier
 from dorf.methods.default.cross_validation import PENALTY
-from dorf.methods.linear import dual, fit_inverse_temperature, softmax
+from dorf.methods.linear import fit_inverse_temperature, softmax
+from dorf.methods.ridge import Bytes, dual
 
 MAX_CALIBRATION = 2000
 MAX_UNLABELLED = 400

@@ -1,11 +1,13 @@
 //! The default recogniser's features: each family's random kernels, on a trial and on its augmented copies.
 
+use std::ops::Range;
+
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::picture::{self, COLUMNS};
-use super::ppv::{Kernel, WINDOWS, ppv};
+use super::ppv::{Kernel, WINDOWS, Windows, ppv};
 use super::tracks::{Family, Tracks};
 use crate::Result;
 use crate::network::Convolution;
@@ -41,6 +43,8 @@ pub fn describe(
     augment: Option<u64>,
 ) -> Result<Vec<Description>> {
     let is_pictured = families.iter().any(|kernels| matches!(kernels, Kernels::Picture(_)));
+    // Both sides read them, and a thread that waits for them may be the one that was to give them.
+    recording.moving_bins();
     let (paths, spectrogram) = rayon::join(
         || MovingPaths::of(&recording),
         || is_pictured.then(|| picture::spectrogram(&recording)).transpose(),
@@ -63,9 +67,16 @@ pub fn describe(
             copies.push((copy.collect::<Vec<_>>(), seconds, speed));
         }
     }
-    let one = |versions: &[Tracks], seconds, speed| {
-        let picture = spectrogram.as_ref().map(|each| picture::picture(each, &versions[0], seconds, speed));
-        features(versions, picture.as_ref(), families).map(|features| Description { features, picture })
+    let one = |versions: &[Tracks], seconds: Range<f64>, speed| {
+        let draw = || {
+            picture::picture(
+                spectrogram.as_ref().expect("it is pictured"),
+                &versions[0],
+                seconds.clone(),
+                speed,
+            )
+        };
+        description(versions, draw, families)
     };
     let others = copies.into_par_iter().map(|(copy, seconds, speed)| one(&tracks_of(&copy)?, seconds, speed));
     rayon::iter::once(()).map(|()| one(&own, whole.clone(), 1.0)).chain(others).collect()
@@ -76,33 +87,45 @@ fn tracks_of(versions: &[MovingPaths]) -> Result<Vec<Tracks<'_>>> {
 }
 
 /// The last of `versions` has the received level.
-fn features(versions: &[Tracks], picture: Option<&Rows>, families: &[&Kernels]) -> Result<Vec<u8>> {
-    let (windows, mut features): (Vec<_>, _) = (versions.iter().map(Tracks::windows).collect(), Vec::new());
-    for kernels in families {
+fn description(
+    versions: &[Tracks],
+    draw: impl Fn() -> Rows + Sync,
+    families: &[&Kernels],
+) -> Result<Description> {
+    let windows: Vec<_> = versions.iter().map(|tracks| Windows::new(&tracks.windows())).collect();
+    let parts = families.par_iter().with_max_len(1).map(|kernels| {
         pool::checkpoint()?;
-        match kernels {
+        Ok(match kernels {
             Kernels::Tracks(family, kernels) => {
                 let version = if family.needs_level { versions.len() - 1 } else { 0 };
                 let tracks = &versions[version];
                 let antennas = family.is_per_link.then_some(&tracks.paths.antennas[..]);
-                ppv(kernels, &(family.tracks)(tracks), antennas, &windows[version], &mut features);
+                let features = ppv(kernels, &(family.tracks)(tracks), antennas, &windows[version]);
+                Description { features, picture: None }
             }
             Kernels::Picture(layers) => {
-                for layer in layers {
-                    pool_outputs(&layer.apply(picture.expect("it was drawn").view()), &mut features);
-                }
+                let picture = draw();
+                Description { features: pooled(layers, &picture), picture: Some(picture) }
             }
-        }
-    }
-    Ok(features)
+        })
+    });
+    let (features, pictures): (Vec<_>, Vec<_>) = parts
+        .collect::<Result<Vec<Description>>>()?
+        .into_iter()
+        .map(|part| (part.features, part.picture))
+        .unzip();
+    Ok(Description { features: features.concat(), picture: pictures.into_iter().flatten().next() })
 }
 
-fn pool_outputs(outputs: &Rows, features: &mut Vec<u8>) {
+fn pooled(layers: &[Convolution], picture: &Rows) -> Vec<u8> {
     let mut windows = Rows::from_shape_fn((WINDOWS, COLUMNS), |(window, column)| {
         let progress = (column as f32 + 0.5) * WINDOWS as f32 / COLUMNS as f32;
         (-2.0 * (progress - window as f32 - 0.5).powi(2)).exp()
     });
     windows.outer_iter_mut().for_each(|mut window| window /= window.sum());
-    let means = series::product(outputs.t(), windows.t());
-    features.extend(means.iter().map(|mean| (UNIT_OUTPUT * mean.sqrt() + 0.5) as u8));
+    let means = |layer: &Convolution| series::product(windows.view(), layer.apply(picture.view()).view());
+    let roots = layers
+        .iter()
+        .flat_map(|layer| series::transposed(means(layer).sqrt().view()).into_raw_vec_and_offset().0);
+    roots.map(|root| (UNIT_OUTPUT * root + 0.5) as u8).collect()
 }

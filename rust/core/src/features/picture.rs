@@ -52,7 +52,7 @@ pub fn spectrogram(recording: &Recording) -> Result<Spectrogram> {
         signed: None,
         link: None,
     };
-    spectrogram::spectrogram(recording, &settings)
+    spectrogram::of_bins(recording, &settings, || recording.moving_bins().to_vec())
 }
 
 /// Shaped (column, row). `tracks` are those of the recording's `seconds`, played at `speed`.
@@ -65,11 +65,12 @@ pub fn picture(spectrogram: &Spectrogram, tracks: &Tracks, seconds: Range<f64>, 
 
     let (edges, slow) = (edges(tracks), slow::tracks(tracks));
     let seconds = slow.ncols() as f32 / RATE_HZ as f32;
-    let lengths = Rows::from_shape_fn((1, COLUMNS), |(_, at)| {
+    let lengths = Rows::from_shape_fn((COLUMNS, 1), |(at, _)| {
         LENGTH_SCALE * ((edges[at + 1] - edges[at]) * seconds / USUAL_COLUMN_S).ln()
     });
-    let rows = series::joined(vec![averaged(bands.view(), &edges), averaged(slow.view(), &edges), lengths]);
-    rows.t().as_standard_layout().into_owned()
+    let parts = [averaged(bands.view(), &edges), averaged(slow.view(), &edges), lengths];
+    let values = (0..COLUMNS).flat_map(|at| parts.iter().flat_map(move |part| part.row(at)));
+    Rows::from_shape_vec((COLUMNS, ROWS), values.copied().collect()).expect("all rows")
 }
 
 /// The three blocks of bands. A band above `top_hz`, the most that the rate can hold, repeats the one there.
@@ -130,15 +131,14 @@ fn edges(tracks: &Tracks) -> Vec<f32> {
     edges
 }
 
-/// The mean of each row between each pair of `edges`.
+/// The mean of each row between each pair of `edges`, shaped (column, row).
 fn averaged(rows: ArrayView2<f32>, edges: &[f32]) -> Rows {
-    let (frames, mut out) = (rows.ncols(), Rows::zeros((rows.nrows(), COLUMNS)));
-    for (mut column, pair) in out.axis_iter_mut(Axis(1)).zip(edges.windows(2)) {
+    let (frames, mut shares) = (rows.ncols(), Rows::zeros((COLUMNS, rows.ncols())));
+    for (mut shares, pair) in shares.outer_iter_mut().zip(edges.windows(2)) {
         let [start, end] = [pair[0], pair[1]].map(|edge| edge * frames as f32);
         for frame in start as usize..frames.min(end.ceil() as usize) {
-            let overlap = end.min(frame as f32 + 1.0) - start.max(frame as f32);
-            column.scaled_add(overlap / (end - start), &rows.column(frame));
+            shares[frame] = (end.min(frame as f32 + 1.0) - start.max(frame as f32)) / (end - start);
         }
     }
-    out
+    series::product(shares.view(), rows.t())
 }

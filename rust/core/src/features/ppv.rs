@@ -3,8 +3,6 @@
 //! This is ROCKET's feature (Dempster et al., 2020), counted under windows that follow the motion. A track keeps
 //! its end values beyond its ends.
 
-use ndarray::Array3;
-
 use crate::series::Rows;
 use crate::support::simd::{Lanes, Simd, kernel, lanes, padded};
 
@@ -21,14 +19,22 @@ pub struct Kernel {
     pub picks: [[u32; 3]; TERMS],
 }
 
-/// Appends each kernel's PPV under each of `windows`, in 255ths. With `antennas`, each link has tracks of its own.
-pub fn ppv(
-    kernels: &[Kernel],
-    tracks: &Rows,
-    antennas: Option<&[Vec<usize>]>,
-    windows: &Rows,
-    out: &mut Vec<u8>,
-) {
+/// Weights over time for each window, shaped (vector, window, lane).
+pub struct Windows(Vec<f32>);
+
+impl Windows {
+    pub fn new(rows: &Rows) -> Self {
+        let lanes = lanes();
+        let mut weights = vec![0.0; padded(rows.ncols()) * WINDOWS];
+        for ((window, frame), &weight) in rows.indexed_iter() {
+            weights[(frame / lanes * WINDOWS + window) * lanes + frame % lanes] = weight;
+        }
+        Self(weights)
+    }
+}
+
+/// Each kernel's PPV under each of `windows`, in 255ths. With `antennas`, each link has tracks of its own.
+pub fn ppv(kernels: &[Kernel], tracks: &Rows, antennas: Option<&[Vec<usize>]>, windows: &Windows) -> Vec<u8> {
     let (frames, width) = (tracks.ncols(), padded(tracks.ncols()));
     let reach = TAPS / 2 * kernels.iter().map(|kernel| kernel.dilation).max().unwrap_or(0);
     let stride = width + 2 * reach;
@@ -38,26 +44,22 @@ pub fn ppv(
         extended.extend_from_slice(track.as_slice().expect("time is contiguous"));
         extended.resize(extended.len() + stride - reach - frames, track[frames - 1]);
     }
-    let (lanes, weight) = (lanes(), |at| *windows.get(at).unwrap_or(&0.0));
-    let weights = Array3::from_shape_fn((width / lanes, WINDOWS, lanes), |(vector, window, lane)| {
-        weight((window, vector * lanes + lane))
-    });
 
     let per_link = tracks.nrows() / antennas.map_or(1, |antennas| antennas.iter().map(Vec::len).sum());
     let pick = |number: u32, count: usize| (number % count as u32) as usize;
-    let start = |kernel: &Kernel| {
-        kernel.picks.map(|[track, antenna, stream]| {
+    let mut starts = vec![[0; TERMS]; kernels.len()];
+    for (starts, kernel) in starts.iter_mut().zip(kernels) {
+        for (start, &[track, antenna, stream]) in starts.iter_mut().zip(&kernel.picks) {
             let links = antennas.map(|antennas| &antennas[pick(antenna, antennas.len())]);
             let link = links.map_or(0, |links| links[pick(stream, links.len())]);
-            (link * per_link + pick(track, per_link)) * stride + reach - TAPS / 2 * kernel.dilation
-        })
-    };
-    let starts: Vec<_> = kernels.iter().map(start).collect();
-    pool(kernels, &starts, &extended, weights.as_slice().expect("a new array"), frames, out);
+            *start = (link * per_link + pick(track, per_link)) * stride + reach - TAPS / 2 * kernel.dilation;
+        }
+    }
+    pool(kernels, &starts, &extended, &windows.0, frames).into_flattened()
 }
 
 kernel! {
-    /// `starts` says where in `tracks` each term's first tap reads at the first frame. `windows` is (vector, window, lane).
+    /// `starts` says where in `tracks` each term's first tap reads at the first frame.
     fn pool<'a>(
         simd: S,
         kernels: &'a [Kernel],
@@ -65,8 +67,8 @@ kernel! {
         tracks: &'a [f32],
         windows: &'a [f32],
         frames: usize,
-        out: &'a mut Vec<u8>,
-    ) {
+    ) -> Vec<[u8; WINDOWS]> {
+        let mut out = Vec::with_capacity(kernels.len());
         let (lanes, zero) = (Lanes::<S>::COUNT, Lanes::splat(simd, 0.0));
         for (kernel, starts) in kernels.iter().zip(starts) {
             let mut totals = [zero; WINDOWS];
@@ -86,8 +88,9 @@ kernel! {
             for (found, total) in found.iter_mut().zip(totals) {
                 *found = (255.0 * total.sum() + 0.5) as u8;
             }
-            out.extend(found);
+            out.push(found);
         }
+        out
     }
 }
 

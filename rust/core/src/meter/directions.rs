@@ -26,7 +26,7 @@ type Vector = Vec<Complex64>;
 /// Orthonormal directions over the tones: some that span the near echoes, then some that miss all echoes.
 pub struct Directions {
     pub tones: Vec<i32>,
-    /// Takes a packet's (real, imaginary) pairs to the pairs along each direction.
+    /// From the right, it takes a packet's (real, imaginary) pairs to the pairs along each direction.
     matrix: Array2<f32>,
     near: usize,
 }
@@ -50,7 +50,7 @@ impl Directions {
         let most = tones.len().min(echoes + NOISE_DIRECTIONS);
         extend(&mut basis, (0..2 * NOISE_DIRECTIONS).map(chirp).collect(), ANY_LEAK, most);
         basis.drain(near..echoes);
-        let matrix = Array2::from_shape_fn((2 * basis.len(), 2 * tones.len()), |(row, column)| {
+        let matrix = Array2::from_shape_fn((2 * tones.len(), 2 * basis.len()), |(column, row)| {
             let Complex64 { re, im } = basis[row / 2][column / 2];
             [[re, im], [-im, re]][row % 2][column % 2] as f32
         });
@@ -61,7 +61,8 @@ impl Directions {
     pub fn split(&self, link: &Frames) -> (Rows, Rows) {
         let packets =
             ArrayView2::from_shape((link.count(), 2 * link.channels), bytemuck::cast_slice(&link.values));
-        let rows = series::centred(series::product(self.matrix.view(), packets.expect("whole frames").t()));
+        let along = series::product(packets.expect("whole frames"), self.matrix.view());
+        let rows = series::centred(series::transposed(along.view()));
         (rows.slice(s![..2 * self.near, ..]).to_owned(), rows.slice(s![2 * self.near.., ..]).to_owned())
     }
 }

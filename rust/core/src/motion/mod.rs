@@ -106,7 +106,7 @@ struct Round {
 }
 
 impl Round {
-    /// Equations 10 to 12, then the Procrustes rotation towards the `previous` directions.
+    /// Equations 10 to 12.
     fn after(
         previous: &[Vector],
         projections: &Projections,
@@ -121,9 +121,14 @@ impl Round {
         let pairs = sweep.correlations.iter().zip(previous);
         let directions: Vec<Vector> =
             pairs.map(|(correlation, previous)| unit(solver * correlation, previous)).collect();
-        let overlap = outer_sum(weighted(), &directions).svd(true, true);
-        let rotation = overlap.u.zip(overlap.v_t).map_or(Matrix::identity(), |(u, v_t)| u * v_t);
-        Ok(Self { sweep, directions, rotation })
+        Ok(Self { sweep, directions, rotation: Matrix::identity() })
+    }
+
+    /// With the Procrustes rotation towards the `previous` directions.
+    fn turned_towards(self, previous: &[Vector], weights: &[f64]) -> Self {
+        let weighted = previous.iter().zip(weights).map(|(direction, &weight)| direction * weight);
+        let overlap = outer_sum(weighted, &self.directions).svd(true, true);
+        Self { rotation: overlap.u.zip(overlap.v_t).map_or(Matrix::identity(), |(u, v_t)| u * v_t), ..self }
     }
 
     fn aligned_directions(&self) -> Vec<Vector> {
@@ -140,7 +145,8 @@ fn until_loss_is_small(
     loop {
         count += 1;
         let round =
-            Round::after(&directions, projections, settings.velocity_ridge, settings.direction_ridge)?;
+            Round::after(&directions, projections, settings.velocity_ridge, settings.direction_ridge)?
+                .turned_towards(&directions, projections.weights());
         // Before the last round only the comparison with epsilon matters, and DTW can stop once that is decided.
         let limit = if count < settings.rounds { settings.epsilon } else { f64::INFINITY };
         if let Some(loss) = projections.loss_below(&round.sweep, &round.directions, settings.band, limit)? {

@@ -148,7 +148,7 @@ fn sub_bands(values: &[f32], tones: usize, count: usize) -> Rows {
         f32::from((tone as f64 + 0.5 - centre).abs() <= (width / 2.0).max(0.5))
     });
     means.outer_iter_mut().for_each(|mut members| members /= members.sum().max(1.0));
-    series::product(means.view(), values.t())
+    series::transposed(series::product(values, means.t()).view())
 }
 
 kernel! {

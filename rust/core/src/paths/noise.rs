@@ -3,10 +3,11 @@
 //! The jitter of a series is its second difference, `x[t-1] - 2 x[t] + x[t+1]`. White noise of variance `v` has a
 //! jitter of power `6 v`.
 
-use ndarray::{Array1, ArrayView1, ArrayView2, s};
+use ndarray::{Array1, ArrayView1, ArrayView2};
 
 use crate::Complex32;
 use crate::series::{self, Parts, Rows, TINY};
+use crate::support::simd::kernel;
 use crate::support::statistics::{median, quantile};
 
 const JITTER_GAIN: f32 = 6.0;
@@ -15,12 +16,17 @@ const NOISE_BLOCK: usize = 16;
 /// Whitening adds this share of the mean noise to every direction, so that none is raised without bound.
 const SHRINKAGE: f32 = 0.3;
 
-fn jitter(rows: ArrayView2<f32>) -> Rows {
-    let [before, at, after] = [0, 1, 2].map(|first| rows.slice_move(s![.., first..first + rows.ncols() - 2]));
-    ndarray::Zip::from(before)
-        .and(at)
-        .and(after)
-        .map_collect(|before, at, after| (after - at) - (at - before))
+kernel! {
+    fn jitter<'a>(_simd: S, rows: ArrayView2<'a, f32>) -> Rows {
+        let mut out = Rows::zeros((rows.nrows(), rows.ncols() - 2));
+        for (out, row) in out.outer_iter_mut().zip(rows.outer_iter()) {
+            let (out, row) = (out.into_slice().expect("a new row"), row.to_slice().expect("time is contiguous"));
+            for (((out, before), at), after) in out.iter_mut().zip(row).zip(&row[1..]).zip(&row[2..]) {
+                *out = (after - at) - (at - before);
+            }
+        }
+        out
+    }
 }
 
 /// The variance of the white noise in all of `rows` together, from the frames where `is_heard`.
@@ -66,8 +72,7 @@ pub fn whitened(rows: Rows, parts: Parts, least: f32) -> Rows {
     // Fast motion must not count as noise, so no frame weighs more than the median one.
     let (usual, scale) = (median(powers.to_vec()), JITTER_GAIN * powers.len() as f32);
     jitter *= &powers.mapv(|power| ((usual / (power + TINY)).min(1.0) / scale).sqrt());
-    let (noises, axes) =
-        series::principal_axes(&series::product(jitter.view(), jitter.t()), parts, usize::MAX);
+    let (noises, axes) = series::principal_axes(&series::gram(jitter.view()), parts, usize::MAX);
     let least = SHRINKAGE * noises.iter().sum::<f32>() / noises.len() as f32 + least;
     let gains =
         Array1::from_shape_fn(axes.nrows(), |row| (noises[row / parts as usize] + least).sqrt().recip());

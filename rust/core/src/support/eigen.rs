@@ -1,51 +1,108 @@
 //! The leading eigenvectors of a small Hermitian matrix.
 //!
-//! Householder reflections make the matrix tridiagonal, and implicit QL rotations make it diagonal. Both are
-//! recorded, and then replayed on the wanted vectors alone, which lie in the SIMD lanes.
+//! Householder reflections make the matrix [`Tridiagonal`]. They are recorded, and then undone on the wanted vectors
+//! alone, which lie in the SIMD lanes.
+
+use std::ops::{Add, Sub};
 
 use ndarray::Array2;
 
-use super::simd::{ComplexLanes, Lanes, dot, kernel, padded};
+use super::simd::{ComplexLanes, Lanes, MAX_LANES, Simd, dot, kernel, padded};
 use super::statistics::reciprocal;
+use super::tridiagonal::Tridiagonal;
 use crate::Complex32;
 
-/// An off-diagonal value below this share of the largest diagonal one is rounding noise.
-const NEGLIGIBLE: f64 = 1e-8;
-const MAX_SWEEPS: usize = 40;
-
 /// The `count` largest eigenvalues of the positive semidefinite matrix with these entries, largest first, and
-/// their vectors, shaped (vector, entry).
+/// their vectors, shaped (vector, entry). A matrix that `is_real` takes a third of the time.
 pub fn leading(
     size: usize,
     count: usize,
+    is_real: bool,
     entry: impl Fn(usize, usize) -> Complex32,
 ) -> (Vec<f32>, Array2<Complex32>) {
     let (width, count) = (padded(size), count.min(size));
     let largest = (0..size).map(|at| entry(at, at).re).fold(0.0, f32::max);
-    let mut matrix = vec![0.0; size * 2 * width];
+    let (mut matrix, scale) = (vec![0.0; size * 2 * width], reciprocal(largest));
     for (row, values) in matrix.chunks_exact_mut(2 * width).enumerate() {
         for column in 0..size {
-            Complex32 { re: values[column], im: values[width + column] } =
-                entry(row, column) * reciprocal(largest);
+            Complex32 { re: values[column], im: values[width + column] } = entry(row, column) * scale;
         }
     }
-    let (mut diagonal, below) = tridiagonalise(&mut matrix, size);
-    let rotations = diagonalise(&mut diagonal, below.iter().map(|value| value.norm().into()).collect());
-    let mut order: Vec<usize> = (0..size).collect();
-    order.sort_by(|&a, &b| diagonal[b].total_cmp(&diagonal[a]));
-    order.truncate(count);
-
-    let lanes = padded(count);
-    let mut vectors = vec![0.0; size * 2 * lanes];
-    order.iter().enumerate().for_each(|(lane, row)| vectors[row * 2 * lanes + lane] = 1.0);
-    replay(&rotations, &below, &matrix, &mut vectors);
-    let value =
-        |(lane, row)| Complex32::new(vectors[row * 2 * lanes + lane], vectors[(row * 2 + 1) * lanes + lane]);
-    let values = order.iter().map(|&at| diagonal[at].max(0.0) as f32 * largest).collect();
-    (values, Array2::from_shape_fn((count, size), value))
+    let (diagonal, below) = tridiagonalise(&mut matrix, size, is_real);
+    let tridiagonal = Tridiagonal::new(diagonal, below.iter().map(|value| value.norm_sqr().sqrt().into()));
+    let (mut values, mut vectors) = (Vec::with_capacity(count), Vec::with_capacity(count * size));
+    for skipped in (0..count).step_by(MAX_LANES) {
+        let (found, entries) = tridiagonal.eigen(skipped);
+        let mut entries: Vec<Entries> =
+            entries.iter().map(|entry| [entry.map(|value| value as f32), [0.0; MAX_LANES]]).collect();
+        reflect_back(&below, &matrix, &mut entries, is_real);
+        for (lane, value) in found.into_iter().take(count - skipped).enumerate() {
+            values.push(value.max(0.0) as f32 * largest);
+            vectors.extend(entries.iter().map(|[re, im]| Complex32::new(re[lane], im[lane])));
+        }
+    }
+    (values, Array2::from_shape_vec((count, size), vectors).expect("whole vectors"))
 }
 
-/// An entry of a row that holds all its real parts, then all its imaginary parts.
+/// The real and the imaginary parts of one entry of several vectors.
+type Entries = [[f32; MAX_LANES]; 2];
+
+/// Real or complex lanes, in rows that hold all their real parts and then all their imaginary parts.
+trait Numbers<S: Simd>: Copy + Add<Output = Self> + Sub<Output = Self> {
+    fn of(lanes: ComplexLanes<S>) -> Self;
+    fn put(self, row: &mut [f32], at: usize);
+    fn times(self, other: Self) -> Self;
+    fn times_conjugate(self, other: Self) -> Self;
+
+    #[inline(always)]
+    fn all(simd: S, value: Complex32) -> Self {
+        Self::of(ComplexLanes::splat(simd, value))
+    }
+
+    #[inline(always)]
+    fn at(simd: S, row: &[f32], at: usize) -> Self {
+        Self::of(ComplexLanes::load(simd, row, at))
+    }
+}
+
+impl<S: Simd> Numbers<S> for Lanes<S> {
+    #[inline(always)]
+    fn of(lanes: ComplexLanes<S>) -> Self {
+        lanes.re
+    }
+    #[inline(always)]
+    fn put(self, row: &mut [f32], at: usize) {
+        self.store(row, at);
+    }
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self * other
+    }
+    #[inline(always)]
+    fn times_conjugate(self, other: Self) -> Self {
+        self * other
+    }
+}
+
+impl<S: Simd> Numbers<S> for ComplexLanes<S> {
+    #[inline(always)]
+    fn of(lanes: Self) -> Self {
+        lanes
+    }
+    #[inline(always)]
+    fn put(self, row: &mut [f32], at: usize) {
+        self.store(row, at);
+    }
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self.mul_conj(Self { re: other.re, im: -other.im })
+    }
+    #[inline(always)]
+    fn times_conjugate(self, other: Self) -> Self {
+        self.mul_conj(other)
+    }
+}
+
 #[inline(always)]
 fn entry(row: &[f32], at: usize) -> Complex32 {
     Complex32::new(row[at], row[row.len() / 2 + at])
@@ -58,8 +115,8 @@ fn phase(value: Complex32) -> Complex32 {
 
 kernel! {
     /// The diagonal and the values below it. Row `k` is left holding the `v` of reflection `I - v v'`.
-    fn tridiagonalise<'a>(simd: S, matrix: &'a mut [f32], size: usize) -> (Vec<f64>, Vec<Complex32>) {
-        let (width, lanes) = (padded(size), Lanes::<S>::COUNT);
+    fn tridiagonalise<'a>(simd: S, matrix: &'a mut [f32], size: usize, is_real: bool) -> (Vec<f64>, Vec<Complex32>) {
+        let width = padded(size);
         let (mut diagonal, mut below) = (vec![0.0; size], vec![Complex32::ZERO; size]);
         let mut image = vec![0.0; 2 * width];
         for step in 0..size {
@@ -78,93 +135,75 @@ kernel! {
             Complex32 { re: v[step + 1], im: v[width + step + 1] } = first - below[step];
             let scale = (norm * (norm + first.norm_sqr().sqrt())).sqrt().recip();
             v.iter_mut().for_each(|value| *value *= scale);
-
-            let start = (step + 1) / lanes * lanes;
-            for at in (start..width).step_by(lanes) {
-                let mut sum = ComplexLanes::splat(simd, Complex32::ZERO);
-                for (row, values) in (step + 1..).zip(rest.chunks_exact(2 * width)) {
-                    sum = sum + ComplexLanes::splat(simd, entry(v, row)).mul_conj(ComplexLanes::load(simd, values, at));
-                }
-                sum.store(&mut image, at);
-            }
-            let along = 0.5 * dot(simd, v, &image);
-            image.iter_mut().zip(&*v).for_each(|(image, v)| *image -= along * v);
-            for at in (start..width).step_by(lanes) {
-                let (v_there, image_there) = (ComplexLanes::load(simd, v, at), ComplexLanes::load(simd, &image, at));
-                for (row, values) in (step + 1..).zip(rest.chunks_exact_mut(2 * width)) {
-                    let change = ComplexLanes::splat(simd, entry(v, row)).mul_conj(image_there)
-                        + ComplexLanes::splat(simd, entry(&image, row)).mul_conj(v_there);
-                    (ComplexLanes::load(simd, values, at) - change).store(values, at);
-                }
+            if is_real {
+                reflect::<S, Lanes<S>>(simd, v, step + 1, rest, &mut image);
+            } else {
+                reflect::<S, ComplexLanes<S>>(simd, v, step + 1, rest, &mut image);
             }
         }
         (diagonal, below)
     }
 }
 
-/// A turn of one row and the next, by its cosine and sine.
-type Rotation = (u32, f32, f32);
-
-/// Turns the `diagonal` of a real tridiagonal matrix into its eigenvalues.
-fn diagonalise(diagonal: &mut [f64], mut beside: Vec<f64>) -> Vec<Rotation> {
-    let size = diagonal.len();
-    let mut rotations = Vec::with_capacity(size * size);
-    for first in 0..size {
-        for _ in 0..MAX_SWEEPS {
-            let last = (first..size - 1).find(|&at| beside[at].abs() <= NEGLIGIBLE).unwrap_or(size - 1);
-            if last == first {
-                break;
-            }
-            let ratio = (diagonal[first + 1] - diagonal[first]) / (2.0 * beside[first]);
-            let shift =
-                diagonal[first] - beside[first] / (ratio + (ratio * ratio + 1.0).sqrt().copysign(ratio));
-            let (mut cosine, mut sine, mut carry, mut pivot) = (1.0, 1.0, 0.0, diagonal[last] - shift);
-            for at in (first..last).rev() {
-                let (bulge, kept) = (sine * beside[at], cosine * beside[at]);
-                let length = (bulge * bulge + pivot * pivot).sqrt();
-                beside[at + 1] = length;
-                (cosine, sine) = if length > 0.0 { (pivot / length, bulge / length) } else { (1.0, 0.0) };
-                let lower = diagonal[at + 1] - carry;
-                let mixed = (diagonal[at] - lower) * sine + 2.0 * cosine * kept;
-                (carry, pivot) = (sine * mixed, cosine * mixed - kept);
-                diagonal[at + 1] = lower + carry;
-                rotations.push((at as u32, cosine as f32, sine as f32));
-            }
-            diagonal[first] -= carry;
-            (beside[first], beside[last]) = (pivot, 0.0);
+/// Reflects `rows`, which are the matrix from row `first` on, from both sides.
+#[inline(always)]
+fn reflect<S: Simd, N: Numbers<S>>(simd: S, v: &[f32], first: usize, rows: &mut [f32], image: &mut [f32]) {
+    let (width, lanes) = (v.len() / 2, Lanes::<S>::COUNT);
+    let vectors = (first / lanes * lanes..width).step_by(lanes);
+    let parts = |row| {
+        let (re, im) = <[f32]>::split_at(row, width);
+        re[first..].iter().zip(&im[first..]).map(|(&re, &im)| Complex32::new(re, im))
+    };
+    for at in vectors.clone() {
+        let mut sum = N::all(simd, Complex32::ZERO);
+        for (own, values) in parts(v).zip(rows.chunks_exact(2 * width)) {
+            sum = sum + N::all(simd, own).times_conjugate(N::at(simd, values, at));
+        }
+        sum.put(image, at);
+    }
+    let along = 0.5 * dot(simd, v, image);
+    image.iter_mut().zip(v).for_each(|(image, v)| *image -= along * v);
+    for at in vectors {
+        let (v_there, image_there) = (N::at(simd, v, at), N::at(simd, image, at));
+        for ((own, own_image), values) in parts(v).zip(parts(image)).zip(rows.chunks_exact_mut(2 * width)) {
+            let change = N::all(simd, own).times_conjugate(image_there)
+                + N::all(simd, own_image).times_conjugate(v_there);
+            (N::at(simd, values, at) - change).put(values, at);
         }
     }
-    rotations
 }
 
 kernel! {
-    /// Takes (entry, vector) `vectors` from the diagonal matrix's axes back to the first one's.
-    fn replay<'a>(simd: S, rotations: &'a [Rotation], below: &'a [Complex32], reflections: &'a [f32], vectors: &'a mut [f32]) {
-        let (size, lanes) = (below.len(), Lanes::<S>::COUNT);
-        let stride = vectors.len() / size;
-        for &(row, cosine, sine) in rotations.iter().rev() {
-            let (upper, lower) = vectors[row as usize * stride..].split_at_mut(stride);
-            for at in (0..stride / 2).step_by(lanes) {
-                let (a, b) = (Lanes::load(simd, upper, at), Lanes::load(simd, lower, at));
-                (a * cosine + b * sine).store(upper, at);
-                (b * cosine - a * sine).store(lower, at);
+    /// Takes `vectors` from the axes of the real tridiagonal matrix back to those of the first one.
+    fn reflect_back<'a>(simd: S, below: &'a [Complex32], reflections: &'a [f32], vectors: &'a mut [Entries], is_real: bool) {
+        let mut turn = Complex32::ONE;
+        for ([re, im], &below) in vectors.iter_mut().zip(below) {
+            (*re, *im) = (re.map(|value| value * turn.re), re.map(|value| value * turn.im));
+            turn = phase(turn * phase(below));
+        }
+        for (step, v) in reflections.chunks_exact(2 * padded(below.len())).enumerate().rev() {
+            let (re, im) = v.split_at(v.len() / 2);
+            let (v, rest) = ([&re[step + 1..], &im[step + 1..]], &mut vectors[step + 1..]);
+            if is_real {
+                reflect_vectors::<S, Lanes<S>>(simd, v, rest);
+            } else {
+                reflect_vectors::<S, ComplexLanes<S>>(simd, v, rest);
             }
         }
-        for at in (0..stride / 2).step_by(lanes) {
-            let (zero, mut turn) = (ComplexLanes::splat(simd, Complex32::ZERO), Complex32::ONE);
-            for (values, &below) in vectors.chunks_exact_mut(stride).zip(below) {
-                ComplexLanes::load(simd, values, at).mul_add(ComplexLanes::splat(simd, turn), zero).store(values, at);
-                turn = phase(turn * phase(below));
-            }
-            for (step, v) in reflections.chunks_exact(2 * padded(size)).enumerate().rev() {
-                let (rest, mut along) = (&mut vectors[(step + 1) * stride..], zero);
-                for (row, values) in (step + 1..).zip(rest.chunks_exact(stride)) {
-                    along = along - ComplexLanes::load(simd, values, at).mul_conj(ComplexLanes::splat(simd, entry(v, row)));
-                }
-                for (row, values) in (step + 1..).zip(rest.chunks_exact_mut(stride)) {
-                    along.mul_add(ComplexLanes::splat(simd, entry(v, row)), ComplexLanes::load(simd, values, at)).store(values, at);
-                }
-            }
+    }
+}
+
+#[inline(always)]
+fn reflect_vectors<S: Simd, N: Numbers<S>>(simd: S, [re, im]: [&[f32]; 2], vectors: &mut [Entries]) {
+    let v = re.iter().zip(im).map(|(&re, &im)| Complex32::new(re, im));
+    for at in (0..MAX_LANES).step_by(Lanes::<S>::COUNT) {
+        let mut along = N::all(simd, Complex32::ZERO);
+        for (own, entries) in v.clone().zip(&*vectors) {
+            along = along + N::at(simd, entries.as_flattened(), at).times_conjugate(N::all(simd, own));
+        }
+        for (own, entries) in v.clone().zip(&mut *vectors) {
+            let entries = entries.as_flattened_mut();
+            (N::at(simd, entries, at) - along.times(N::all(simd, own))).put(entries, at);
         }
     }
 }
@@ -173,19 +212,39 @@ kernel! {
 mod tests {
     use super::*;
 
+    fn check(matrix: &Array2<Complex32>, is_real: bool) {
+        let size = matrix.nrows();
+        let (values, vectors) = leading(size, size, is_real, |row, column| matrix[(row, column)]);
+        assert!(values.is_sorted_by(|a, b| a >= b));
+        let products = vectors.dot(&vectors.t().mapv(|value| value.conj()));
+        for ((row, column), value) in matrix.indexed_iter() {
+            let terms = (0..size).map(|at| vectors[(at, row)] * vectors[(at, column)].conj() * values[at]);
+            assert!((terms.sum::<Complex32>() - value).norm() < 1e-3, "{size} x {size}");
+            assert!((products[(row, column)] - f32::from(row == column)).norm() < 1e-3, "{size} x {size}");
+        }
+    }
+
     #[test]
-    fn the_vectors_rebuild_the_matrix_at_any_rank() {
-        for (size, rank) in [(1, 1), (2, 2), (5, 0), (17, 3), (48, 60)] {
+    fn orthogonal_vectors_rebuild_the_matrix_at_any_rank() {
+        for (size, rank) in [(1, 1), (2, 2), (5, 0), (17, 3), (48, 60), (96, 1), (96, 40)] {
             let angle = |(row, column): (usize, usize)| ((row + 1) * (column + 2)).pow(2) as f32;
             let factor = Array2::from_shape_fn((size, rank), |at| Complex32::cis(angle(at)));
             let matrix = factor.dot(&factor.t().mapv(|value| value.conj()));
-            let (values, vectors) = leading(size, size, |row, column| matrix[(row, column)]);
-            assert!(values.is_sorted_by(|a, b| a >= b));
-            for ((row, column), value) in matrix.indexed_iter() {
-                let terms =
-                    (0..size).map(|at| vectors[(at, row)] * vectors[(at, column)].conj() * values[at]);
-                assert!((terms.sum::<Complex32>() - value).norm() < 1e-3, "{size} x {size}");
-            }
+            check(&matrix, false);
+            check(&matrix.mapv(|value| value.re.into()), true);
         }
+    }
+
+    #[test]
+    fn equal_values_get_different_vectors() {
+        check(&Array2::eye(40), true);
+        check(
+            &Array2::from_shape_fn((36, 36), |(row, column)| f32::from(row / 3 == column / 3).into()),
+            false,
+        );
+        check(
+            &Array2::from_shape_fn((36, 36), |(row, column)| f32::from(row % 3 == column % 3).into()),
+            true,
+        );
     }
 }

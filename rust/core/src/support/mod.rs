@@ -1,8 +1,10 @@
 //! What every stage builds on: vector instructions, threads, and small numerics.
 
 pub(crate) mod eigen;
+pub(crate) mod matrix;
 pub(crate) mod pages;
 pub mod pool;
 pub mod simd;
 pub mod statistics;
+mod tridiagonal;
 pub(crate) mod trig;

@@ -112,6 +112,17 @@ impl<S: Simd> Lanes<S> {
         Self::splat(self.simd, value)
     }
 
+    /// The same bits as the processor's own vector type, for instructions that `pulp` lacks.
+    #[inline(always)]
+    pub fn to_bits<T: bytemuck::Pod>(self) -> T {
+        bytemuck::cast(self.raw)
+    }
+
+    #[inline(always)]
+    pub fn with_bits(self, bits: impl bytemuck::Pod) -> Self {
+        self.with(bytemuck::cast(bits))
+    }
+
     #[inline(always)]
     fn with(self, raw: S::f32s) -> Self {
         Self { simd: self.simd, raw }

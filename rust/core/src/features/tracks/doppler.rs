@@ -13,6 +13,10 @@ const SIGN_DAMPING: f32 = 0.2;
 const SIGN_SCALE: f32 = 2.0;
 
 pub(super) fn tracks(tracks: &Tracks) -> Rows {
+    tracks.doppler.get_or_init(|| computed(tracks)).clone()
+}
+
+fn computed(tracks: &Tracks) -> Rows {
     let mut evened = tracks.paths.signed.clone();
     let powers = tracks.mean(&tracks.slow(&changes(&evened, tracks.paths.rate_hz).pow2()));
     for (mut component, parts) in evened.axis_chunks_iter_mut(Axis(0), 2).zip(powers.exact_chunks(2)) {

@@ -28,6 +28,10 @@ const USUAL_CHORD: f32 = 0.9;
 const USUAL_REACH: f32 = 1.1;
 
 pub(super) fn tracks(tracks: &Tracks) -> Rows {
+    tracks.field.get_or_init(|| computed(tracks)).clone()
+}
+
+fn computed(tracks: &Tracks) -> Rows {
     let mut fine = tracks.paths.velocity.clone();
     let mut velocity = smoothed(tracks.slow(&fine).view(), SMOOTHING_FRAMES);
     let sizes: Vec<f32> =

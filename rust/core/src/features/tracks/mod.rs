@@ -86,6 +86,8 @@ pub struct Tracks<'a> {
     /// How much moves at each instant, with sum 1.
     pub(super) activity: Array1<f32>,
     above_noise: OnceLock<[Rows; 2]>,
+    field: OnceLock<Rows>,
+    doppler: OnceLock<Rows>,
     ripples: OnceLock<Rows>,
     ripple_changes: OnceLock<Rows>,
 }
@@ -111,6 +113,8 @@ impl<'a> Tracks<'a> {
             bands_hz: bands_hz.into_iter().collect(),
             activity: &activity / activity.sum(),
             above_noise: OnceLock::new(),
+            field: OnceLock::new(),
+            doppler: OnceLock::new(),
             ripples: OnceLock::new(),
             ripple_changes: OnceLock::new(),
         })

@@ -1,0 +1,107 @@
+"""Ridge regression on features that are stored as bytes. The core does the large products."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dorf._core import ridge
+from dorf._jobs.local import checkpoint
+from dorf._util.types import Floats
+
+Bytes = NDArray[np.uint8]
+Singles = NDArray[np.float32]
+
+_DIRECT_ROWS = 3600, 12_000
+_DIRECT_ROWS_PER_TARGET = 200
+"""The exact solution is cubic in the rows, and the iterative one grows with the rows times the targets."""
+_GRAM_BYTES = 140_000_000
+"""Models whose Gram matrices fit in this share the products of their blocks."""
+_PENALTY_PER_TRACE = 2e-4
+"""The least penalty. It bounds the condition number, and so the rounding and the iterative solver's steps."""
+_TOLERANCE = 3e-3
+_MAX_STEPS = 200
+
+
+def dual(gram: Floats, targets: Floats, penalty: float) -> Floats:
+    """How much of each row goes into the weights."""
+    if penalty > _PENALTY_PER_TRACE / 2 * np.trace(gram):
+        return ridge.solve(np.asarray(gram, np.float32), np.asarray(targets, np.float32), penalty)
+    return np.linalg.solve(gram + penalty * np.eye(len(gram)), targets)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Features in blocks of one size, counted from their rounded mean.
+
+    A model is a mix: a factor on each block's Gram matrix.
+    """
+
+    rows: Bytes
+    """Shaped (row, block, feature)."""
+    mean: Bytes
+    variances: Singles
+    """Shaped (block, feature), as the mean is."""
+
+    @classmethod
+    def of(cls, rows: Bytes) -> "Blocks":
+        mean, variances = ridge.moments(rows.reshape(len(rows), -1))
+        return cls(rows, mean.reshape(rows.shape[1:]), variances.reshape(rows.shape[1:]))
+
+    def grams(self, mixes: Singles) -> Singles:
+        """Shaped (mix, row, row)."""
+        return ridge.grams(self.rows, self.mean, mixes)
+
+    def weights(self, mixes: Singles, shares: Singles, targets: Singles, penalty: float) -> Singles:
+        """The mixes' ridge regressions, summed by their ``shares``, and shaped (block, feature, target)."""
+        weights = np.zeros((*self.mean.shape, targets.shape[1]), np.float32)
+        if len(self.rows) > np.clip(_DIRECT_ROWS_PER_TARGET * targets.shape[1], *_DIRECT_ROWS):
+            for mix, share in zip(mixes, shares, strict=True):
+                weights += share * self.iterated(mix[:, None], targets, penalty)
+            return weights
+        duals = np.concatenate(list(self._duals(mixes, targets, penalty)))
+        for block, factors in enumerate(shares * mixes.T):
+            weights[block] = ridge.combined(self.rows, self.mean, block, np.tensordot(factors, duals, 1)).T
+        return weights
+
+    def iterated(self, factors: Singles, targets: Singles, penalty: float) -> Singles:
+        """One model's weights by conjugate gradients. Each feature may have a factor of its own."""
+        blocks = np.flatnonzero(factors.any(axis=1)).tolist()
+        scale, penalty = np.sqrt(factors[blocks])[..., None], self._bounded(penalty, factors)
+
+        def combined(shares: Singles) -> Singles:
+            return scale * np.array([ridge.combined(self.rows, self.mean, at, shares).T for at in blocks])
+
+        def scores(weights: Singles) -> Singles:
+            pairs = zip(blocks, scale * weights, strict=True)
+            return np.sum([ridge.times(self.rows, self.mean, *pair) for pair in pairs], axis=0)
+
+        def products(first: Singles, second: Singles) -> Singles:
+            return np.einsum("bft,bft->t", first, second) + np.float32(1e-30)
+
+        direction = residual = combined(targets)
+        solution, size = np.zeros_like(residual), products(residual, residual)
+        goal = _TOLERANCE**2 * size + 1e-20
+        for _ in range(_MAX_STEPS):
+            if np.all(size <= goal):
+                break
+            checkpoint()
+            image = combined(scores(direction)) + penalty * direction
+            step = size / products(direction, image)
+            solution, residual = solution + step * direction, residual - step * image
+            size, before = products(residual, residual), size
+            direction = residual + size / before * direction
+        weights = np.zeros((*self.mean.shape, targets.shape[1]), np.float32)
+        weights[blocks] = scale * solution
+        return weights
+
+    def _duals(self, mixes: Singles, targets: Singles, penalty: float) -> Iterator[Singles]:
+        together = max(1, _GRAM_BYTES // (4 * len(self.rows) ** 2))
+        for some in np.split(mixes, range(together, len(mixes), together)):
+            checkpoint()
+            penalties = [self._bounded(penalty, mix[:, None]) for mix in some]
+            yield ridge.duals(self.rows, self.mean, some, targets, penalties)
+
+    def _bounded(self, penalty: float, factors: Singles) -> float:
+        return max(penalty, _PENALTY_PER_TRACE * len(self.rows) * float(np.sum(factors * self.variances)))

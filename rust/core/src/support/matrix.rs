@@ -1,0 +1,221 @@
+//! Matrix products that read their factors where they lie.
+//!
+//! Most matrices here have a few dozen rows, and a BLAS spends half its time on packing those.
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+
+use super::simd::{Lanes, Simd, kernel};
+
+/// Rows of the result that are summed at once.
+pub const TILE_ROWS: usize = 6;
+/// Terms that are summed at once, so that their part of the right factor stays in the cache.
+const TERMS: usize = 160;
+/// Instants of [`gram`]'s rows that are transposed at once.
+const STRETCH: usize = 2 * TERMS;
+
+/// The product of two matrices.
+pub fn product(left: ArrayView2<f32>, right: ArrayView2<f32>) -> Array2<f32> {
+    let mut out = Array2::zeros((left.nrows(), right.ncols()));
+    if has_contiguous_rows(&right) {
+        add_product(left, right, out.view_mut());
+    } else {
+        add_product(left, transposed(right.t()).view(), out.view_mut());
+    }
+    out
+}
+
+/// The product of each pair of `rows`.
+pub fn gram(rows: ArrayView2<f32>) -> Array2<f32> {
+    const STRIP: usize = 4 * TILE_ROWS;
+    let mut out = Array2::zeros((rows.nrows(), rows.nrows()));
+    for stretch in rows.axis_chunks_iter(Axis(1), STRETCH) {
+        let columns = transposed(stretch);
+        for (index, strip) in stretch.axis_chunks_iter(Axis(0), STRIP).enumerate() {
+            let first = index * STRIP;
+            let out = out.slice_mut(s![first..first + strip.nrows(), first..]);
+            add_product(strip, columns.slice(s![.., first..]), out);
+        }
+    }
+    mirror(out.view_mut());
+    out
+}
+
+/// Copies the upper triangle of a square matrix to the lower one.
+pub fn mirror(mut square: ArrayViewMut2<f32>) {
+    let size = square.nrows();
+    let values = square.as_slice_mut().expect("a new array");
+    for row in 1..size {
+        let (above, rest) = values.split_at_mut(row * size);
+        rest.iter_mut().zip(above.chunks_exact(size)).for_each(|(slot, other)| *slot = other[row]);
+    }
+}
+
+/// `matrix` transposed, with its new rows contiguous.
+pub fn transposed(matrix: ArrayView2<f32>) -> Array2<f32> {
+    const SIDE: usize = 4;
+    let (height, width) = matrix.dim();
+    if height < SIDE || width < SIDE || !has_contiguous_rows(&matrix) {
+        return matrix.t().as_standard_layout().into_owned();
+    }
+    // The last square overlaps the one before it.
+    let starts = |length: usize| (0..length).step_by(SIDE).map(move |start| start.min(length - SIDE));
+    let mut out = vec![0.0; matrix.len()];
+    for top in starts(height) {
+        let rows: [&[f32]; SIDE] = std::array::from_fn(|row| {
+            &matrix.index_axis_move(Axis(0), top + row).to_slice().expect("a contiguous row")[..width]
+        });
+        for left in starts(width) {
+            let square = rows.map(|row| *row[left..].first_chunk::<SIDE>().expect("a whole square"));
+            let columns = &mut out[left * height + top..][..(SIDE - 1) * height + SIDE];
+            for column in 0..SIDE {
+                columns[column * height..][..SIDE].copy_from_slice(&square.map(|row| row[column]));
+            }
+        }
+    }
+    Array2::from_shape_vec((width, height), out).expect("as many values")
+}
+
+fn has_contiguous_rows(matrix: &ndarray::ArrayRef2<f32>) -> bool {
+    matrix.is_empty() || matrix.ncols() == 1 || matrix.stride_of(Axis(1)) == 1
+}
+
+/// How a term joins its sum.
+pub trait Term<S: Simd>: Copy {
+    fn join(self, left: Lanes<S>, right: Lanes<S>, sum: Lanes<S>) -> Lanes<S>;
+}
+
+#[derive(Clone, Copy)]
+struct Signed<const IS_ADDED: bool>;
+
+impl<S: Simd, const IS_ADDED: bool> Term<S> for Signed<IS_ADDED> {
+    #[inline(always)]
+    fn join(self, left: Lanes<S>, right: Lanes<S>, sum: Lanes<S>) -> Lanes<S> {
+        if IS_ADDED { left.mul_add(right, sum) } else { left.mul_sub_from(right, sum) }
+    }
+}
+
+/// The left and the right factor, and the sums that their product joins. The last two have contiguous rows.
+pub struct Operands<'a>(pub ArrayView2<'a, f32>, pub ArrayView2<'a, f32>, pub ArrayViewMut2<'a, f32>);
+
+pub fn add_product(left: ArrayView2<f32>, right: ArrayView2<f32>, out: ArrayViewMut2<f32>) {
+    kernel! {
+        fn add<'a>(simd: S, operands: Operands<'a>) { accumulate(simd, Signed::<true>, operands) }
+    }
+    add(Operands(left.reborrow(), right.reborrow(), out.reborrow()));
+}
+
+pub fn subtract_product(left: ArrayView2<f32>, right: ArrayView2<f32>, out: ArrayViewMut2<f32>) {
+    kernel! {
+        fn subtract<'a>(simd: S, operands: Operands<'a>) { accumulate(simd, Signed::<false>, operands) }
+    }
+    subtract(Operands(left.reborrow(), right.reborrow(), out.reborrow()));
+}
+
+/// Joins each term of the product to its sum, in the order of the terms.
+#[inline(always)]
+pub fn accumulate<S: Simd>(simd: S, term: impl Term<S>, mut operands: Operands) {
+    let Operands(left, right, out) = &operands;
+    let ((height, terms), width, lanes) = (left.dim(), right.ncols(), Lanes::<S>::COUNT);
+    assert!(right.nrows() == terms && out.dim() == (height, width), "the shapes do not fit");
+    assert!(has_contiguous_rows(right) && has_contiguous_rows(out), "the rows are not contiguous");
+    let widest = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
+    for first in (0..terms).step_by(TERMS) {
+        let terms = first..terms.min(first + TERMS);
+        let mut column = 0;
+        while column < width {
+            let vectors = match (width - column).div_ceil(lanes) {
+                // A tile of one vector waits for its sums.
+                5 if widest == 4 => 3,
+                vectors => vectors.min(widest),
+            };
+            for row in (0..height).step_by(TILE_ROWS) {
+                let (operands, corner, terms) = (&mut operands, (row, column), terms.clone());
+                // SAFETY: the shapes and the strides are checked above, and each of the vectors starts within a row.
+                unsafe {
+                    match vectors {
+                        4 if widest == 4 => tile::<S, 4>(simd, term, operands, corner, terms),
+                        3 if widest == 4 => tile::<S, 3>(simd, term, operands, corner, terms),
+                        2 => tile::<S, 2>(simd, term, operands, corner, terms),
+                        _ => tile::<S, 1>(simd, term, operands, corner, terms),
+                    }
+                }
+            }
+            column += vectors * lanes;
+        }
+    }
+}
+
+/// Rows past the last repeat it, and the last vector ends with the row.
+#[inline(always)]
+unsafe fn tile<S: Simd, const VECTORS: usize>(
+    simd: S,
+    term: impl Term<S>,
+    Operands(left, right, out): &mut Operands,
+    (top, column): (usize, usize),
+    terms: std::ops::Range<usize>,
+) {
+    let (lanes, zero) = (Lanes::<S>::COUNT, Lanes::splat(simd, 0.0));
+    let width = (out.ncols() - column).min(VECTORS * lanes);
+    let (mut lefts, mut outs) = ([left.as_ptr(); TILE_ROWS], [out.as_mut_ptr(); TILE_ROWS]);
+    let mut sums = [[zero; VECTORS]; TILE_ROWS];
+    // SAFETY: the caller vouches for `top`, `column` and `terms`, and no index passes the last row or `width`.
+    unsafe {
+        for row in 0..TILE_ROWS {
+            let at = (top + row).min(out.nrows() - 1) as isize;
+            lefts[row] = lefts[row].offset(at * left.strides()[0]);
+            outs[row] = outs[row].offset(at * out.strides()[0]).add(column);
+            sums[row] = vectors(simd, outs[row], width);
+        }
+        let (step, rights, stride) = (left.strides()[1], right.as_ptr().add(column), right.strides()[0]);
+        for at in terms.start as isize..terms.end as isize {
+            let values = vectors::<S, VECTORS>(simd, rights.offset(at * stride), width);
+            for (sums, left) in sums.iter_mut().zip(lefts) {
+                let factor = zero.like(*left.offset(at * step));
+                for (sum, value) in sums.iter_mut().zip(values) {
+                    *sum = term.join(factor, value, *sum);
+                }
+            }
+        }
+        for (sums, out) in sums.into_iter().zip(outs) {
+            for (vector, sum) in sums.into_iter().enumerate() {
+                let length = if vector + 1 < VECTORS { lanes } else { width - vector * lanes };
+                sum.store_partial(std::slice::from_raw_parts_mut(out.add(vector * lanes), length));
+            }
+        }
+    }
+}
+
+/// The `width` values from `start`, of which only the last vector may be short.
+#[inline(always)]
+unsafe fn vectors<S: Simd, const VECTORS: usize>(
+    simd: S,
+    start: *const f32,
+    width: usize,
+) -> [Lanes<S>; VECTORS] {
+    let (lanes, mut values) = (Lanes::<S>::COUNT, [Lanes::splat(simd, 0.0); VECTORS]);
+    for (vector, value) in values.iter_mut().enumerate() {
+        let length = if vector + 1 < VECTORS { lanes } else { width - vector * lanes };
+        // SAFETY: the caller vouches for `width` values.
+        *value = Lanes::load_partial(simd, unsafe {
+            std::slice::from_raw_parts(start.add(vector * lanes), length)
+        });
+    }
+    values
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn products_agree_with_ndarray_at_any_shape_and_order() {
+        let filled = |shape| Array2::from_shape_fn(shape, |(a, b)| ((a * 31 + b * b) % 17) as f32 - 8.0);
+        for (height, terms, width) in [(1, 1, 1), (5, 0, 3), (7, 3, 17), (30, 333, 70), (13, 9, 131)] {
+            let (left, right) = (filled((height, terms)), filled((terms, width)));
+            let expected = left.dot(&right);
+            assert_eq!(product(left.view(), right.view()), expected);
+            assert_eq!(product(right.t(), left.t()), expected.t());
+            assert_eq!(gram(left.view()), left.dot(&left.t()));
+        }
+    }
+}
