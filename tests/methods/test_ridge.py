@@ -26,8 +26,8 @@ def by_the_equations(blocks, targets, penalty):
 
 @pytest.mark.parametrize(
     ("settings", "tolerance"),
-    [({}, 1e-4), ({"_GRAM_BYTES": 0}, 1e-4), ({"_DIRECT_ROWS": (0, 0)}, 0.03)],
-    ids=["together", "model by model", "iterative"],
+    [({}, 1e-4), ({"_DIRECT_ROWS": (0, 0)}, 0.03)],
+    ids=["direct", "iterative"],
 )
 def test_each_solver_gives_the_weights_of_the_equations(problem, monkeypatch, settings, tolerance):
     blocks, targets = problem

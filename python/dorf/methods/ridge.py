@@ -1,6 +1,5 @@
 """Ridge regression on features that are stored as bytes. The core does the large products."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +15,6 @@ Singles = NDArray[np.float32]
 _DIRECT_ROWS = 3600, 12_000
 _DIRECT_ROWS_PER_TARGET = 200
 """The exact solution is cubic in the rows, and the iterative one grows with the rows times the targets."""
-_GRAM_BYTES = 140_000_000
-"""Models whose Gram matrices fit in this share the products of their blocks."""
 _PENALTY_PER_TRACE = 2e-4
 """The least penalty. It bounds the condition number, and so the rounding and the iterative solver's steps."""
 _TOLERANCE = 3e-3
@@ -29,6 +26,11 @@ def dual(gram: Floats, targets: Floats, penalty: float) -> Floats:
     if penalty > _PENALTY_PER_TRACE / 2 * np.trace(gram):
         return ridge.solve(np.asarray(gram, np.float32), np.asarray(targets, np.float32), penalty)
     return np.linalg.solve(gram + penalty * np.eye(len(gram)), targets)
+
+
+def rounded_mean(rows: Bytes) -> Bytes:
+    """Of each column."""
+    return ridge.moments(rows)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,8 @@ class Blocks:
             for mix, share in zip(mixes, shares, strict=True):
                 weights += share * self.iterated(mix[:, None], targets, penalty)
             return weights
-        duals = np.concatenate(list(self._duals(mixes, targets, penalty)))
+        penalties = [self._bounded(penalty, mix[:, None]) for mix in mixes]
+        duals = ridge.duals(self.rows, self.mean, mixes, targets, penalties)
         for block, factors in enumerate(shares * mixes.T):
             weights[block] = ridge.combined(self.rows, self.mean, block, np.tensordot(factors, duals, 1)).T
         return weights
@@ -95,13 +98,6 @@ class Blocks:
         weights = np.zeros((*self.mean.shape, targets.shape[1]), np.float32)
         weights[blocks] = scale * solution
         return weights
-
-    def _duals(self, mixes: Singles, targets: Singles, penalty: float) -> Iterator[Singles]:
-        together = max(1, _GRAM_BYTES // (4 * len(self.rows) ** 2))
-        for some in np.split(mixes, range(together, len(mixes), together)):
-            checkpoint()
-            penalties = [self._bounded(penalty, mix[:, None]) for mix in some]
-            yield ridge.duals(self.rows, self.mean, some, targets, penalties)
 
     def _bounded(self, penalty: float, factors: Singles) -> float:
         return max(penalty, _PENALTY_PER_TRACE * len(self.rows) * float(np.sum(factors * self.variances)))

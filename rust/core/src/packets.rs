@@ -1,24 +1,13 @@
 //! One link's packets in the layout that the per-packet stages work on: tones in the SIMD lanes.
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder};
 
 use crate::Complex32;
+use crate::support::matrix::transpose_into;
 use crate::support::simd::padded;
 
 /// How many packets to gather at once, so that they stay in the cache.
 pub const TILE: usize = 32;
-
-/// How many series are read side by side, to share the work of finding a frame.
-pub const ROWS: usize = 4;
-
-/// The up to [`ROWS`] series of a (series, time) block, with the last one repeated.
-#[inline(always)]
-pub fn rows_of<'a, T>(block: &ArrayView2<'a, T>) -> [&'a [T]; ROWS] {
-    std::array::from_fn(|row| {
-        let series = block.index_axis_move(Axis(0), row.min(block.nrows() - 1));
-        &series.to_slice().expect("time is the contiguous axis")[..block.ncols()]
-    })
-}
 
 /// Packets in rows. A row holds the real parts of all tones, then the imaginary parts, each padded with zeros.
 #[derive(Clone)]
@@ -42,7 +31,14 @@ impl Packets {
     /// Replaces the packets, as [`Packets::of`] but reusing the memory.
     pub fn gather(&mut self, link: ArrayView2<Complex32>, frames: &[usize]) {
         self.values.resize(2 * padded(self.tones) * frames.len(), 0.0);
-        gather(link, frames, &mut self.values);
+        let shape = (2 * frames.len(), padded(self.tones));
+        let mut rows = ArrayViewMut2::from_shape(shape, &mut self.values).expect("a row for each part");
+        rows.slice_axis_inplace(Axis(1), (..self.tones).into());
+        for run in frames.chunk_by(|frame, next| frame + 1 == *next) {
+            let own;
+            (own, rows) = rows.split_at(Axis(0), 2 * run.len());
+            transpose_into(parts(link.slice_axis(Axis(1), (run[0]..run[0] + run.len()).into())), own);
+        }
     }
 
     #[inline(always)]
@@ -64,21 +60,16 @@ impl Packets {
     }
 }
 
-fn gather(link: ArrayView2<Complex32>, frames: &[usize], rows: &mut [f32]) {
-    let width = padded(link.nrows());
-    for (index, block) in link.axis_chunks_iter(Axis(0), ROWS).enumerate() {
-        let series = rows_of(&block);
-        // The repeats in a short last block become the padding's zeros.
-        let kept: [u32; ROWS] = std::array::from_fn(|row| if row < block.nrows() { !0 } else { 0 });
-        for (row, &frame) in rows.chunks_exact_mut(2 * width).zip(frames) {
-            let values: [u64; ROWS] = std::array::from_fn(|tone| bytemuck::cast(series[tone][frame]));
-            let parts: [u32; 2 * ROWS] = bytemuck::cast(values);
-            let (re, im) = row.split_at_mut(width);
-            for (part, half) in [re, im].into_iter().enumerate() {
-                half.as_chunks_mut::<ROWS>().0[index] =
-                    std::array::from_fn(|tone| f32::from_bits(parts[2 * tone + part] & kept[tone]));
-            }
-        }
+/// Contiguous rows of complex numbers as rows of their parts.
+fn parts(rows: ArrayView2<'_, Complex32>) -> ArrayView2<'_, f32> {
+    let stride = usize::try_from(rows.stride_of(Axis(0))).expect("the rows ascend");
+    assert!(rows.ncols() == 1 || rows.stride_of(Axis(1)) == 1, "time is the contiguous axis");
+    // SAFETY: a complex number is two floats, so these are the very bytes of `rows`.
+    unsafe {
+        ArrayView2::from_shape_ptr(
+            (rows.nrows(), 2 * rows.ncols()).strides((2 * stride, 1)),
+            rows.as_ptr().cast(),
+        )
     }
 }
 
@@ -114,7 +105,7 @@ impl Frames {
     }
 
     /// Copies the frames into a (channel, time) array.
-    pub fn write_to(&self, mut out: ndarray::ArrayViewMut2<Complex32>) {
+    pub fn write_to(&self, mut out: ArrayViewMut2<Complex32>) {
         for (index, tile) in self.values.chunks(TILE * self.channels).enumerate() {
             for (channel, series) in out.rows_mut().into_iter().enumerate() {
                 let series = &mut series.into_slice().expect("time is the contiguous axis")[index * TILE..];

@@ -2,13 +2,14 @@
 
 use std::ops::{Add, Mul, Range};
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
 use crate::clock::Clock;
-use crate::packets::{Frames, ROWS, rows_of};
+use crate::packets::Frames;
+use crate::support::matrix::transposed;
 use crate::support::pool;
-use crate::support::simd::kernel;
+use crate::support::simd::{Lanes, kernel};
 use crate::{Error, Result};
 
 /// The longest even clock: more than a day at 1 kHz.
@@ -17,6 +18,9 @@ pub const MAX_FRAMES: usize = 100_000_000;
 const THINNING: f64 = 1.5;
 /// Rounding in a timestamp, in steps, that still counts as on time.
 const SLACK: f64 = 1e-4;
+
+/// How many series are read side by side, to share the work of finding a frame.
+const ROWS: usize = 4;
 
 /// Evenly spaced instants.
 #[derive(Clone, Copy)]
@@ -114,9 +118,12 @@ impl Resampler {
 
     /// Resamples (row, time) values, with a column for each sample of the clock.
     pub fn rows(&self, rows: ArrayView2<f32>) -> Array2<f32> {
-        let mut even = Array2::zeros((rows.nrows(), self.taps.len()));
-        self.apply(&Vec::from_iter(self.sources.clone()), None, rows, even.view_mut());
-        even
+        let frames = transposed(rows.slice(s![.., self.sources.clone()]));
+        let mut even = Array2::zeros((self.taps.len(), rows.nrows()));
+        let (input, output) =
+            (frames.as_slice().expect("a new array"), even.as_slice_mut().expect("a new array"));
+        mix_rows(self, input, rows.nrows(), output);
+        transposed(even.view())
     }
 
     /// Fills `out` from the columns `frames` of `series`. `pairs` are those of the same frames.
@@ -167,13 +174,15 @@ impl Resampler {
 }
 
 kernel! {
-    fn mix_rows<'a>(_simd: S, resampler: &'a Resampler, input: &'a [f32], width: usize, output: &'a mut [f32]) {
-        for (mixed, (start, weights)) in output.chunks_exact_mut(width).zip(&resampler.taps) {
-            let rows = input[start * width..].chunks_exact(width);
-            for (row, weight) in rows.zip(&resampler.weights[weights.clone()]) {
-                for (sum, value) in mixed.iter_mut().zip(row) {
-                    *sum += weight * value;
+    fn mix_rows<'a>(simd: S, resampler: &'a Resampler, input: &'a [f32], width: usize, output: &'a mut [f32]) {
+        for (instant, (start, weights)) in resampler.taps.iter().enumerate() {
+            // What a vector writes past its row, the next row overwrites.
+            for at in (0..width).step_by(Lanes::<S>::COUNT) {
+                let mut sum = Lanes::splat(simd, 0.0);
+                for (row, &weight) in (*start..).zip(&resampler.weights[weights.clone()]) {
+                    sum = Lanes::load_partial(simd, &input[row * width + at..]).mul_add(sum.like(weight), sum);
                 }
+                sum.store_partial(&mut output[instant * width + at..]);
             }
         }
     }
@@ -183,6 +192,15 @@ kernel! {
 pub trait Sample: Copy + Default + Send + Sync + Add<Output = Self> + Mul<f32, Output = Self> {}
 impl Sample for f32 {}
 impl Sample for crate::Complex32 {}
+
+/// The up to [`ROWS`] series of a (series, time) block, with the last one repeated.
+#[inline(always)]
+fn rows_of<'a, T>(block: &ArrayView2<'a, T>) -> [&'a [T]; ROWS] {
+    std::array::from_fn(|row| {
+        let series = block.index_axis_move(Axis(0), row.min(block.nrows() - 1));
+        &series.to_slice().expect("time is the contiguous axis")[..block.ncols()]
+    })
+}
 
 fn interpolate<T: Sample>(pairs: &[Pair], uneven: [&[T]; ROWS], even: &mut [&mut [T]; ROWS]) {
     // Equal lengths let the rows share their bounds checks.

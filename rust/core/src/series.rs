@@ -6,7 +6,7 @@ use crate::Complex32;
 use crate::smooth::Gaussian;
 use crate::support::eigen;
 pub use crate::support::matrix::{gram, product, transposed};
-use crate::support::simd::kernel;
+use crate::support::simd::{Lanes, kernel};
 
 /// Shaped (row, time), with time contiguous.
 pub type Rows = Array2<f32>;
@@ -44,14 +44,21 @@ pub fn derivative(smoothing_s: f64, rate_hz: f64) -> Gaussian {
     Gaussian::new((smoothing_s * rate_hz).max(MIN_SMOOTHING), 1)
 }
 
-/// Each row less its mean.
-pub fn centred(mut rows: Rows) -> Rows {
-    for mut row in rows.outer_iter_mut() {
-        // Counting from the first value keeps a weak motion clear of the rounding in a strong static path.
-        row -= row[0];
-        row -= row.sum() / row.len() as f32;
+kernel! {
+    /// Takes its mean from each row.
+    pub fn centre<'a>(simd: S, rows: &'a mut Rows) {
+        for row in rows.outer_iter_mut() {
+            let (row, mut total) = (row.into_slice().expect("time is contiguous"), Lanes::splat(simd, 0.0));
+            // Counting from the first value keeps a weak motion clear of the rounding in a strong static path.
+            let first = row[0];
+            row.iter_mut().for_each(|value| *value -= first);
+            for values in row.chunks(Lanes::<S>::COUNT) {
+                total += Lanes::load_partial(simd, values);
+            }
+            let mean = total.sum() / row.len() as f32;
+            row.iter_mut().for_each(|value| *value -= mean);
+        }
     }
-    rows
 }
 
 kernel! {
@@ -76,7 +83,10 @@ pub fn joined(mut receivers: Vec<Rows>) -> Rows {
     let mut all = Vec::with_capacity(count * frames);
     for row in receivers.iter().flat_map(|rows| rows.outer_iter()) {
         let end = all.len() + frames;
-        all.extend_from_slice(row.as_standard_layout().as_slice().expect("standard layout"));
+        match row.to_slice() {
+            Some(values) => all.extend_from_slice(values),
+            None => all.extend(row),
+        }
         all.resize(end, row[row.len() - 1]);
     }
     Rows::from_shape_vec((count, frames), all).expect("whole rows")

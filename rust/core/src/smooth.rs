@@ -1,6 +1,7 @@
 //! Gaussian smoothing and its derivatives along time. A series is reflected at its ends.
 
-use crate::support::simd::{Lanes, MAX_LANES, Simd, dot, kernel, padded};
+use crate::support::cubics::Cubics;
+use crate::support::simd::{Lanes, MAX_LANES, Simd, dot, kernel};
 
 /// The filter reaches this many standard deviations each way.
 const REACH: f64 = 4.0;
@@ -11,9 +12,7 @@ const MIN_STRIDE: usize = 6;
 
 pub struct Gaussian {
     taps: Vec<f32>,
-    stride: usize,
-    /// Shaped (point, sample): what the four points around a stride give each of its samples.
-    cubics: [Vec<f32>; 4],
+    cubics: Cubics,
     is_derivative: bool,
 }
 
@@ -31,25 +30,17 @@ impl Gaussian {
             // The sampled variance makes the taps sum to zero, so a static channel does not leak.
             _ => (offset * offset - variance) / sigma.powi(4),
         };
-        let stride = Some(sigma as usize / (POINTS_PER_SIGMA + order)).filter(|&stride| stride >= MIN_STRIDE);
-        let lagrange = |point: i32, at: f32| {
-            let others = (-1..3).filter(|&other| other != point);
-            others.map(|other| (at - other as f32) / (point - other) as f32).product()
-        };
-        let samples = stride.map_or(0, padded);
-        let stride = stride.unwrap_or(1);
+        let stride = sigma as usize / (POINTS_PER_SIGMA + order);
         Self {
             taps: offsets().map(|offset| (factor(offset) * bell(offset) / total) as f32).collect(),
-            stride,
-            cubics: [-1, 0, 1, 2]
-                .map(|point| (0..samples).map(|at| lagrange(point, at as f32 / stride as f32)).collect()),
+            cubics: Cubics::new(if stride < MIN_STRIDE { 1 } else { stride }),
             is_derivative: order > 0,
         }
     }
 
     /// How many samples it reads on each side.
     pub fn reach(&self) -> usize {
-        self.taps.len() / 2 + 2 * self.stride
+        self.taps.len() / 2 + 2 * self.cubics.stride()
     }
 
     pub fn apply(&self, series: &[f32], out: &mut [f32]) {
@@ -64,8 +55,8 @@ impl Gaussian {
 
 kernel! {
     fn filter<'a>(simd: S, gaussian: &'a Gaussian, series: &'a [f32], out: &'a mut [f32], scratch: &'a mut Vec<f32>) {
-        let (Gaussian { taps, stride, .. }, reach, length) = (gaussian, gaussian.reach(), series.len());
-        let points = if *stride > 1 { length.div_ceil(*stride) + 3 } else { 0 };
+        let (taps, stride, reach, length) = (&gaussian.taps, gaussian.cubics.stride(), gaussian.reach(), series.len());
+        let points = if stride > 1 { length.div_ceil(stride) + 3 } else { 0 };
         scratch.resize(length + 2 * reach + 4 * MAX_LANES + points, 0.0);
         let (points, extended) = scratch.split_at_mut(points);
         // Filtering the change from the first value keeps a constant series exact.
@@ -78,28 +69,19 @@ kernel! {
             let mirrored = after[..length.min(reach - done)].iter_mut().zip(known.iter().rev());
             mirrored.for_each(|(slot, value)| *slot = *value);
         }
-        let base = Lanes::splat(simd, if gaussian.is_derivative { 0.0 } else { first });
-        if *stride == 1 {
+        let base = if gaussian.is_derivative { 0.0 } else { first };
+        if stride == 1 {
             return convolve(simd, &extended[2..], taps, base, out);
         }
         for (index, point) in points.iter_mut().enumerate() {
             *point = dot(simd, taps, &extended[(index + 1) * stride..][..taps.len()]);
         }
-        for (start, near) in (0..length).step_by(*stride).zip(points.windows(4)) {
-            // What a vector writes past its stride, the next stride overwrites.
-            for at in (0..(length - start).min(*stride)).step_by(Lanes::<S>::COUNT) {
-                let mut sum = base.like(0.0);
-                for (cubic, &point) in gaussian.cubics.iter().zip(near) {
-                    sum = Lanes::load(simd, cubic, at).mul_add(sum.like(point), sum);
-                }
-                (sum + base).store_partial(&mut out[start + at..]);
-            }
-        }
+        gaussian.cubics.join(simd, points, base, out);
     }
 }
 
 #[inline(always)]
-fn convolve<S: Simd>(simd: S, extended: &[f32], taps: &[f32], base: Lanes<S>, out: &mut [f32]) {
+fn convolve<S: Simd>(simd: S, extended: &[f32], taps: &[f32], base: f32, out: &mut [f32]) {
     let lanes = Lanes::<S>::COUNT;
     for (index, block) in out.chunks_mut(4 * lanes).enumerate() {
         let extended = &extended[index * 4 * lanes..];
@@ -116,10 +98,10 @@ fn convolve_block<S: Simd, const VECTORS: usize>(
     simd: S,
     extended: &[f32],
     taps: &[f32],
-    base: Lanes<S>,
+    base: f32,
     out: &mut [f32],
 ) {
-    let (lanes, mut sums) = (Lanes::<S>::COUNT, [base.like(0.0); VECTORS]);
+    let (lanes, mut sums) = (Lanes::<S>::COUNT, [Lanes::splat(simd, 0.0); VECTORS]);
     for (window, &tap) in extended.windows(VECTORS * lanes).zip(taps) {
         for (part, sum) in sums.iter_mut().enumerate() {
             *sum = Lanes::load(simd, window, part * lanes).mul_add(sum.like(tap), *sum);

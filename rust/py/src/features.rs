@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 
 use crate::front::{captures, cleaned, size};
 use crate::motion::Trial;
-use crate::run::{sized, to_python};
+use crate::run::{awaited, sized, to_python};
 
 fn family(name: &str) -> PyResult<Family> {
     Family::named(name).ok_or_else(|| to_python(format!("there is no family {name:?}")))
@@ -106,7 +106,7 @@ fn describe<'py>(
 ) -> PyResult<Vec<Description<'py>>> {
     let families: Vec<_> = families.iter().map(|kernels| &kernels.get().0).collect();
     let captures = captures(&recording)?;
-    let copies = sized(py, size(&captures), || {
+    let copies = awaited(py, size(&captures), || {
         let mut recording = cleaned(captures, TOP_RATE_HZ)?;
         if restore_level {
             recording.restore_level();

@@ -1,7 +1,7 @@
 //! `dorf._core.ridge`: the large steps of ridge regression. Rows are (row, block, feature), and means (block, feature).
 
 use dorf_core::ridge::{self, Centred};
-use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, parallel::prelude::*};
+use ndarray::{Array2, ArrayView2, ArrayView3, Axis};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 
@@ -44,7 +44,6 @@ fn grams<'py>(
     Ok(sized(py, rows.as_array().len(), || ridge::grams(&blocks, mixes))?.into_pyarray(py))
 }
 
-/// Shaped (mix, row, target): `solve` on each of `grams`, which are never whole.
 #[pyfunction]
 fn duals<'py>(
     py: Python<'py>,
@@ -55,13 +54,7 @@ fn duals<'py>(
     penalties: Vec<f32>,
 ) -> PyResult<Bound<'py, PyArray3<f32>>> {
     let (blocks, mixes, targets) = (blocks(&rows, &mean)?, mixes.as_array(), targets.as_array());
-    let mut duals = Array3::zeros((mixes.nrows(), targets.nrows(), targets.ncols()));
-    duals.assign(&targets);
-    sized(py, rows.as_array().len(), || {
-        let mut grams = ridge::upper_grams(&blocks, mixes)?;
-        let systems = grams.outer_iter_mut().into_par_iter().zip(duals.outer_iter_mut()).zip(penalties);
-        systems.try_for_each(|((gram, duals), penalty)| ridge::solve(gram, penalty, duals))
-    })?;
+    let duals = sized(py, rows.as_array().len(), || ridge::duals(&blocks, mixes, targets, &penalties))?;
     Ok(duals.into_pyarray(py))
 }
 

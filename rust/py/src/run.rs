@@ -24,14 +24,26 @@ pub fn sized<T: Send, E: Display + Send>(
     if values <= BRIEF { py.detach(|| pool::alone(work)).map_err(to_python) } else { detached(py, work) }
 }
 
+/// Like [`sized`], for work that takes a millisecond or two at that size. Only the main thread shares it out: others
+/// work side by side, and keep the cores busy as they are.
+pub fn awaited<T: Send, E: Display + Send>(
+    py: Python<'_>,
+    values: usize,
+    work: impl FnOnce() -> Result<T, E> + Send,
+) -> PyResult<T> {
+    if pool::threads() > 1 && is_main(py)? { detached(py, work) } else { sized(py, values, work) }
+}
+
 /// Runs `work` in dorf's thread pool with the GIL released. On the main thread, Ctrl-C stops it at its next checkpoint.
 pub fn detached<T: Send, E: Display + Send>(
     py: Python<'_>,
     work: impl FnOnce() -> Result<T, E> + Send,
 ) -> PyResult<T> {
-    let threading = py.import("threading")?;
-    let is_main =
-        threading.call_method0("main_thread")?.getattr("ident")?.eq(threading.call_method0("get_ident")?)?;
-    let poll = || Python::attach(|py| py.check_signals());
+    let (is_main, poll) = (is_main(py)?, || Python::attach(|py| py.check_signals()));
     py.detach(|| if is_main { pool::watch(work, poll) } else { Ok(pool::install(work)) })?.map_err(to_python)
+}
+
+fn is_main(py: Python<'_>) -> PyResult<bool> {
+    let threading = py.import("threading")?;
+    threading.call_method0("main_thread")?.getattr("ident")?.eq(threading.call_method0("get_ident")?)
 }

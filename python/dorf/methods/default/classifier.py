@@ -45,7 +45,10 @@ class Classifier:
         return np.asarray((rows - self.mean) * self.scale)
 
     def scores(self, points: Floats, network_scores: Floats) -> Floats:
-        return np.asarray(points @ self.weights + self.offsets + network_scores)
+        """The networks know no class that calibration added."""
+        scores: Floats = points @ self.weights + self.offsets
+        scores[:, : network_scores.shape[1]] += network_scores
+        return scores
 
 
 def fit(

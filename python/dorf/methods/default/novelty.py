@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from dorf._util.types import Floats, Indices
 from dorf.methods.default.cross_validation import InnerFolds
+from dorf.methods.ridge import rounded_mean
 
 _PROTOTYPES = 128
 _DISTANCE_WEIGHT = 0.7
@@ -31,7 +32,7 @@ class Novelty:
         cls, rows: NDArray[np.uint8], folds: InnerFolds, groups: Indices, gram: Floats, scores: Floats
     ) -> "Novelty":
         """``gram`` has the products of the trials' points, and ``scores`` are their held-out ones."""
-        prototypes = np.rint(_averages(folds.labels, groups) @ rows).astype(np.uint8)
+        prototypes = np.array([rounded_mean(rows[each > 0]) for each in _averages(folds.labels, groups)])
         novelties = []
         for train, held in folds.splits():
             averages = _averages(folds.labels[train], groups[train])

@@ -4,7 +4,8 @@ The correction is a kernel ridge regression of the classifier's errors: on the u
 scores to their labels, and on the training people's prototypes it leaves them as they are.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,11 +59,6 @@ class Personal:
     A last row is added as it is.
     """
     inverse_temperature: Floats
-    _points: Floats = field(init=False)
-
-    def __post_init__(self) -> None:
-        rows = np.concatenate([self.classifier.novelty.prototypes, self.labelled.rows, self.unlabelled.rows])
-        object.__setattr__(self, "_points", self.classifier.points(rows))
 
     @classmethod
     def of(cls, classifier: Classifier) -> "Personal":
@@ -77,9 +73,8 @@ class Personal:
         """Each trial's probabilities, and about what share of known gestures looks stranger."""
         points = self.classifier.points(trials.rows)
         products = points @ self._points.T
-        scores = self._scores(points, trials) + products @ self.corrections[:-1] + self.corrections[-1]
-        known = self._points[: len(self._points) - len(self.unlabelled)]
-        nearest = np.min(_squares(known) - 2 * products[:, : len(known)], axis=1)
+        scores = self.classifier.scores(points, trials.network_scores) + products @ self.corrections[:-1] + self.corrections[-1]
+        nearest = np.min(self._known_squares - 2 * products[:, : len(self._known_squares)], axis=1)
         familiarity = self.classifier.novelty.familiarity(scores, _squares(points) + nearest)
         return softmax(self.inverse_temperature * scores.astype(np.float64)), familiarity
 
@@ -107,15 +102,20 @@ class Personal:
     def unadapted(self) -> "Personal":
         return replace(self, unlabelled=self.unlabelled[:0])._corrected()
 
-    def _scores(self, points: Floats, trials: Trials) -> Floats:
-        added = len(self.classifier.offsets) - trials.network_scores.shape[1]
-        return self.classifier.scores(points, np.pad(trials.network_scores, ((0, 0), (0, added))))
+    @cached_property
+    def _points(self) -> Floats:
+        rows = [self.classifier.novelty.prototypes, self.labelled.rows, self.unlabelled.rows]
+        return self.classifier.points(np.concatenate(rows))
+
+    @cached_property
+    def _known_squares(self) -> Floats:
+        return _squares(self._points[: len(self._points) - len(self.unlabelled)])
 
     def _corrected(self) -> "Personal":
         offsets, first = self.classifier.offsets, len(self.classifier.novelty.prototypes)
         known, is_own = first + len(self.labels), np.arange(len(self._points)) >= first
         gram = self._points @ self._points.T
-        scores = self._scores(self._points[first:], self.labelled + self.unlabelled)
+        scores = self.classifier.scores(self._points[first:], (self.labelled + self.unlabelled).network_scores)
         scores = np.concatenate([np.zeros((first, len(offsets))), scores])
         sizes = np.where(offsets > 0, 1, _ADDED_TARGET)
         errors = np.zeros_like(scores)
@@ -151,4 +151,4 @@ class Personal:
 
 
 def _squares(points: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", points, points))
+    return np.asarray(np.vecdot(points, points))

@@ -4,6 +4,7 @@
 //! cycles per frame, and a path that shortens has a positive one. The window of frame `t` starts at
 //! `t - window / 2`.
 
+mod highest;
 mod peaks;
 mod refine;
 mod ridge;

@@ -3,11 +3,13 @@
 //! Each SIMD lane takes one stretch of one series through a sliding DFT on a coarse grid. The two highest local
 //! maxima are then refined, and the higher one wins.
 
+use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use super::refine::{BLOCK, Maxima, OVERSAMPLING, REACH};
+use super::refine::{BLOCK, Maxima, OVERSAMPLING};
 use super::sliding::{FRAMES, Grid, SlidingDft};
 use super::{check_window, mirrored};
+use crate::support::matrix::transposed;
 use crate::support::pool;
 use crate::support::simd::{ComplexLanes, Lanes, MAX_LANES, Simd, dot, kernel, lanes};
 use crate::support::statistics::{peak, reciprocal};
@@ -54,8 +56,14 @@ pub fn peaks<'a>(
     });
 
     let grid = Grid::new(window, highest, hop);
-    let vectors = stretches.par_chunks_mut(lanes()).with_max_len(1);
+    let vectors = stretches.into_par_iter().chunks(lanes()).with_max_len(1);
     vectors.try_for_each(|stretches| search(stretches, &grid, scale))
+}
+
+kernel! {
+    fn search<'a>(simd: S, stretches: Vec<Stretch<'a>>, grid: &'a Grid, scale: f32) -> Result<()> {
+        slide(simd, &mut { stretches }, grid, scale)
+    }
 }
 
 kernel! {
@@ -70,41 +78,29 @@ kernel! {
     }
 }
 
-fn search(stretches: &mut [Stretch], grid: &Grid, scale: f32) -> Result<()> {
-    struct Call<'a, 'b>(&'a mut [Stretch<'b>], &'a Grid, f32);
-    impl pulp::WithSimd for Call<'_, '_> {
-        type Output = Result<()>;
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) -> Result<()> {
-            slide(simd, self.0, self.1, self.2)
-        }
-    }
-    pulp::Arch::new().dispatch(Call(stretches, grid, scale))
-}
-
 /// The samples under the stretches' windows, a lane each, scaled to at most 1.
 #[inline(always)]
 fn gather<S: Simd>(simd: S, stretches: &[Stretch], window: usize) -> Vec<ComplexLanes<S>> {
     let lanes = Lanes::<S>::COUNT;
     let count = stretches.iter().map(|stretch| stretch.out.len()).max().unwrap_or(0) + window - 1;
-    let mut rows = vec![[simd.splat_f32s(0.0); 2]; count];
-    let parts: &mut [f32] = bytemuck::cast_slice_mut(&mut rows);
+    let mut rows = Vec::with_capacity(lanes * count);
     let mut scales = [0.0; MAX_LANES];
     for (lane, scale) in scales[..lanes].iter_mut().enumerate() {
         let Stretch { series, start, .. } = stretches[lane.min(stretches.len() - 1)];
-        let inside = start.saturating_sub(window / 2)..series.len().min(start + count - window / 2);
-        *scale = reciprocal(peak(bytemuck::cast_slice(&series[inside])));
-        for (step, row) in parts.chunks_exact_mut(2 * lanes).enumerate() {
-            let sample = match series.get((start + step).wrapping_sub(window / 2)) {
-                Some(sample) => *sample,
-                None => series[mirrored(start + step, window, series.len())],
-            };
-            (row[lane], row[lanes + lane]) = (sample.re, sample.im);
-        }
+        let inside = &series[start.saturating_sub(window / 2)..series.len().min(start + count - window / 2)];
+        *scale = reciprocal(peak(bytemuck::cast_slice(inside)));
+        let (before, beyond) =
+            ((window / 2).saturating_sub(start), |step| series[mirrored(start + step, window, series.len())]);
+        rows.extend((0..before).map(beyond));
+        rows.extend_from_slice(inside);
+        rows.extend((before + inside.len()..count).map(beyond));
     }
+    let parts = transposed(
+        ArrayView2::from_shape((lanes, 2 * count), bytemuck::cast_slice(&rows)).expect("whole rows"),
+    );
     let scale = Lanes::load(simd, &scales, 0);
     let mut samples = Vec::with_capacity(count);
-    for row in parts.chunks_exact(2 * lanes) {
+    for row in parts.as_slice().expect("a new array").chunks_exact(2 * lanes) {
         let sample = ComplexLanes::load(simd, row, 0);
         samples.push(ComplexLanes { re: sample.re * scale, im: sample.im * scale });
     }
@@ -149,10 +145,9 @@ fn slide<S: Simd>(simd: S, stretches: &mut [Stretch], grid: &Grid, scale: f32) -
                 dft.advance::<false>(simd, &samples, frame + window - 1);
                 continue;
             }
-            dft.advance::<true>(simd, &samples, frame + window - 1);
-            for powers in &dft.powers()[..FRAMES.div_ceil(hop)] {
-                let (tops, places) = two_highest(simd, powers);
-                maxima.add(powers, places, tops[1].above(tops[0] * CONTENDER));
+            let found = dft.advance::<true>(simd, &samples, frame + window - 1);
+            for (powers, found) in dft.powers().into_iter().zip(found).take(FRAMES.div_ceil(hop)) {
+                maxima.add(powers, found.places(), found.tops[1].above(found.tops[0] * CONTENDER));
             }
         }
         let (places, heights) = maxima.refined();
@@ -186,37 +181,4 @@ fn fill_between(shifts: &mut [f32], hop: usize, bin: f32) {
             *shift = first + step * if step.abs() > bin { share.round() } else { share };
         }
     }
-}
-
-/// The two highest local maxima among the searched `powers`, and their places. A bin's steps hold at most one.
-#[inline(always)]
-fn two_highest<S: Simd>(simd: S, powers: &[f32]) -> ([Lanes<S>; 2], [Lanes<S>; 2]) {
-    const TWO_TO_23: f32 = 8_388_608.0;
-    let (lanes, zero) = (Lanes::<S>::COUNT, Lanes::splat(simd, 0.0));
-    // The bins' second and third steps, and the next bin's first.
-    let bins =
-        powers[(REACH + 1) * lanes..powers.len() - (REACH - 1) * lanes].chunks_exact(OVERSAMPLING * lanes);
-    // Each maximum carries its place in its lowest bits: two for the step, and the next for the bin.
-    let bin_bits = (bins.len().next_power_of_two() as u32 - 1) << 2;
-    let tags = bin_bits | 3;
-    let (mut tops, mut bin) = ([zero; 2], zero);
-    let mut before = Lanes::load(simd, powers, (REACH - 1) * lanes).tagged(tags, 0);
-    let mut first = Lanes::load(simd, powers, REACH * lanes).tagged(tags, 0);
-    for near in bins {
-        let middle = Lanes::load(simd, near, 0).tagged(tags, 1);
-        let last = Lanes::load(simd, near, lanes).tagged(tags, 0);
-        let after = Lanes::load(simd, near, 2 * lanes).tagged(tags, 0);
-        let own = first.ordered(middle).0.ordered(last.tagged(0, 3)).0;
-        let is_beaten = before.ordered(after).0.above(own);
-        let lower;
-        (tops[0], lower) = tops[0].ordered(zero.if_else(is_beaten, own.add_bits(bin)));
-        tops[1] = tops[1].ordered(lower).0;
-        (before, first, bin) = (last, after, bin.add_bits(zero.like(f32::from_bits(4))));
-    }
-    let mut places = tops;
-    for place in &mut places {
-        let step = (place.tagged(!3, TWO_TO_23.to_bits()) - TWO_TO_23).min(zero.like(2.0));
-        *place = (place.tagged(!bin_bits, TWO_TO_23.to_bits()) - TWO_TO_23).mul_add(zero.like(0.75), step);
-    }
-    (tops, places)
 }

@@ -2,12 +2,13 @@
 
 use std::f64::consts::TAU;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use num_complex::Complex64;
 
+use super::highest::TwoHighest;
 use super::refine::{OVERSAMPLING, REACH};
 use crate::Complex32;
-use crate::support::simd::{ComplexLanes, Lanes, Simd};
+use crate::support::simd::{ComplexLanes, Simd};
 
 /// Frames per pass over the grid.
 pub(super) const FRAMES: usize = 2;
@@ -67,10 +68,16 @@ impl<'a, S: Simd> SlidingDft<'a, S> {
         self.powers.each_ref().map(|powers| cast_slice(powers))
     }
 
-    /// Takes in the samples from `step` on. Those outside `samples` are zero. Only `WHOLE` windows give powers.
+    /// Takes in the samples from `step` on. Those outside `samples` are zero. Only `WHOLE` windows give powers,
+    /// which are searched as they come: comparing uses other units of the processor than multiplying does.
     #[inline(always)]
-    pub fn advance<const WHOLE: bool>(&mut self, simd: S, samples: &[ComplexLanes<S>], step: usize) {
-        let (lanes, nothing) = (Lanes::<S>::COUNT, ComplexLanes::splat(simd, Complex32::ZERO));
+    pub fn advance<const WHOLE: bool>(
+        &mut self,
+        simd: S,
+        samples: &[ComplexLanes<S>],
+        step: usize,
+    ) -> [TwoHighest<S>; FRAMES] {
+        let nothing = ComplexLanes::splat(simd, Complex32::ZERO);
         let third_turn = ComplexLanes::splat(simd, Complex32::new(-0.5, -(0.75f32.sqrt())));
         // A window's length turns grid step k by k thirds of a turn, so there are only three different updates.
         let mut changes = [[nothing; OVERSAMPLING]; FRAMES];
@@ -80,30 +87,63 @@ impl<'a, S: Simd> SlidingDft<'a, S> {
             let turned = oldest.mul_conj(third_turn);
             *changes = [newest - oldest, newest - turned, newest + oldest + turned];
         }
-        let sums = self.sums.as_chunks_mut::<OVERSAMPLING>().0;
-        let twiddles = self.twiddles.as_chunks::<OVERSAMPLING>().0;
-        for (third, changes) in changes[0].into_iter().zip(changes[1]).enumerate() {
-            let [first, second] =
-                self.powers.each_mut().map(|powers| powers[self.wrapped..].as_chunks_mut::<OVERSAMPLING>().0);
-            for ((sums, twiddles), (first, second)) in
-                sums.iter_mut().zip(twiddles).zip(first.iter_mut().zip(second))
-            {
+        const MARGIN: usize = REACH / OVERSAMPLING;
+        let bins = self.powers[0].len() / OVERSAMPLING - 2 * MARGIN;
+        let mut found = [TwoHighest::among(simd, bins); FRAMES];
+        // The bin before this one, and the step before that.
+        let (mut last, mut before) = ([[nothing.re; OVERSAMPLING]; FRAMES], [nothing.re; FRAMES]);
+        let sums = self
+            .sums
+            .as_chunks_mut::<OVERSAMPLING>()
+            .0
+            .iter_mut()
+            .zip(self.twiddles.as_chunks::<OVERSAMPLING>().0);
+        let [first, second] = &mut self.powers;
+        let outs = first[self.wrapped..]
+            .as_chunks_mut::<OVERSAMPLING>()
+            .0
+            .iter_mut()
+            .zip(second[self.wrapped..].as_chunks_mut::<OVERSAMPLING>().0);
+        for (chunk, ((sums, twiddles), outs)) in (self.wrapped / OVERSAMPLING..).zip(sums.zip(outs)) {
+            let mut powers = last;
+            for (third, sum) in sums.iter_mut().enumerate() {
                 let twiddle = ComplexLanes::splat(simd, twiddles[third]);
-                let sum = sums[third].mul_add(twiddle, changes.0);
-                let next = sum.mul_add(twiddle, changes.1);
-                sums[third] = next;
-                if WHOLE {
-                    sum.power().store(cast_slice_mut(first), third * lanes);
-                    next.power().store(cast_slice_mut(second), third * lanes);
+                for (powers, changes) in powers.iter_mut().zip(&changes) {
+                    *sum = sum.mul_add(twiddle, changes[third]);
+                    powers[third] = sum.power();
+                }
+            }
+            if !WHOLE {
+                continue;
+            }
+            for (outs, powers) in [outs.0, outs.1].into_iter().zip(&powers) {
+                for (out, power) in outs.iter_mut().zip(powers) {
+                    *out = power.to_bits();
+                }
+            }
+            let bin = chunk.wrapping_sub(MARGIN + 1);
+            for frame in 0..FRAMES {
+                if (1..bins - 1).contains(&bin) {
+                    found[frame].add(bin, before[frame], last[frame], powers[frame][0]);
+                }
+                (before[frame], last[frame]) = (last[frame][OVERSAMPLING - 1], powers[frame]);
+            }
+        }
+        if WHOLE {
+            for (powers, found) in self.powers.iter_mut().zip(&mut found) {
+                let searched = bins * OVERSAMPLING;
+                if self.wrapped > 0 {
+                    powers.copy_within(searched..searched + REACH, 0);
+                    powers.copy_within(REACH..2 * REACH, searched + REACH);
+                }
+                // The outer bins have a neighbour from the other end.
+                for bin in [0, bins - 1] {
+                    let (near, any) = (&powers[REACH + bin * OVERSAMPLING - 1..], nothing.re);
+                    let steps = [any.with_bits(near[1]), any.with_bits(near[2]), any.with_bits(near[3])];
+                    found.add(bin, any.with_bits(near[0]), steps, any.with_bits(near[4]));
                 }
             }
         }
-        if WHOLE && self.wrapped > 0 {
-            for powers in &mut self.powers {
-                let searched = powers.len() - 2 * REACH;
-                powers.copy_within(searched..searched + REACH, 0);
-                powers.copy_within(REACH..2 * REACH, searched + REACH);
-            }
-        }
+        found
     }
 }

@@ -43,8 +43,12 @@ impl FrontEnd for PlainPeaks {
         let search = || {
             let mut profile = Array2::zeros((self.bins(), segment.seen.len()));
             frames.write_to(profile.view_mut());
-            let series = profile.rows().into_iter().flat_map(|series| series.to_slice());
-            let outs = sink.projections.rows_mut().into_iter().flat_map(|out| out.into_slice());
+            let series = profile.rows().into_iter().map(|series| series.to_slice().expect("a new row"));
+            let outs = sink
+                .projections
+                .rows_mut()
+                .into_iter()
+                .map(|out| out.into_slice().expect("time is contiguous"));
             doppler::peaks(
                 series.zip(outs),
                 segment.inner().start,

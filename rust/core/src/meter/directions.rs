@@ -25,7 +25,8 @@ type Vector = Vec<Complex64>;
 
 /// Orthonormal directions over the tones: some that span the near echoes, then some that miss all echoes.
 pub struct Directions {
-    pub tones: Vec<i32>,
+    /// The tones, their spacing, and whether they have phase.
+    radio: (Vec<i32>, f64, bool),
     /// From the right, it takes a packet's (real, imaginary) pairs to the pairs along each direction.
     matrix: Array2<f32>,
     near: usize,
@@ -54,7 +55,12 @@ impl Directions {
             let Complex64 { re, im } = basis[row / 2][column / 2];
             [[re, im], [-im, re]][row % 2][column % 2] as f32
         });
-        Self { tones: tones.to_vec(), matrix, near }
+        Self { radio: (tones.to_vec(), spacing_hz, has_phase), matrix, near }
+    }
+
+    /// Whether [`Directions::new`] would give the same.
+    pub fn suit(&self, tones: &[i32], spacing_hz: f64, has_phase: bool) -> bool {
+        (&self.radio.0[..], self.radio.1, self.radio.2) == (tones, spacing_hz, has_phase)
     }
 
     /// A link's complex series along the near directions, and along the others, less their means.
@@ -62,7 +68,8 @@ impl Directions {
         let packets =
             ArrayView2::from_shape((link.count(), 2 * link.channels), bytemuck::cast_slice(&link.values));
         let along = series::product(packets.expect("whole frames"), self.matrix.view());
-        let rows = series::centred(series::transposed(along.view()));
+        let mut rows = series::transposed(along.view());
+        series::centre(&mut rows);
         (rows.slice(s![..2 * self.near, ..]).to_owned(), rows.slice(s![2 * self.near.., ..]).to_owned())
     }
 }

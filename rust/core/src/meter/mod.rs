@@ -123,7 +123,9 @@ impl Meter {
     pub fn advance(&mut self, heard: &[Option<Heard>], until_s: f64, is_last: bool) -> Result<Vec<Look>> {
         for (receiver, heard) in self.receivers.iter_mut().zip(heard) {
             let is_new = |heard: &Heard| {
-                receiver.directions.as_ref().is_none_or(|own| own.tones != heard.channel.tones)
+                receiver.directions.as_ref().is_none_or(|own| {
+                    !own.suit(heard.channel.tones, heard.spacing_hz, heard.channel.has_phase)
+                })
             };
             if let Some(Heard { channel, spacing_hz, .. }) = heard.filter(is_new) {
                 receiver.directions = Some(Directions::new(channel.tones, spacing_hz, channel.has_phase));

@@ -1,8 +1,11 @@
 //! Which delay bins carry motion.
 
+use ndarray::ArrayView2;
+
+use crate::Complex32;
 use crate::delay::DelayTransform;
 use crate::packets::Frames;
-use crate::series::Rows;
+use crate::series::{Rows, transposed};
 use crate::support::simd::{dot, kernel};
 use crate::support::statistics::{peak, quantile, reciprocal};
 
@@ -25,14 +28,15 @@ pub fn moving(
     transform.run(&mut profile.values, &mut Vec::new());
     let bins = transform.bins();
     let order = ranked(&bins, &scores(&profile));
-    let mut rows = Rows::zeros((2 * count, tones.count()));
-    for (index, row) in rows.outer_iter_mut().enumerate() {
-        let (bin, row) = (bins[order[index / 2 % order.len()]], row.into_slice().expect("a new row"));
-        let parts = bytemuck::cast_slice::<_, f32>(&profile.values)[2 * bin + index % 2..]
-            .chunks(2 * profile.channels);
-        row.iter_mut().zip(parts).for_each(|(out, parts)| *out = parts[0]);
+    let chosen: Vec<usize> = (0..count).map(|index| bins[order[index % order.len()]]).collect();
+    let mut values = vec![Complex32::ZERO; tones.count() * count];
+    for (values, row) in values.chunks_exact_mut(count).zip(profile.rows()) {
+        values.iter_mut().zip(&chosen).for_each(|(value, &bin)| *value = row[bin]);
     }
-    rows
+    transposed(
+        ArrayView2::from_shape((tones.count(), 2 * count), bytemuck::cast_slice(&values))
+            .expect("whole frames"),
+    )
 }
 
 kernel! {

@@ -65,8 +65,8 @@ pub fn quiet(power: ArrayView1<f32>) -> f32 {
 }
 
 /// `rows` less their means, times `(N + SHRINKAGE mean(eig N) + least)^(-1/2)` for their noise covariance `N`.
-pub fn whitened(rows: Rows, parts: Parts, least: f32) -> Rows {
-    let rows = series::centred(rows);
+pub fn whitened(mut rows: Rows, parts: Parts, least: f32) -> Rows {
+    series::centre(&mut rows);
     let mut jitter = jitter(rows.view());
     let powers = series::power(jitter.view());
     // Fast motion must not count as noise, so no frame weighs more than the median one.

@@ -2,14 +2,14 @@
 //!
 //! `(a - m) . (b - m) = a . (b - SHIFT) + a . (SHIFT - m) + m . (m - b)`, of which only the first term depends on the pair.
 
-use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Slice, s};
 use rayon::prelude::*;
 
 use super::words::{SHIFT, Words};
 use super::{Centred, bytes};
 use crate::Result;
 use crate::extract::zeros;
-use crate::support::matrix::{Operands, mirror, transposed};
+use crate::support::matrix::{Operands, transposed};
 use crate::support::pool;
 use crate::support::simd::kernel;
 
@@ -19,50 +19,81 @@ const PANEL: usize = 64;
 /// More features could overflow a sum.
 const MOST_FEATURES: usize = 1 << 15;
 
-/// Shaped (mix, row, row): the sum of the blocks' Gram matrices, times their factors in each row of `mixes`.
-pub fn grams(blocks: &[Centred], mixes: ArrayView2<f32>) -> Result<Array3<f32>> {
-    let mut grams = upper_grams(blocks, mixes)?;
-    grams.outer_iter_mut().into_par_iter().for_each(mirror);
-    Ok(grams)
+/// For each row of `mixes`, `finish` gets its number and the sum of the blocks' Gram matrices times its factors.
+///
+/// Only the upper triangle is right. A sum is held from its first block to its last, and its memory is used again.
+pub fn each_gram(
+    blocks: &[Centred],
+    mixes: ArrayView2<f32>,
+    mut finish: impl FnMut(usize, ArrayViewMut2<f32>) -> Result<()>,
+) -> Result<()> {
+    let count = blocks[0].rows.nrows();
+    let (mut open, mut spare) = (Vec::<(usize, Array2<f32>)>::new(), Vec::new());
+    for (at, block) in blocks.iter().enumerate() {
+        let is_used =
+            |mix: usize, blocks: Slice| mixes.slice(s![mix, blocks]).iter().any(|&factor| factor != 0.0);
+        for mix in (0..mixes.nrows()).filter(|&mix| mixes[(mix, at)] != 0.0 && !is_used(mix, (..at).into())) {
+            let fresh = || zeros((1, count, count)).map(|gram| gram.remove_axis(Axis(0)));
+            open.push((mix, spare.pop().map_or_else(fresh, |gram| Ok(cleared(gram)))?));
+        }
+        let grams = open.iter_mut().map(|(mix, gram)| (mixes[(*mix, at)], gram.view_mut()));
+        add_gram(block, grams.filter(|(factor, _)| *factor != 0.0).collect())?;
+        for (mix, mut gram) in open.extract_if(.., |(mix, _)| !is_used(*mix, (at + 1..).into())) {
+            finish(mix, gram.view_mut())?;
+            spare.push(gram);
+        }
+    }
+    Ok(())
 }
 
-/// The same, but only right on and above the diagonal.
-pub fn upper_grams(blocks: &[Centred], mixes: ArrayView2<f32>) -> Result<Array3<f32>> {
-    let (count, words) = (blocks[0].rows.nrows(), Words::best());
-    let mut grams = zeros((mixes.nrows(), count, count))?;
-    for (block, factors) in blocks.iter().zip(mixes.columns()).filter(|(_, factors)| factors.sum() != 0.0) {
-        assert!(block.rows.ncols() <= MOST_FEATURES, "a family has at most 20,000 features");
-        let panels = block.rows.axis_chunks_iter(Axis(0), PANEL).into_par_iter();
-        let panels: Vec<_> = panels
-            .map(|rows| (transposed(packed(rows, SHIFT, words).view()), own_terms(rows, bytes(block.mean))))
-            .collect();
-        let strips = grams.axis_chunks_iter_mut(Axis(1), STRIP).into_par_iter();
-        let strips = strips.zip(block.rows.axis_chunks_iter(Axis(0), STRIP)).enumerate().with_max_len(1);
-        strips.try_for_each(|(strip, (mut grams, rows))| {
-            let (left, first) = (packed(rows, 0, words), strip * STRIP / PANEL);
-            let terms: Vec<_> =
-                panels[first..].iter().flat_map(|panel| &panel.1).take(rows.nrows()).collect();
-            let mut sums = Array2::zeros((rows.nrows(), PANEL));
-            for (panel, (right, others)) in panels.iter().enumerate().skip(first) {
-                // The first panels lie below the diagonal for the later rows.
-                let height = rows.nrows().min((panel + 1 - first) * PANEL);
-                let mut sums = sums.slice_mut(s![..height, ..others.len()]);
-                for (row, [own, _]) in sums.outer_iter_mut().zip(terms.iter().copied()) {
-                    let slots = row.into_slice().expect("a contiguous row").iter_mut().zip(others);
-                    slots.for_each(|(slot, [_, other])| *slot = bytemuck::cast(own.wrapping_add(*other)));
-                }
-                words.add_product(Operands(left.slice(s![..height, ..]), right.view(), sums.view_mut()));
-                for (mut gram, &factor) in
-                    grams.outer_iter_mut().zip(factors).filter(|(_, factor)| **factor != 0.0)
-                {
-                    let columns = panel * PANEL..panel * PANEL + others.len();
-                    add_scaled(sums.view(), factor, gram.slice_mut(s![..height, columns]));
-                }
-            }
-            pool::checkpoint()
-        })?;
+fn cleared(mut gram: Array2<f32>) -> Array2<f32> {
+    gram.outer_iter_mut()
+        .into_par_iter()
+        .enumerate()
+        .for_each(|(at, row)| row.slice_move(s![at..]).fill(0.0));
+    gram
+}
+
+/// Adds a block's Gram matrix to each of `sums`, times its factor.
+fn add_gram(block: &Centred, mut sums: Vec<(f32, ArrayViewMut2<f32>)>) -> Result<()> {
+    if sums.is_empty() {
+        return Ok(());
     }
-    Ok(grams)
+    let words = Words::best();
+    assert!(block.rows.ncols() <= MOST_FEATURES, "a family has at most 20,000 features");
+    let panels = block.rows.axis_chunks_iter(Axis(0), PANEL).into_par_iter();
+    let panels: Vec<_> = panels
+        .map(|rows| (transposed(packed(rows, SHIFT, words).view()), own_terms(rows, bytes(block.mean))))
+        .collect();
+    let mut strips: Vec<Vec<_>> = block.rows.axis_chunks_iter(Axis(0), STRIP).map(|_| Vec::new()).collect();
+    for (factor, sum) in &mut sums {
+        strips
+            .iter_mut()
+            .zip(sum.axis_chunks_iter_mut(Axis(0), STRIP))
+            .for_each(|(strip, rows)| strip.push((*factor, rows)));
+    }
+    let strips =
+        strips.into_par_iter().zip(block.rows.axis_chunks_iter(Axis(0), STRIP)).enumerate().with_max_len(1);
+    strips.try_for_each(|(strip, (mut grams, rows))| {
+        let (left, first) = (packed(rows, 0, words), strip * STRIP / PANEL);
+        let terms: Vec<_> = panels[first..].iter().flat_map(|panel| &panel.1).take(rows.nrows()).collect();
+        let mut sums = Array2::zeros((rows.nrows(), PANEL));
+        for (panel, (right, others)) in panels.iter().enumerate().skip(first) {
+            // The first panels lie below the diagonal for the later rows.
+            let height = rows.nrows().min((panel + 1 - first) * PANEL);
+            let mut sums = sums.slice_mut(s![..height, ..others.len()]);
+            for (row, [own, _]) in sums.outer_iter_mut().zip(terms.iter().copied()) {
+                let slots = row.into_slice().expect("a contiguous row").iter_mut().zip(others);
+                slots.for_each(|(slot, [_, other])| *slot = bytemuck::cast(own.wrapping_add(*other)));
+            }
+            words.add_product(Operands(left.slice(s![..height, ..]), right.view(), sums.view_mut()));
+            for (factor, gram) in &mut grams {
+                let columns = panel * PANEL..panel * PANEL + others.len();
+                add_scaled(sums.view(), *factor, gram.slice_mut(s![..height, columns]));
+            }
+        }
+        pool::checkpoint()
+    })
 }
 
 fn packed(rows: ArrayView2<u8>, shift: u8, words: Words) -> Array2<f32> {

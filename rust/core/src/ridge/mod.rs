@@ -6,14 +6,14 @@ mod cholesky;
 mod gram;
 mod words;
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, Array3, ArrayView1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 pub use cholesky::solve;
-pub use gram::{grams, upper_grams};
 
 use crate::Result;
-use crate::support::matrix::{TILE_ROWS, add_product};
+use crate::extract::zeros;
+use crate::support::matrix::{TILE_ROWS, add_product, mirror};
 use crate::support::pool;
 use crate::support::simd::kernel;
 
@@ -76,6 +76,34 @@ impl Centred<'_> {
         convert(rows, bytes(self.mean.slice(s![first..first + count])), floats);
         ArrayView2::from_shape(rows.dim(), floats).expect("a float for each byte")
     }
+}
+
+/// Shaped (mix, row, row): the sum of the blocks' Gram matrices, times their factors in each row of `mixes`.
+pub fn grams(blocks: &[Centred], mixes: ArrayView2<f32>) -> Result<Array3<f32>> {
+    let count = blocks[0].rows.nrows();
+    let mut grams = zeros((mixes.nrows(), count, count))?;
+    gram::each_gram(blocks, mixes, |mix, upper| {
+        let mut gram = grams.index_axis_mut(Axis(0), mix);
+        gram.assign(&upper);
+        mirror(gram);
+        Ok(())
+    })?;
+    Ok(grams)
+}
+
+/// Shaped (mix, row, target): the solution for each of [`grams`] with its penalty.
+pub fn duals(
+    blocks: &[Centred],
+    mixes: ArrayView2<f32>,
+    targets: ArrayView2<f32>,
+    penalties: &[f32],
+) -> Result<Array3<f32>> {
+    let mut duals = zeros((mixes.nrows(), targets.nrows(), targets.ncols()))?;
+    duals.assign(&targets);
+    gram::each_gram(blocks, mixes, |mix, gram| {
+        solve(gram, penalties[mix], duals.index_axis_mut(Axis(0), mix))
+    })?;
+    Ok(duals)
 }
 
 #[inline(always)]

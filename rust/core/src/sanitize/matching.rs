@@ -44,14 +44,29 @@ impl Reference {
 kernel! {
     /// Scales a packet to unit norm, and returns the norm it had.
     pub(super) fn normalise<'a>(simd: S, packet: &'a mut [f32]) -> f32 {
-        // Squares of raw values may overflow or vanish.
-        let largest = peak(packet);
-        let shrink = reciprocal(largest);
-        packet.iter_mut().for_each(|value| *value *= shrink);
-        let norm = dot(simd, packet, packet).sqrt();
-        let scale = reciprocal(norm);
-        packet.iter_mut().for_each(|value| *value *= scale);
-        largest * norm
+        to_unit_norm(simd, packet)
+    }
+}
+
+/// [`normalise`], within a kernel.
+#[inline(always)]
+pub(super) fn to_unit_norm<S: Simd>(simd: S, packet: &mut [f32]) -> f32 {
+    let (mut power, mut unit) = (dot(simd, packet, packet), 1.0);
+    // Squares of raw values may overflow or vanish.
+    if !(1e-24..1e30).contains(&power) {
+        // A power of two, which rounds nothing.
+        unit = f32::from_bits(peak(packet).to_bits() & 0x7f80_0000);
+        scale(simd, packet, reciprocal(unit));
+        power = dot(simd, packet, packet);
+    }
+    scale(simd, packet, reciprocal(power.sqrt()));
+    unit * power.sqrt()
+}
+
+#[inline(always)]
+fn scale<S: Simd>(simd: S, packet: &mut [f32], factor: f32) {
+    for values in packet.chunks_exact_mut(Lanes::<S>::COUNT) {
+        (Lanes::load(simd, values, 0) * factor).store(values, 0);
     }
 }
 
@@ -93,10 +108,13 @@ kernel! {
         let mut sums = Packets::zeros(tones.numbers.len(), count);
         let mut moments = vec![[0.0; 2]; count];
         let mut delays = vec![Complex32::ZERO; count * size];
-        for (index, (sum, found)) in sums.rows_mut().zip(matches.chunks_exact_mut(links)).enumerate() {
-            for (found, packets) in found.iter_mut().zip(&mut *packets) {
-                found.norm = normalise(packets.row_mut(index));
+        // In a pass of their own, the packets' roots and quotients overlap.
+        for (link, packets) in packets.iter_mut().enumerate() {
+            for (packet, found) in packets.rows_mut().zip(matches.chunks_exact_mut(links)) {
+                found[link].norm = to_unit_norm(simd, packet);
             }
+        }
+        for (index, (sum, found)) in sums.rows_mut().zip(matches.chunks_exact_mut(links)).enumerate() {
             let scale = reciprocal(found.iter().fold(0.0, |top, found| found.norm.max(top)));
             let per_power = reciprocal(found.iter().map(|found| (found.norm * scale).powi(2)).sum());
             for (link, reference) in references.iter().enumerate() {

@@ -10,12 +10,12 @@ use std::f32::consts::TAU;
 use ndarray::Axis;
 use rayon::prelude::*;
 
-use super::matching::{normalise, overlap};
+use super::matching::{normalise, overlap, to_unit_norm};
 use super::{Channel, Coupling};
 use crate::packets::{Packets, TILE};
 use crate::support::pool;
 use crate::support::simd::{ComplexLanes, Lanes, kernel, padded};
-use crate::support::statistics::{quantile, reciprocal};
+use crate::support::statistics::quantile;
 use crate::{Complex32, Result};
 
 /// A step is clean if it keeps this share of the power, and is within [`AGREEMENT`] turns of whole quarters.
@@ -155,10 +155,11 @@ kernel! {
     /// Adds the steps of a tile. The first of `tiles` is the anchor link.
     fn walk_on<'a>(simd: S, walk: &'a mut Walk, tiles: &'a mut [Packets]) {
         let (anchors, links) = tiles.split_first_mut().expect("there is an anchor");
-        for (index, anchor) in anchors.rows_mut().enumerate() {
-            // With one factor at most 1, the product cannot overflow.
-            let scale = reciprocal(crate::support::statistics::peak(anchor));
-            anchor.iter_mut().for_each(|value| *value *= scale);
+        // With one factor at most 1, a product cannot overflow.
+        for anchor in anchors.rows_mut() {
+            to_unit_norm(simd, anchor);
+        }
+        for (index, anchor) in anchors.rows().enumerate() {
             let width = anchor.len() / 2;
             for (link, packets) in links.iter().enumerate() {
                 for at in (0..width).step_by(Lanes::<S>::COUNT) {
@@ -166,7 +167,7 @@ kernel! {
                     own.mul_conj(ComplexLanes::load(simd, anchor, at)).store(&mut walk.product, link * width + at);
                 }
             }
-            normalise(&mut walk.product);
+            to_unit_norm(simd, &mut walk.product);
 
             let before = walk.steps.len().saturating_sub(1);
             let was_trusted = walk.steps.last().is_some_and(|step| step.change.norm_sqr() > COHERENCE);

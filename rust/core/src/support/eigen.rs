@@ -33,8 +33,10 @@ pub fn leading(
     let (mut values, mut vectors) = (Vec::with_capacity(count), Vec::with_capacity(count * size));
     for skipped in (0..count).step_by(MAX_LANES) {
         let (found, entries) = tridiagonal.eigen(skipped);
-        let mut entries: Vec<Entries> =
-            entries.iter().map(|entry| [entry.map(|value| value as f32), [0.0; MAX_LANES]]).collect();
+        let mut entries: Vec<Entries> = entries
+            .iter()
+            .map(|entry| [std::array::from_fn(|lane| entry[lane] as f32), [0.0; MAX_LANES]])
+            .collect();
         reflect_back(&below, &matrix, &mut entries, is_real);
         for (lane, value) in found.into_iter().take(count - skipped).enumerate() {
             values.push(value.max(0.0) as f32 * largest);
@@ -178,7 +180,7 @@ kernel! {
     fn reflect_back<'a>(simd: S, below: &'a [Complex32], reflections: &'a [f32], vectors: &'a mut [Entries], is_real: bool) {
         let mut turn = Complex32::ONE;
         for ([re, im], &below) in vectors.iter_mut().zip(below) {
-            (*re, *im) = (re.map(|value| value * turn.re), re.map(|value| value * turn.im));
+            re.iter_mut().zip(im).for_each(|(re, im)| (*re, *im) = (*re * turn.re, *re * turn.im));
             turn = phase(turn * phase(below));
         }
         for (step, v) in reflections.chunks_exact(2 * padded(below.len())).enumerate().rev() {

@@ -2,9 +2,11 @@
 //!
 //! Most matrices here have a few dozen rows, and a BLAS spends half its time on packing those.
 
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
-use super::simd::{Lanes, Simd, kernel};
+use super::simd::{Lanes, MAX_LANES, Simd, kernel, transpose};
 
 /// Rows of the result that are summed at once.
 pub const TILE_ROWS: usize = 6;
@@ -52,27 +54,40 @@ pub fn mirror(mut square: ArrayViewMut2<f32>) {
 
 /// `matrix` transposed, with its new rows contiguous.
 pub fn transposed(matrix: ArrayView2<f32>) -> Array2<f32> {
-    const SIDE: usize = 4;
-    let (height, width) = matrix.dim();
-    if height < SIDE || width < SIDE || !has_contiguous_rows(&matrix) {
+    if !has_contiguous_rows(&matrix) || matrix.nrows() == 1 {
         return matrix.t().as_standard_layout().into_owned();
     }
-    // The last square overlaps the one before it.
-    let starts = |length: usize| (0..length).step_by(SIDE).map(move |start| start.min(length - SIDE));
-    let mut out = vec![0.0; matrix.len()];
-    for top in starts(height) {
-        let rows: [&[f32]; SIDE] = std::array::from_fn(|row| {
-            &matrix.index_axis_move(Axis(0), top + row).to_slice().expect("a contiguous row")[..width]
-        });
-        for left in starts(width) {
-            let square = rows.map(|row| *row[left..].first_chunk::<SIDE>().expect("a whole square"));
-            let columns = &mut out[left * height + top..][..(SIDE - 1) * height + SIDE];
-            for column in 0..SIDE {
-                columns[column * height..][..SIDE].copy_from_slice(&square.map(|row| row[column]));
+    let mut out = Array2::zeros((matrix.ncols(), matrix.nrows()));
+    transpose_into(matrix.reborrow(), out.view_mut());
+    out
+}
+
+kernel! {
+    /// Both have contiguous rows.
+    pub fn transpose_into<'a>(simd: S, matrix: ArrayView2<'a, f32>, out: ArrayViewMut2<'a, f32>) {
+        let (mut out, (height, width), lanes) = (out, matrix.dim(), Lanes::<S>::COUNT);
+        assert!(out.dim() == (width, height) && has_contiguous_rows(&matrix) && has_contiguous_rows(&out));
+        let (from, to) = ((matrix.as_ptr(), matrix.strides()[0]), (out.as_mut_ptr(), out.strides()[0]));
+        for top in (0..height).step_by(lanes) {
+            for left in (0..width).step_by(lanes) {
+                let (rows, columns) = (lanes.min(height - top), lanes.min(width - left));
+                let (mut square, mut start) = ([Lanes::splat(simd, 0.0); MAX_LANES], top as isize * from.1);
+                for (row, vector) in square[..lanes].iter_mut().enumerate() {
+                    // SAFETY: these are `columns` values from `left` on, in a row of `matrix`.
+                    *vector = Lanes::load_partial(simd, unsafe { from_raw_parts(from.0.offset(start).add(left), columns) });
+                    start += if row + 1 < rows { from.1 } else { 0 };
+                }
+                let square = transpose(square);
+                for (column, vector) in square[..lanes].iter().enumerate() {
+                    if column < columns {
+                        let start = (left + column) as isize * to.1;
+                        // SAFETY: these are `rows` values from `top` on, in a row of `out`.
+                        vector.store_partial(unsafe { from_raw_parts_mut(to.0.offset(start).add(top), rows) });
+                    }
+                }
             }
         }
     }
-    Array2::from_shape_vec((width, height), out).expect("as many values")
 }
 
 fn has_contiguous_rows(matrix: &ndarray::ArrayRef2<f32>) -> bool {
@@ -179,7 +194,7 @@ unsafe fn tile<S: Simd, const VECTORS: usize>(
         for (sums, out) in sums.into_iter().zip(outs) {
             for (vector, sum) in sums.into_iter().enumerate() {
                 let length = if vector + 1 < VECTORS { lanes } else { width - vector * lanes };
-                sum.store_partial(std::slice::from_raw_parts_mut(out.add(vector * lanes), length));
+                sum.store_partial(from_raw_parts_mut(out.add(vector * lanes), length));
             }
         }
     }
@@ -196,9 +211,7 @@ unsafe fn vectors<S: Simd, const VECTORS: usize>(
     for (vector, value) in values.iter_mut().enumerate() {
         let length = if vector + 1 < VECTORS { lanes } else { width - vector * lanes };
         // SAFETY: the caller vouches for `width` values.
-        *value = Lanes::load_partial(simd, unsafe {
-            std::slice::from_raw_parts(start.add(vector * lanes), length)
-        });
+        *value = Lanes::load_partial(simd, unsafe { from_raw_parts(start.add(vector * lanes), length) });
     }
     values
 }

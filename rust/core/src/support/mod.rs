@@ -1,5 +1,6 @@
 //! What every stage builds on: vector instructions, threads, and small numerics.
 
+pub(crate) mod cubics;
 pub(crate) mod eigen;
 pub(crate) mod matrix;
 pub(crate) mod pages;

@@ -83,11 +83,20 @@ impl<S: Simd> Lanes<S> {
     /// The first values of `values`, with zeros in the lanes past its end.
     #[inline(always)]
     pub fn load_partial(simd: S, values: &[f32]) -> Self {
-        if values.len() >= Self::COUNT {
-            Self::load(simd, values, 0)
-        } else {
-            Self { simd, raw: simd.partial_load_f32s(values) }
+        if Self::COUNT < MAX_LANES && values.len() >= Self::COUNT {
+            return Self::load(simd, values, 0);
         }
+        // SAFETY: the mask has no more lanes than `values`.
+        Self {
+            simd,
+            raw: unsafe { simd.mask_load_ptr_f32s(Self::first(simd, values.len()), values.as_ptr()) },
+        }
+    }
+
+    /// A plain mask. The one that `pulp` makes turns a load or a store into a call.
+    #[inline(always)]
+    fn first(simd: S, count: usize) -> pulp::MemMask<S::m32s> {
+        pulp::MemMask::new(simd.mask_between_m32s(0, count.min(Self::COUNT) as u32).mask())
     }
 
     #[inline(always)]
@@ -98,10 +107,19 @@ impl<S: Simd> Lanes<S> {
     /// Stores as many lanes as `values` holds.
     #[inline(always)]
     pub fn store_partial(self, values: &mut [f32]) {
-        // A masked store takes dozens of cycles on AMD's AVX2.
-        if values.len() >= Self::COUNT {
+        if Self::COUNT == MAX_LANES {
+            // SAFETY: the mask has no more lanes than `values`.
+            unsafe {
+                self.simd.mask_store_ptr_f32s(
+                    Self::first(self.simd, values.len()),
+                    values.as_mut_ptr(),
+                    self.raw,
+                )
+            }
+        } else if values.len() >= Self::COUNT {
             self.store(values, 0)
         } else {
+            // A masked store takes dozens of cycles on AMD's AVX2.
             self.simd.partial_store_f32s(values, self.raw)
         }
     }
@@ -112,7 +130,7 @@ impl<S: Simd> Lanes<S> {
         Self::splat(self.simd, value)
     }
 
-    /// The same bits as the processor's own vector type, for instructions that `pulp` lacks.
+    /// The same bits as another type, such as the processor's own.
     #[inline(always)]
     pub fn to_bits<T: bytemuck::Pod>(self) -> T {
         bytemuck::cast(self.raw)
@@ -186,14 +204,6 @@ impl<S: Simd> Lanes<S> {
         self.with(simd.transmute_f32s_u32s(simd.or_u32s(kept, simd.splat_u32s(tag))))
     }
 
-    /// The sum of two vectors' bits, as whole numbers.
-    #[inline(always)]
-    pub fn add_bits(self, other: Self) -> Self {
-        let simd = self.simd;
-        let sum = simd.add_u32s(simd.transmute_u32s_f32s(self.raw), simd.transmute_u32s_f32s(other.raw));
-        self.with(simd.transmute_f32s_u32s(sum))
-    }
-
     /// The larger and the smaller of two non-negative vectors. Comparing their bits spares the float units.
     #[inline(always)]
     pub fn ordered(self, other: Self) -> (Self, Self) {
@@ -201,6 +211,38 @@ impl<S: Simd> Lanes<S> {
         let (a, b) = (simd.transmute_u32s_f32s(self.raw), simd.transmute_u32s_f32s(other.raw));
         let (high, low) = (simd.max_u32s(a, b), simd.min_u32s(a, b));
         (self.with(simd.transmute_f32s_u32s(high)), self.with(simd.transmute_f32s_u32s(low)))
+    }
+
+    /// The lanes of both by turns.
+    #[inline(always)]
+    pub fn interleaved(self, other: Self) -> [Self; 2] {
+        // The compiler finds these steps for four lanes, and loses its way with more.
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: sixteen lanes exist only with AVX-512, and eight only with AVX2.
+        unsafe {
+            use std::arch::x86_64::*;
+            if Self::COUNT == 16 {
+                let (a, b) = (self.to_bits(), other.to_bits());
+                let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+                let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+                return [
+                    self.with_bits(_mm512_permutex2var_ps(a, low, b)),
+                    self.with_bits(_mm512_permutex2var_ps(a, high, b)),
+                ];
+            } else if Self::COUNT == 8 {
+                let (a, b) = (self.to_bits(), other.to_bits());
+                let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+                return [
+                    self.with_bits(_mm256_permute2f128_ps::<0x20>(low, high)),
+                    self.with_bits(_mm256_permute2f128_ps::<0x31>(low, high)),
+                ];
+            }
+        }
+        let (own, others, mut both) = (self.to_array(), other.to_array(), [0.0; 2 * MAX_LANES]);
+        for lane in 0..Self::COUNT {
+            (both[2 * lane], both[2 * lane + 1]) = (own[lane], others[lane]);
+        }
+        [Self::load(self.simd, &both, 0), Self::load(self.simd, &both, Self::COUNT)]
     }
 
     /// The lanes, followed by zeros.
@@ -226,6 +268,26 @@ impl<S: Simd> Lanes<S> {
     pub fn largest(self) -> f32 {
         self.simd.reduce_max_f32s(self.raw)
     }
+}
+
+/// Swaps the rows and the lanes of the first [`Lanes::COUNT`] vectors.
+#[inline(always)]
+pub fn transpose<S: Simd>(square: [Lanes<S>; MAX_LANES]) -> [Lanes<S>; MAX_LANES] {
+    // As loops, these stay in memory.
+    shuffle::<S, 16>(shuffle::<S, 8>(shuffle::<S, 4>(shuffle::<S, 2>(square))))
+}
+
+/// Interleaves the two halves of a square that has at least `SIDE` lanes.
+#[inline(always)]
+fn shuffle<S: Simd, const SIDE: usize>(square: [Lanes<S>; MAX_LANES]) -> [Lanes<S>; MAX_LANES] {
+    let (half, mut out) = (Lanes::<S>::COUNT / 2, square);
+    macro_rules! pairs {
+        ($($pair:literal)*) => { $(if $pair < half && SIDE <= 2 * half {
+            [out[2 * $pair], out[2 * $pair + 1]] = square[$pair].interleaved(square[$pair + half]);
+        })* };
+    }
+    pairs!(0 1 2 3 4 5 6 7);
+    out
 }
 
 /// The sum of the products of two slices of one length.

@@ -7,11 +7,12 @@
 //!
 //! Counting each phase from the trial's own mean takes out the static channel and the receive chains' offsets.
 
-use ndarray::{Axis, s};
+use ndarray::{ArrayView2, Axis, Zip, s};
 
 use super::{Tracks, ripples, smoothed};
 use crate::paths::moving::SUB_BANDS;
 use crate::series::{self, Rows, TINY, column};
+use crate::support::simd::{dot, kernel};
 
 const NEIGHBOURS: usize = 3;
 const SMOOTHING_FRAMES: f64 = 2.0;
@@ -23,32 +24,55 @@ const USUAL_COHERENCE: f32 = 0.4;
 
 pub(super) fn tracks(tracks: &Tracks) -> Rows {
     let links: Vec<_> = ripples::changes(tracks).axis_chunks_iter(Axis(0), 2 * SUB_BANDS).collect();
-    let total = |rows: Rows| smoothed(rows.sum_axis(Axis(0)).insert_axis(Axis(0)).view(), SMOOTHING_FRAMES);
-    let (mut powers, mut shares) = (Vec::new(), Vec::new());
-    for link in &links {
-        let power = total(link.pow2()).abs();
-        let usual = tracks.mean(&power)[0] + TINY;
-        shares.push((&power / usual + FAINT).ln());
-        powers.push(power + FAINT * usual);
-    }
-    let shares = series::joined(shares);
+    let mut powers = Rows::zeros((links.len(), tracks.activity.len()));
+    powers.outer_iter_mut().zip(&links).for_each(|(mut power, link)| power.assign(&series::power(*link)));
+    let powers = smoothed(powers.view(), SMOOTHING_FRAMES).abs();
+    let usual = column(tracks.mean(&powers) + TINY);
+    let shares = (&powers / &usual + FAINT).ln();
     let shares = SHARE_SCALE * (&shares - shares.mean_axis(Axis(0)).expect("there is a link"));
+    let sizes = (powers + FAINT * usual).sqrt();
 
-    let (re, im, mut rows) = (s![..SUB_BANDS, ..], s![SUB_BANDS.., ..], Vec::new());
-    for (own, a) in links.iter().enumerate() {
-        rows.push(shares.slice(s![own..=own, ..]).to_owned());
-        for step in 0..NEIGHBOURS {
-            let other = (own + 1 + step % (links.len() - 1).max(1)) % links.len();
-            let b = links[other];
-            let along = &a.slice(re) * &b.slice(re) + &a.slice(im) * &b.slice(im);
-            let across = &a.slice(im) * &b.slice(re) - &a.slice(re) * &b.slice(im);
-            let [cos, sin] = [&along, &across].map(|part| column(tracks.mean(part)));
-            let length = (cos.pow2() + sin.pow2()).sqrt() + TINY * TINY;
-            let (cos, sin) = (cos / &length, sin / &length);
-            let size = powers[own].sqrt() * powers[other].sqrt();
-            rows.push(TURN_SCALE * total(&across * &cos - &along * &sin) / &size);
-            rows.push(COHERENCE_SCALE * (total(along * cos + across * sin) / size - USUAL_COHERENCE));
-        }
+    let activity = tracks.activity.as_slice().expect("a new array");
+    let pairs = (0..links.len()).flat_map(|own| (0..NEIGHBOURS).map(move |step| (own, step)));
+    let pairs: Vec<_> =
+        pairs.map(|(own, step)| (own, (own + 1 + step % (links.len() - 1).max(1)) % links.len())).collect();
+    let products = pairs.iter().map(|&(own, other)| turned_products(links[own], links[other], activity));
+    let products = smoothed(series::joined(products.collect()).view(), SMOOTHING_FRAMES);
+
+    let mut rows = Rows::zeros((links.len() * (1 + 2 * NEIGHBOURS), activity.len()));
+    rows.slice_mut(s![..;1 + 2 * NEIGHBOURS, ..]).assign(&shares);
+    for (index, product) in products.outer_iter().enumerate() {
+        let (own, other) = pairs[index / 2];
+        let (scale, usual) = [(TURN_SCALE, 0.0), (COHERENCE_SCALE, USUAL_COHERENCE)][index % 2];
+        let terms =
+            Zip::from(rows.row_mut(own + 1 + index)).and(product).and(sizes.row(own)).and(sizes.row(other));
+        terms.for_each(|out, product, a, b| *out = scale * (product / (a * b) - usual));
     }
-    series::joined(rows)
+    rows
+}
+
+kernel! {
+    /// The imaginary and the real part of `sum C conj(<C>) / |<C>|`.
+    fn turned_products<'a>(simd: S, a: ArrayView2<'a, f32>, b: ArrayView2<'a, f32>, activity: &'a [f32]) -> Rows {
+        let (frames, [a, b]) = (activity.len(), [a, b].map(|link| link.to_slice().expect("whole rows")));
+        let (mut sums, mut products) = (vec![0.0; 2 * frames], vec![0.0; 2 * frames]);
+        let (along, across) = products.split_at_mut(frames);
+        for band in 0..SUB_BANDS {
+            let (re, im) = (band * frames, (SUB_BANDS + band) * frames);
+            let (a_re, a_im, b_re, b_im) = (&a[re..][..frames], &a[im..][..frames], &b[re..][..frames], &b[im..][..frames]);
+            let across = &mut across[..frames];
+            for at in 0..frames {
+                along[at] = a_re[at] * b_re[at] + a_im[at] * b_im[at];
+                across[at] = a_im[at] * b_re[at] - a_re[at] * b_im[at];
+            }
+            let (cos, sin) = (dot(simd, along, activity), dot(simd, across, activity));
+            let length = (cos * cos + sin * sin).sqrt() + TINY * TINY;
+            let (cos, sin, (turns, coherences)) = (cos / length, sin / length, sums.split_at_mut(frames));
+            for (((turn, coherence), along), across) in turns.iter_mut().zip(coherences).zip(&*along).zip(&*across) {
+                *turn += across * cos - along * sin;
+                *coherence += along * cos + across * sin;
+            }
+        }
+        Rows::from_shape_vec((2, frames), sums).expect("two rows")
+    }
 }
