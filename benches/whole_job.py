@@ -52,6 +52,7 @@ class Side:
         places = [self.package, Path(__file__).parent, os.environ.get("PYTHONPATH")]
         with tempfile.TemporaryDirectory() as cache:
             environment = {"DORF_CACHE": cache, "PYTHONPATH": os.pathsep.join(map(str, filter(None, places)))}
+            environment["PYTHONDONTWRITEBYTECODE"] = ""  # An install has its bytecode.
             start = time.perf_counter()
             done = subprocess.run(
                 [sys.executable, *map(str, arguments)],
@@ -83,7 +84,7 @@ def evaluation(sides: list[Side], gestures: Path, rounds: int) -> Iterator[tuple
         )
         return seconds, next(iter(json.loads(text)["methods"].values()))["mean"]
 
-    # The least of several rounds leaves out numba's compiling and the first read of the files.
+    # The least of several rounds leaves out compiling, by Python and by numba, and the first read of the files.
     runs = [[once(side) for side in sides] for _ in range(rounds)]
     for side, (seconds, accuracy) in zip(sides, map(min, zip(*runs, strict=True)), strict=True):
         yield side.name, seconds, f"{accuracy:.1%} accuracy"

@@ -21,7 +21,7 @@ RADIOS = {
 
 def kernel_features(recording, families, count, seed, augment=False, restore_level=False):
     kernels = draw_kernels(families, count, seed)
-    return kernels.describe(recording, copies_seed=seed if augment else None, restore_level=restore_level)[
+    return kernels.describe(recording, copy_seed=seed if augment else None, restore_level=restore_level)[
         "features"
     ]
 
@@ -67,15 +67,15 @@ def test_field_tracks_are_averages_over_the_sphere_whatever_its_turn():
     np.testing.assert_allclose(tracks_of(capture, "field"), turned.field(), atol=0.02)
 
 
-def test_augmented_copies_repeat_and_stay_like_their_trial():
+def test_an_augmented_copy_repeats_and_stays_like_its_trial():
     circle, shake = ((simulate.gesture(name).capture,) for name in ("circle", "shake"))
     own, again, other = (
         kernel_features(each, FAMILIES, 100, 0, augment=True) for each in (circle, circle, shake)
     )
     assert np.array_equal(own, again)
     assert np.array_equal(own[:1], kernel_features(circle, FAMILIES, 100, 0, augment=False))
-    for copy in own[1:].astype(int):
-        assert 1 < np.abs(copy - own[0]).mean() < np.abs(copy - other[0]).mean()
+    first, copy = own.astype(int)
+    assert 1 < np.abs(copy - first).mean() < np.abs(copy - other[0]).mean()
 
 
 def test_amplitudes_have_no_phase_tracks():

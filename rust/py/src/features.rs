@@ -95,7 +95,7 @@ impl Network {
 
 type Description<'py> = (Bound<'py, PyArray1<u8>>, Option<Bound<'py, PyArray2<f32>>>);
 
-/// The features and the picture of a recording, and of each augmented copy.
+/// The features and the picture of a recording, and of its augmented copy.
 #[pyfunction]
 fn describe<'py>(
     py: Python<'py>,

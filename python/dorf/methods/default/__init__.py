@@ -50,7 +50,7 @@ class Dorf(Method):
     """Per family."""
     families: str = "+".join(FAMILIES)
     augment: bool = True
-    """Whether a slower copy of each trial trains too, and a faster one that is cut to its motion."""
+    """Whether a copy of each trial trains too: a slower one, or a faster one that is cut to its motion."""
     weigh: bool = True
     """Whether the ridge regressions and the networks are weighed on the training people."""
     network: bool = True
@@ -70,7 +70,7 @@ class Dorf(Method):
 
     def extract(self, recording: Recording) -> Arrays:
         seed = self.seed if self.augment else None
-        return self._kernels().describe(recording, copies_seed=seed, restore_level=self.features_version == 1)
+        return self._kernels().describe(recording, copy_seed=seed, restore_level=self.features_version == 1)
 
     def without_augmentation(self) -> Self:
         plain = copy(self)

@@ -57,10 +57,10 @@ class Kernels:
     def __deepcopy__(self, _: object) -> "Kernels":
         return self
 
-    def describe(self, recording: Recording, *, copies_seed: int | None, restore_level: bool) -> Arrays:
+    def describe(self, recording: Recording, *, copy_seed: int | None, restore_level: bool) -> Arrays:
         """``features`` (copy, family, feature) and, if a family reads them, ``pictures`` (copy, column, row).
 
-        The first copy is the recording itself. With a ``copies_seed``, its augmented copies follow.
+        The first copy is the recording itself. With a ``copy_seed``, an augmented one follows.
         """
         trials = fast.trials_of(recording)
         for capture, trial in zip(recording, trials, strict=True):
@@ -71,7 +71,7 @@ class Kernels:
                     f"the recording lasts {seconds:,.0f} s, and a trial may last {MAX_SECONDS} s: "
                     f"dorf predict --segment finds the gestures in a long one"
                 )
-        seed = None if copies_seed is None else copies_seed << 32 | zlib.crc32(trials[0].csi[0, 0].tobytes())
+        seed = None if copy_seed is None else copy_seed << 32 | zlib.crc32(trials[0].csi[0, 0].tobytes())
         rows, pictures = zip(*features.describe(trials, self._planned, seed, restore_level), strict=True)
         found = {"features": np.reshape(rows, (len(rows), len(self.families), -1))}
         return found if pictures[0] is None else found | {"pictures": np.array(pictures, np.float16)}

@@ -73,7 +73,11 @@ class Personal:
         """Each trial's probabilities, and about what share of known gestures looks stranger."""
         points = self.classifier.points(trials.rows)
         products = points @ self._points.T
-        scores = self.classifier.scores(points, trials.network_scores) + products @ self.corrections[:-1] + self.corrections[-1]
+        scores = (
+            self.classifier.scores(points, trials.network_scores)
+            + products @ self.corrections[:-1]
+            + self.corrections[-1]
+        )
         nearest = np.min(self._known_squares - 2 * products[:, : len(self._known_squares)], axis=1)
         familiarity = self.classifier.novelty.familiarity(scores, _squares(points) + nearest)
         return softmax(self.inverse_temperature * scores.astype(np.float64)), familiarity
@@ -115,7 +119,9 @@ class Personal:
         offsets, first = self.classifier.offsets, len(self.classifier.novelty.prototypes)
         known, is_own = first + len(self.labels), np.arange(len(self._points)) >= first
         gram = self._points @ self._points.T
-        scores = self.classifier.scores(self._points[first:], (self.labelled + self.unlabelled).network_scores)
+        scores = self.classifier.scores(
+            self._points[first:], (self.labelled + self.unlabelled).network_scores
+        )
         scores = np.concatenate([np.zeros((first, len(offsets))), scores])
         sizes = np.where(offsets > 0, 1, _ADDED_TARGET)
         errors = np.zeros_like(scores)

@@ -1,8 +1,8 @@
-//! The default recogniser's features: each family's random kernels, on a trial and on its augmented copies.
+//! The default recogniser's features: each family's random kernels, on a trial and on an augmented copy.
 
 use std::ops::Range;
 
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
@@ -16,8 +16,9 @@ use crate::paths::moving::MovingPaths;
 use crate::series::{self, Rows};
 use crate::support::pool;
 
-/// One copy runs at this speed, and one at its inverse.
+/// A copy runs at this speed, or at its inverse.
 const SLOWER: f64 = 0.75;
+const WHOLE: Range<f64> = 0.0..f64::INFINITY;
 /// The byte that stands for a mean output of 1 from a kernel on the picture.
 const UNIT_OUTPUT: f32 = 64.0;
 
@@ -35,8 +36,8 @@ pub struct Description {
     pub picture: Option<Rows>,
 }
 
-/// A seed to `augment` with adds a slower copy, and a faster one that is cut to its motion, as it would be from a
-/// stream. There are pictures if a family reads them.
+/// A seed to `augment` with adds a copy: by even chances a slower one, or a faster one that is cut to its motion, as it
+/// would be from a stream. Both together teach no more. There are pictures if a family reads them.
 pub fn describe(
     mut recording: Recording,
     families: &[&Kernels],
@@ -56,30 +57,26 @@ pub fn describe(
         versions.push(MovingPaths::of(&recording)?);
     }
 
-    let (own, whole) = (tracks_of(&versions)?, 0.0..f64::INFINITY);
-    let mut copies = Vec::new();
-    if let Some(mut random) = augment.map(ChaCha8Rng::seed_from_u64) {
-        let motion =
-            own.iter().map(Tracks::motion_s).min_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)));
-        for (seconds, speed) in [(whole.clone(), SLOWER), (motion.expect("a version"), 1.0 / SLOWER)] {
-            let copy =
-                versions.iter().map(|paths| paths.within(seconds.clone()).augmented(speed, &mut random));
-            copies.push((copy.collect::<Vec<_>>(), seconds, speed));
-        }
-    }
-    let one = |versions: &[Tracks], seconds: Range<f64>, speed| {
-        let draw = || {
-            picture::picture(
-                spectrogram.as_ref().expect("it is pictured"),
-                &versions[0],
-                seconds.clone(),
-                speed,
-            )
-        };
-        description(versions, draw, families)
+    let describe = |versions: &[Tracks], seconds: Range<f64>, speed| {
+        let spectrogram = || spectrogram.as_ref().expect("it is pictured");
+        description(
+            versions,
+            || picture::picture(spectrogram(), &versions[0], seconds.clone(), speed),
+            families,
+        )
     };
-    let others = copies.into_par_iter().map(|(copy, seconds, speed)| one(&tracks_of(&copy)?, seconds, speed));
-    rayon::iter::once(()).map(|()| one(&own, whole.clone(), 1.0)).chain(others).collect()
+    let own = tracks_of(&versions)?;
+    let augmented = |mut random: ChaCha8Rng| {
+        let motions = own.iter().map(Tracks::motion_s);
+        let shortest = motions.min_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)));
+        let (seconds, speed) =
+            if random.random() { (WHOLE, SLOWER) } else { (shortest.expect("a version"), 1.0 / SLOWER) };
+        let copy = versions.iter().map(|paths| paths.within(seconds.clone()).augmented(speed, &mut random));
+        describe(&tracks_of(&copy.collect::<Vec<_>>())?, seconds, speed)
+    };
+    let (first, copy) =
+        rayon::join(|| describe(&own, WHOLE, 1.0), || augment.map(ChaCha8Rng::seed_from_u64).map(augmented));
+    [first].into_iter().chain(copy).collect()
 }
 
 fn tracks_of(versions: &[MovingPaths]) -> Result<Vec<Tracks<'_>>> {
