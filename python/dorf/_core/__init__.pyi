@@ -4,7 +4,8 @@ from . import features as features
 from . import meter as meter
 from . import ridge as ridge
 from . import stages as stages
+from . import survey as survey
 from . import udp as udp
 
-__all__ = ["__version__", "baselines", "captures", "features", "meter", "ridge", "stages", "udp"]
+__all__ = ["__version__", "baselines", "captures", "features", "meter", "ridge", "stages", "survey", "udp"]
 __version__: str

@@ -130,5 +130,5 @@ def heard_well(transmitters: Mapping[str, int]) -> dict[str, int]:
 
 def file_digest(path: str | Path) -> str:
     """The SHA-256 of a file."""
-    with Path(path).open("rb") as file:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much as hashing 30 kB)
         return hashlib.file_digest(file, "sha256").hexdigest()

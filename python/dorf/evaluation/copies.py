@@ -1,9 +1,7 @@
 """Finding trials that hold the same frames, whatever their format, scale or length.
 
-Noise makes each frame unique. Whether the ratio of two neighbouring tones' amplitudes rises or falls from one
-frame to the next is a bit that no gain changes, and two such steps over 25 tones make a 48-bit hash. A trial
-keeps its smallest hashes, so a cut copy keeps some of the same. Sorting all hashes brings the candidates
-together, and two traces through time confirm them.
+The core's survey gives each trial hashes of some frames, and two traces through time. Sorting all hashes brings
+the candidates together, and the traces confirm them.
 """
 
 from collections import defaultdict
@@ -14,17 +12,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from dorf._core import survey
 from dorf._util.types import Arrays, Floats, Indices
-from dorf.capture import Capture, Recording
+from dorf.capture import Recording
 from dorf.features import Features
 
-_TONES = 25
-_TIE = 1.001
-"""Whole numbers often give equal ratios, which a conversion's rounding must not tip."""
-_LEAST_BITS = 8
-"""A hash with fewer ones comes from frozen or repeated frames."""
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
-_LEAST_HASHES, _FRAMES_PER_HASH = 16, 32
 _NEIGHBOURS = 8
 """Each hash meets only this many equal ones, which keeps a thousand copies from making a million pairs."""
 _LEAST_VOTES = 2
@@ -47,7 +39,7 @@ class Copies(NamedTuple):
 
 def signature(recording: Recording) -> Arrays:
     """The hashes, the (link, frame) of each, and the traces shaped (link, frame, 2) and padded with NaN."""
-    parts = [_signed(capture) for capture in recording]
+    parts = [survey.signature(np.ascontiguousarray(capture.csi)) for capture in recording]
     starts = np.cumsum([0, *(len(trace) for *_, trace in parts)])
     traces = np.full((starts[-1], max(trace.shape[1] for *_, trace in parts), 2), np.nan, np.float32)
     for start, (_, own_places, trace) in zip(starts, parts, strict=False):
@@ -73,35 +65,6 @@ def find_copies(
     positions = np.flatnonzero(features.usable)
     groups = [positions[group].tolist() for group in _connected(same)]
     return Copies(groups, positions[np.array(overlaps, np.intp).reshape(-1, 2)])
-
-
-def _signed(capture: Capture) -> tuple[NDArray[np.uint64], NDArray[np.int32], Floats]:
-    # The central tones are the same whether or not a conversion kept the guard tones.
-    start = max(0, (capture.csi.shape[1] - _TONES) // 2)
-    amplitudes = np.abs(capture.csi[:, start : start + _TONES]) + np.float32(1e-18)
-    links, tones, frames = amplitudes.shape
-    ratios = amplitudes[:, 1:] / amplitudes[:, :-1]
-    rises = (ratios[..., 1:] > _TIE * ratios[..., :-1]).astype(np.float32)
-    steps = (2 ** np.arange(tones - 1, dtype=np.float32) @ rises).astype(np.uint64)
-    bits = steps[:, :-1] << np.uint64(_TONES - 1) | steps[:, 1:]
-    unusable = np.iinfo(np.uint64).max
-    hashes = np.where(np.bitwise_count(bits) < _LEAST_BITS, unusable, bits * _SCRAMBLE)
-    count = min(hashes.shape[1], _LEAST_HASHES + frames // _FRAMES_PER_HASH)
-    frame = np.argpartition(hashes, count - 1)[:, :count].ravel() if count else np.empty(0, np.intp)
-    link = np.arange(links).repeat(count)
-    kept = hashes[link, frame] != unusable
-    return hashes[link, frame][kept], np.stack([link, frame], 1)[kept].astype(np.int32), _traces(amplitudes)
-
-
-def _traces(amplitudes: Floats) -> Floats:
-    """A tilt across the tones, which follows the motion, and a bend, which follows the noise.
-
-    Simulated trials may share one of the two.
-    """
-    tones = amplitudes.shape[1]
-    low, high = amplitudes[:, tones // 6], amplitudes[:, -1 - tones // 6]
-    left, middle, right = (amplitudes[:, (tones // 3 + step) % tones] for step in (-1, 0, 1))
-    return np.stack([low / (low + high), middle / (left + middle + right)], axis=-1)
 
 
 def _identical(features: Features) -> Iterator[tuple[int, int]]:

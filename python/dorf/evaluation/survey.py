@@ -1,5 +1,6 @@
 """What can be told of each recording without a recogniser: its still channel, properties and signature."""
 
+import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from dorf import fast
+from dorf._core import survey
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset
@@ -16,11 +18,7 @@ from dorf.evaluation.copies import signature
 from dorf.features import Features
 from dorf.methods import Method
 
-_SAMPLED_FRAMES = 32
-_MOST_TONES = 64
 _MOST_LINKS = 16
-_QUIET_FRAMES = 8
-"""The noise is read from the quietest of the sampled frames, where motion adds least."""
 _SAME_RATE = 1.5
 """Rates within this factor come from one set-up."""
 _TINY = 1e-12
@@ -135,20 +133,9 @@ def unlike(own: Mapping[str, float], usual: Mapping[str, float]) -> list[str]:
 
 
 def _described(capture: Capture) -> tuple[Floats, list[float]]:
-    """A capture's static channel and its properties, from a few pairs of adjacent frames."""
+    """A capture's static channel in decibels, and its properties."""
     links, tones, frames = capture.csi.shape
-    first = np.arange(_SAMPLED_FRAMES) * max(frames - 1, 0) // _SAMPLED_FRAMES
-    pairs = np.minimum(np.concatenate([first, first + 1]), frames - 1)
-    amplitudes = np.abs(capture.csi[:, :: -(-tones // _MOST_TONES)].take(pairs, axis=-1))
-    levels = amplitudes.mean(axis=1, keepdims=True) + _TINY
-    shapes = amplitudes / levels  # Without the gain control, which scales each frame.
-    before, after = shapes[..., :_SAMPLED_FRAMES], shapes[..., _SAMPLED_FRAMES:]
-    change = after - before
-    # A moving path changes neighbouring tones alike, and noise does not.
-    rough = change[:, 2:] - 2 * change[:, 1:-1] + change[:, :-2] if tones > 2 else change
-    noise = np.sort(np.einsum("lkt,lkt->t", rough, rough))[:_QUIET_FRAMES].mean() / rough[..., 0].size
-    static = 20 * np.log10(before.mean(axis=-1) * levels.mean(axis=-1) / levels.mean() + 1e-3)
-
+    static, noise, level = survey.stillness(np.ascontiguousarray(capture.csi))
     info, rssi = capture.info, capture.rssi_dbm
     properties = [
         frames,
@@ -158,11 +145,11 @@ def _described(capture: Capture) -> tuple[Floats, list[float]]:
         tones,
         info.carrier_hz or np.nan,
         info.has_phase,
-        _decibels(noise / 12),  # The two differences multiply white noise's power by 2 and 6.
-        2 * _decibels(levels.mean()),
-        np.nan if rssi is None else float(rssi[first].mean()),
+        _decibels(noise),
+        2 * _decibels(level),
+        np.nan if rssi is None else float(rssi.sum()) / frames,
     ]
-    return static, properties
+    return 20 * np.log10(static + 1e-3), properties
 
 
 def _timing(capture: Capture) -> tuple[float, float, float]:
@@ -175,7 +162,7 @@ def _timing(capture: Capture) -> tuple[float, float, float]:
 
 
 def _decibels(power: float) -> float:
-    return float(10 * np.log10(power + _TINY))
+    return 10 * math.log10(power + _TINY)
 
 
 def _padded(statics: Sequence[Floats], positions: Indices, count: int) -> Floats:

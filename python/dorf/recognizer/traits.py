@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from dorf import fast
 from dorf.capture import Recording
 from dorf.errors import DorfError
@@ -40,9 +38,11 @@ class Traits(NamedTuple):
 
 def _clock(timing: fast.Timing) -> tuple[float, float, float]:
     """The frames per second that arrived, the seconds that they span, and the seconds lost inside."""
-    before = np.searchsorted(timing.times, timing.gaps.mean(axis=1)) / len(timing.times)
-    widths = np.diff(timing.gaps).ravel()
-    inner = (before > _EDGE) & (before < 1 - _EDGE)
-    heard_s = timing.duration_s - widths.sum()
-    rate_hz = (len(timing.times) - 1 - len(widths)) / heard_s if heard_s > 0 else timing.rate_hz
-    return float(rate_hz), float(heard_s + widths[inner].sum()), float(widths[inner].sum())
+    gaps = timing.gaps.tolist()
+    shares = [timing.times.searchsorted(end) / len(timing.times) for _, end in gaps]
+    heard_s = timing.duration_s - sum(end - start for start, end in gaps)
+    inner_s = sum(
+        end - start for (start, end), share in zip(gaps, shares, strict=True) if _EDGE < share < 1 - _EDGE
+    )
+    rate_hz = (len(timing.times) - 1 - len(gaps)) / heard_s if heard_s > 0 else timing.rate_hz
+    return float(rate_hz), heard_s + inner_s, float(inner_s)

@@ -27,6 +27,7 @@ pub mod smooth;
 pub mod spectrogram;
 pub mod sphere;
 pub mod support;
+pub mod survey;
 
 pub use error::{Error, Result};
 pub use num_complex::Complex32;

@@ -1,7 +1,7 @@
 //! Gaussian smoothing and its derivatives along time. A series is reflected at its ends.
 
 use crate::support::cubics::Cubics;
-use crate::support::simd::{Lanes, MAX_LANES, Simd, dot, kernel};
+use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel};
 
 /// The filter reaches this many standard deviations each way.
 const REACH: f64 = 4.0;
@@ -9,6 +9,8 @@ const REACH: f64 = 4.0;
 /// for each derivative. Cubics join them, which errs by about 0.1%. The cost per sample then does not grow with the width.
 const POINTS_PER_SIGMA: usize = 3;
 const MIN_STRIDE: usize = 6;
+/// Vectors or points that are summed side by side.
+const ABREAST: usize = 4;
 
 pub struct Gaussian {
     taps: Vec<f32>,
@@ -20,10 +22,10 @@ impl Gaussian {
     /// `sigma` is in samples, and `order` is that of the derivative: 0, 1 or 2.
     pub fn new(sigma: f64, order: usize) -> Self {
         let reach = ((REACH * sigma + 0.5) as i64).max(1);
-        let offsets = || (-reach..=reach).map(|offset| offset as f64);
-        let bell = |offset: f64| (-0.5 * (offset / sigma).powi(2)).exp();
-        let total: f64 = offsets().map(bell).sum();
-        let variance = offsets().map(|offset| offset * offset * bell(offset)).sum::<f64>() / total;
+        let offsets = (-reach..=reach).map(|offset| offset as f64);
+        let bell: Vec<_> = offsets.map(|offset| (offset, (-0.5 * (offset / sigma).powi(2)).exp())).collect();
+        let total: f64 = bell.iter().map(|(_, height)| height).sum();
+        let variance = bell.iter().map(|(offset, height)| offset * offset * height).sum::<f64>() / total;
         let factor = |offset: f64| match order {
             0 => 1.0,
             1 => offset / sigma.powi(2),
@@ -32,7 +34,7 @@ impl Gaussian {
         };
         let stride = sigma as usize / (POINTS_PER_SIGMA + order);
         Self {
-            taps: offsets().map(|offset| (factor(offset) * bell(offset) / total) as f32).collect(),
+            taps: bell.iter().map(|&(offset, height)| (factor(offset) * height / total) as f32).collect(),
             cubics: Cubics::new(if stride < MIN_STRIDE { 1 } else { stride }),
             is_derivative: order > 0,
         }
@@ -56,11 +58,12 @@ impl Gaussian {
 kernel! {
     fn filter<'a>(simd: S, gaussian: &'a Gaussian, series: &'a [f32], out: &'a mut [f32], scratch: &'a mut Vec<f32>) {
         let (taps, stride, reach, length) = (&gaussian.taps, gaussian.cubics.stride(), gaussian.reach(), series.len());
-        let points = if stride > 1 { length.div_ceil(stride) + 3 } else { 0 };
-        scratch.resize(length + 2 * reach + 4 * MAX_LANES + points, 0.0);
+        let points = if stride > 1 { (length.div_ceil(stride) + 3).next_multiple_of(ABREAST) } else { 0 };
+        scratch.resize(length + 2 * reach + ABREAST * (stride + MAX_LANES) + points, 0.0);
         let (points, extended) = scratch.split_at_mut(points);
         // Filtering the change from the first value keeps a constant series exact.
         let first = series[0];
+        extended[length + 2 * reach..].fill(0.0);
         extended[reach..].iter_mut().zip(series).for_each(|(slot, value)| *slot = value - first);
         for done in (0..reach).step_by(length) {
             let (before, rest) = extended.split_at_mut(reach - done);
@@ -73,22 +76,36 @@ kernel! {
         if stride == 1 {
             return convolve(simd, &extended[2..], taps, base, out);
         }
-        for (index, point) in points.iter_mut().enumerate() {
-            *point = dot(simd, taps, &extended[(index + 1) * stride..][..taps.len()]);
+        for (index, points) in points.as_chunks_mut().0.iter_mut().enumerate() {
+            *points = spaced(simd, &extended[(index * ABREAST + 1) * stride..], taps, stride);
         }
         gaussian.cubics.join(simd, points, base, out);
     }
 }
 
+/// The filter's output at the start of `extended`, and at each `stride` from there.
+#[inline(always)]
+fn spaced<S: Simd>(simd: S, extended: &[f32], taps: &[f32], stride: usize) -> [f32; ABREAST] {
+    let (lanes, mut sums) = (Lanes::<S>::COUNT, [Lanes::splat(simd, 0.0); ABREAST]);
+    let reaches = extended.windows((ABREAST - 1) * stride + lanes).step_by(lanes);
+    for (taps, values) in taps.chunks(lanes).zip(reaches) {
+        let taps = Lanes::load_partial(simd, taps);
+        for (point, sum) in sums.iter_mut().enumerate() {
+            *sum = Lanes::load(simd, values, point * stride).mul_add(taps, *sum);
+        }
+    }
+    [sums[0].sum(), sums[1].sum(), sums[2].sum(), sums[3].sum()]
+}
+
 #[inline(always)]
 fn convolve<S: Simd>(simd: S, extended: &[f32], taps: &[f32], base: f32, out: &mut [f32]) {
     let lanes = Lanes::<S>::COUNT;
-    for (index, block) in out.chunks_mut(4 * lanes).enumerate() {
-        let extended = &extended[index * 4 * lanes..];
+    for (index, block) in out.chunks_mut(ABREAST * lanes).enumerate() {
+        let extended = &extended[index * ABREAST * lanes..];
         match block.len().div_ceil(lanes) {
             1 => convolve_block::<S, 1>(simd, extended, taps, base, block),
             2 => convolve_block::<S, 2>(simd, extended, taps, base, block),
-            _ => convolve_block::<S, 4>(simd, extended, taps, base, block),
+            _ => convolve_block::<S, ABREAST>(simd, extended, taps, base, block),
         }
     }
 }

@@ -10,6 +10,7 @@ mod motion;
 mod ridge;
 mod run;
 mod stages;
+mod survey;
 mod udp;
 
 use pyo3::prelude::*;
@@ -20,13 +21,14 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    let parts: [(&str, Register); 7] = [
+    let parts: [(&str, Register); 8] = [
         ("baselines", baselines::register),
         ("captures", captures::register),
         ("features", features::register),
         ("meter", meter::register),
         ("ridge", ridge::register),
         ("stages", stages::register),
+        ("survey", survey::register),
         ("udp", udp::register),
     ];
     for (name, register) in parts {

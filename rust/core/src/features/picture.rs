@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, ArrayView2, ArrayView3, Axis, Slice, s};
+use ndarray::{Array1, ArrayView2, ArrayView3, ArrayViewMut2, Axis, Slice, s};
 
 use super::tracks::{RATE_HZ, Tracks, slow};
 use crate::Result;
@@ -15,6 +15,7 @@ use crate::paths::Recording;
 use crate::series::{self, Rows};
 use crate::smooth::Gaussian;
 use crate::spectrogram::{self, Settings, Spectrogram};
+use crate::support::matrix::add_product;
 
 pub const BANDS: usize = 12;
 pub const ROWS: usize = 3 * BANDS + slow::ROWS + 1;
@@ -65,12 +66,14 @@ pub fn picture(spectrogram: &Spectrogram, tracks: &Tracks, seconds: Range<f64>, 
 
     let (edges, slow) = (edges(tracks), slow::tracks(tracks));
     let seconds = slow.ncols() as f32 / RATE_HZ as f32;
-    let lengths = Rows::from_shape_fn((COLUMNS, 1), |(at, _)| {
+    let lengths = Array1::from_shape_fn(COLUMNS, |at| {
         LENGTH_SCALE * ((edges[at + 1] - edges[at]) * seconds / USUAL_COLUMN_S).ln()
     });
-    let parts = [averaged(bands.view(), &edges), averaged(slow.view(), &edges), lengths];
-    let values = (0..COLUMNS).flat_map(|at| parts.iter().flat_map(move |part| part.row(at)));
-    Rows::from_shape_vec((COLUMNS, ROWS), values.copied().collect()).expect("all rows")
+    let mut picture = Rows::zeros((COLUMNS, ROWS));
+    average(bands.view(), &edges, picture.slice_mut(s![.., ..3 * BANDS]));
+    average(slow.view(), &edges, picture.slice_mut(s![.., 3 * BANDS..ROWS - 1]));
+    picture.column_mut(ROWS - 1).assign(&lengths);
+    picture
 }
 
 /// The three blocks of bands. A band above `top_hz`, the most that the rate can hold, repeats the one there.
@@ -85,8 +88,11 @@ fn bands(power: ArrayView3<f32>, top_hz: f32, speed: f32) -> Rows {
     // The strongest components and the weaker ones count alike.
     filters.outer_iter_mut().for_each(|mut filter| filter /= 2.0 * filter.sum());
     let powers = |channel: usize, side: Slice| {
-        let [strong, weak] = [channel, channel + 1].map(|channel| power.slice(s![channel, side, ..]));
-        series::product(filters.view(), (&strong + &weak).view())
+        let mut bands = Rows::zeros((BANDS, power.len_of(Axis(2))));
+        for group in channel..channel + 2 {
+            add_product(filters.view(), power.slice(s![group, side, ..]), bands.view_mut());
+        }
+        bands
     };
     let (above, below) = (Slice::from(zero + 1..), Slice::from(..zero).step_by(-1));
     let usual = series::column(Array1::linspace(USUAL_LEVELS[0], USUAL_LEVELS[1], BANDS));
@@ -131,8 +137,8 @@ fn edges(tracks: &Tracks) -> Vec<f32> {
     edges
 }
 
-/// The mean of each row between each pair of `edges`, shaped (column, row).
-fn averaged(rows: ArrayView2<f32>, edges: &[f32]) -> Rows {
+/// Adds the mean of each row between each pair of `edges` to `out`, which is shaped (column, row).
+fn average(rows: ArrayView2<f32>, edges: &[f32], out: ArrayViewMut2<f32>) {
     let (frames, mut shares) = (rows.ncols(), Rows::zeros((COLUMNS, rows.ncols())));
     for (mut shares, pair) in shares.outer_iter_mut().zip(edges.windows(2)) {
         let [start, end] = [pair[0], pair[1]].map(|edge| edge * frames as f32);
@@ -140,5 +146,5 @@ fn averaged(rows: ArrayView2<f32>, edges: &[f32]) -> Rows {
             shares[frame] = (end.min(frame as f32 + 1.0) - start.max(frame as f32)) / (end - start);
         }
     }
-    series::product(shares.view(), rows.t())
+    add_product(shares.view(), series::transposed(rows).view(), out);
 }

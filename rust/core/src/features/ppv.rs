@@ -4,7 +4,7 @@
 //! its end values beyond its ends.
 
 use crate::series::Rows;
-use crate::support::simd::{Lanes, Simd, kernel, lanes, padded};
+use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel, lanes, padded, sums};
 
 pub const TERMS: usize = 2;
 pub const TAPS: usize = 7;
@@ -55,7 +55,7 @@ pub fn ppv(kernels: &[Kernel], tracks: &Rows, antennas: Option<&[Vec<usize>]>, w
             *start = (link * per_link + pick(track, per_link)) * stride + reach - TAPS / 2 * kernel.dilation;
         }
     }
-    pool(kernels, &starts, &extended, &windows.0, frames).into_flattened()
+    pool(kernels, &starts, &extended, &windows.0, frames)
 }
 
 kernel! {
@@ -67,29 +67,35 @@ kernel! {
         tracks: &'a [f32],
         windows: &'a [f32],
         frames: usize,
-    ) -> Vec<[u8; WINDOWS]> {
-        let mut out = Vec::with_capacity(kernels.len());
+    ) -> Vec<u8> {
+        const TOGETHER: usize = MAX_LANES / WINDOWS;
         let (lanes, zero) = (Lanes::<S>::COUNT, Lanes::splat(simd, 0.0));
-        for (kernel, starts) in kernels.iter().zip(starts) {
-            let mut totals = [zero; WINDOWS];
-            let mut at = 0;
-            while at < frames {
-                let rest = (&tracks[at..], &windows[at * WINDOWS..]);
-                at += match (frames - at).div_ceil(lanes) {
-                    1 => count::<S, 1>(simd, kernel, starts, rest, &mut totals),
-                    2 => count::<S, 2>(simd, kernel, starts, rest, &mut totals),
-                    3 | 6 => count::<S, 3>(simd, kernel, starts, rest, &mut totals),
-                    4 | 7 => count::<S, 4>(simd, kernel, starts, rest, &mut totals),
-                    5 => count::<S, 5>(simd, kernel, starts, rest, &mut totals),
-                    _ => count::<S, 8>(simd, kernel, starts, rest, &mut totals),
-                };
+        let mut out = Vec::with_capacity(kernels.len() * WINDOWS + MAX_LANES);
+        for (kernels, starts) in kernels.chunks(TOGETHER).zip(starts.chunks(TOGETHER)) {
+            let mut all = [[zero; WINDOWS]; TOGETHER];
+            for ((kernel, starts), kept) in kernels.iter().zip(starts).zip(&mut all) {
+                let (mut totals, mut at) = ([zero; WINDOWS], 0);
+                while at < frames {
+                    let rest = (&tracks[at..], &windows[at * WINDOWS..]);
+                    at += match (frames - at).div_ceil(lanes) {
+                        1 => count::<S, 1>(simd, kernel, starts, rest, &mut totals),
+                        2 => count::<S, 2>(simd, kernel, starts, rest, &mut totals),
+                        3 | 6 => count::<S, 3>(simd, kernel, starts, rest, &mut totals),
+                        4 | 7 => count::<S, 4>(simd, kernel, starts, rest, &mut totals),
+                        5 => count::<S, 5>(simd, kernel, starts, rest, &mut totals),
+                        _ => count::<S, 8>(simd, kernel, starts, rest, &mut totals),
+                    };
+                }
+                *kept = totals;
             }
-            let mut found = [0; WINDOWS];
-            for (found, total) in found.iter_mut().zip(totals) {
-                *found = (255.0 * total.sum() + 0.5) as u8;
+            let mut found = [0; MAX_LANES];
+            for (found, totals) in found.chunks_exact_mut(lanes).zip(all.as_flattened_mut().chunks_exact_mut(lanes)) {
+                let whole = (sums(totals) * 255.0).to_indices();
+                found.iter_mut().zip(whole).for_each(|(byte, whole)| *byte = whole as u8);
             }
-            out.push(found);
+            out.extend(found);
         }
+        out.truncate(kernels.len() * WINDOWS);
         out
     }
 }

@@ -290,6 +290,18 @@ fn shuffle<S: Simd, const SIDE: usize>(square: [Lanes<S>; MAX_LANES]) -> [Lanes<
     out
 }
 
+/// The sum of each of [`Lanes::COUNT`] vectors, in a lane each. Overwrites them.
+#[inline(always)]
+pub fn sums<S: Simd>(vectors: &mut [Lanes<S>]) -> Lanes<S> {
+    for half in (0..Lanes::<S>::COUNT.ilog2()).rev().map(|level| 1 << level) {
+        for at in 0..half {
+            let [low, high] = vectors[at].interleaved(vectors[at + half]);
+            vectors[at] = low + high;
+        }
+    }
+    vectors[0]
+}
+
 /// The sum of the products of two slices of one length.
 #[inline(always)]
 pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {

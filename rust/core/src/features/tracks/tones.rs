@@ -3,7 +3,7 @@
 //! With `a` the change of the amplitude of each of a link's sub-bands, and `P` the mean of `a^2` over them, the
 //! tracks are `a_i a_j / (P + FAINT <P>)` for each pair of sub-bands.
 
-use ndarray::Axis;
+use ndarray::{Axis, Zip};
 
 use super::{Tracks, ripples, smoothed};
 use crate::paths::moving::SUB_BANDS;
@@ -15,12 +15,18 @@ const SCALE: f32 = 2.0;
 
 pub(super) fn tracks(tracks: &Tracks) -> Rows {
     let links = ripples::changes(tracks).axis_chunks_iter(Axis(0), SUB_BANDS).step_by(2).map(|changes| {
-        let pairs =
-            (0..SUB_BANDS).map(|band| &changes.slice_axis(Axis(0), (band..).into()) * &changes.row(band));
-        let products = smoothed(series::joined(pairs.collect()).view(), SMOOTHING_FRAMES);
+        let pairs = (0..SUB_BANDS).flat_map(|band| (band..SUB_BANDS).map(move |other| (band, other)));
+        let mut products = Rows::zeros((SUB_BANDS * (SUB_BANDS + 1) / 2, changes.ncols()));
+        for (product, (band, other)) in products.outer_iter_mut().zip(pairs) {
+            Zip::from(product)
+                .and(changes.row(band))
+                .and(changes.row(other))
+                .for_each(|product, a, b| *product = a * b);
+        }
+        let products = smoothed(products.view(), SMOOTHING_FRAMES);
         let power = series::power(changes).insert_axis(Axis(0)) / SUB_BANDS as f32;
         let power = smoothed(power.view(), SMOOTHING_FRAMES);
-        SCALE * products / (&power + (FAINT * tracks.mean(&power)[0] + TINY))
+        products * (SCALE / (&power + (FAINT * tracks.mean(&power)[0] + TINY)))
     });
     series::joined(links.collect())
 }
