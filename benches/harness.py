@@ -37,7 +37,7 @@ def peak_bytes(call: Callable[[], object], every_s: float = 0.002) -> int:
         nonlocal peak
         while not ended.wait(every_s):
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(each.memory_info().rss for each in [own, *own.children()]))
+                peak = max(peak, sum(each.memory_info().rss for each in [own, *own.children(recursive=True)]))
 
     ended, watcher = threading.Event(), threading.Thread(target=watch, daemon=True)
     watcher.start()

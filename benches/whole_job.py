@@ -1,26 +1,22 @@
 """What a user waits for, beside a release and the usual Python stack.
 
-    python benches/whole_job.py [--release DIR]
-
-DIR is a checkout of 0.1.0 with its extension built in place, or the folder that its wheel was installed into.
 DORF_TEST_DATA names the real recordings. Every side runs in fresh processes, with the same threads.
 """
 
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from dorf import simulate
 from harness import milliseconds, print_table
+from sides import Side, add_release
 
 PATTERN = "{subject}_{label}_{trial}.dat"
 TIMED = """
@@ -41,36 +37,6 @@ ridge = stack.ridge().fit(rocket.fit_transform(trials), [path.stem.split("_")[1]
 """
 
 
-@dataclass(frozen=True)
-class Side:
-    name: str
-    method: str
-    package: Path | None = None
-
-    def run(self, *arguments: object) -> tuple[float, str]:
-        """The seconds and the output of Python with these arguments and an empty cache."""
-        places = [self.package, Path(__file__).parent, os.environ.get("PYTHONPATH")]
-        with tempfile.TemporaryDirectory() as cache:
-            environment = {"DORF_CACHE": cache, "PYTHONPATH": os.pathsep.join(map(str, filter(None, places)))}
-            environment["PYTHONDONTWRITEBYTECODE"] = ""  # An install has its bytecode.
-            start = time.perf_counter()
-            done = subprocess.run(
-                [sys.executable, *map(str, arguments)],
-                env=os.environ | environment,
-                capture_output=True,
-                text=True,
-            )
-            seconds = time.perf_counter() - start
-        if done.returncode:
-            sys.exit(f"{self.name} failed:\n{done.stderr}")
-        return seconds, done.stdout
-
-    def trained(self, data: Path, work: Path, *options: str) -> Path:
-        model = Path(tempfile.mkdtemp(dir=work), "model.dorf")
-        self.run("-m", "dorf", "train", data, "--method", self.method, "-o", model, *options)
-        return model
-
-
 STACK = Side("csiread, aeon, scikit-learn", "")
 
 
@@ -84,7 +50,7 @@ def evaluation(sides: list[Side], gestures: Path, rounds: int) -> Iterator[tuple
         )
         return seconds, next(iter(json.loads(text)["methods"].values()))["mean"]
 
-    # The least of several rounds leaves out compiling, by Python and by numba, and the first read of the files.
+    # The least of several rounds leaves out Python's and numba's compiling, and the first read of the files.
     runs = [[once(side) for side in sides] for _ in range(rounds)]
     for side, (seconds, accuracy) in zip(sides, map(min, zip(*runs, strict=True)), strict=True):
         yield side.name, seconds, f"{accuracy:.1%} accuracy"
@@ -95,7 +61,7 @@ def one_trial(sides: list[Side], gestures: Path, work: Path) -> Iterator[tuple[s
         if side is STACK:
             setup, call = STACK_SETUP, "ridge.predict(rocket.transform(stack.magnitudes(path)[None]))"
         else:
-            model = side.trained(gestures, work, "--pattern", PATTERN)
+            model = side.train(gestures, work, "--pattern", PATTERN)[1]
             setup, call = (
                 f"import dorf; model = dorf.Recognizer.load({str(model)!r})",
                 "model.recognize(path)",
@@ -111,7 +77,7 @@ def an_hour(sides: list[Side], work: Path, rounds: int) -> Iterator[tuple[str, f
         simulate.encode.nexmon_pcap(replace(hour, times=np.arange(360_000) / 100))
     )
     for side in sides:
-        model = side.trained(work / "demo/recordings", work)
+        model = side.train(work / "demo/recordings", work)[1]
         command = ("-m", "dorf", "predict", model, work / "hour.pcap", "--segment", "--json")
         seconds, text = min(side.run(*command) for _ in range(rounds))
         yield side.name, seconds, f"{len(text.splitlines())} gestures"
@@ -128,19 +94,13 @@ def print_job(title: str, results: Iterator[tuple[str, float, str]]) -> None:
 def main() -> None:
     jobs = ["evaluate", "trial", "hour"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", type=Path, default=os.environ.get("DORF_RELEASE"), metavar="DIR")
+    add_release(parser)
     parser.add_argument("--jobs", nargs="+", default=jobs, choices=jobs)
     parser.add_argument("--methods", nargs="+", default=["dorf:network=False", "dorf"], metavar="METHOD")
     parser.add_argument("--rounds", type=int, default=2)
     given = parser.parse_args()
     data = os.environ.get("DORF_TEST_DATA") or sys.exit("set DORF_TEST_DATA to the real recordings' folder")
-    gestures, ours = Path(data, "data", "gestures"), [Side(f"`{method}`", method) for method in given.methods]
-    release = []
-    if given.release:
-        packages = [each for each in (given.release / "python", given.release) if (each / "dorf").is_dir()]
-        release = [
-            Side("Release", "dorf", packages[0] if packages else sys.exit(f"no dorf in {given.release}"))
-        ]
+    gestures, ours, release = Path(data, "data", "gestures"), list(map(Side.of, given.methods)), given.release
     with tempfile.TemporaryDirectory() as work:
         if "evaluate" in given.jobs:
             results = evaluation([ours[0], *release, STACK], gestures, given.rounds)

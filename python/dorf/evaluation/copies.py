@@ -1,7 +1,7 @@
 """Finding trials that hold the same frames, whatever their format, scale or length.
 
-The core's survey gives each trial hashes of some frames, and two traces through time. Sorting all hashes brings
-the candidates together, and the traces confirm them.
+The core's survey gives each trial hashes of some frames, and two traces through time. Sorting all hashes
+brings the candidates together, and the traces confirm them.
 """
 
 from collections import defaultdict

@@ -17,13 +17,15 @@ _DIRECT_ROWS_PER_TARGET = 200
 """The exact solution is cubic in the rows, and the iterative one grows with the rows times the targets."""
 _PENALTY_PER_TRACE = 2e-4
 """The least penalty. It bounds the condition number, and so the rounding and the iterative solver's steps."""
+_SINGLE_PRECISION = 2e-5
+"""A penalty of this share of the trace leaves three digits of a solution in single precision."""
 _TOLERANCE = 3e-3
 _MAX_STEPS = 200
 
 
 def dual(gram: Floats, targets: Floats, penalty: float) -> Floats:
     """How much of each row goes into the weights."""
-    if penalty > _PENALTY_PER_TRACE / 2 * np.trace(gram):
+    if penalty > _SINGLE_PRECISION * np.trace(gram):
         return ridge.solve(np.asarray(gram, np.float32), np.asarray(targets, np.float32), penalty)
     return np.linalg.solve(gram + penalty * np.eye(len(gram)), targets)
 

@@ -79,8 +79,8 @@ fn times<'py>(
     block: usize,
     weights: PyReadonlyArray2<f32>,
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
-    let (block, weights) = (blocks(&rows, &mean)?[block], owned(&weights));
-    Ok(sized(py, block.rows.len(), || block.times(weights.view()))?.into_pyarray(py))
+    let (block, weights) = (blocks(&rows, &mean)?[block], weights.as_array());
+    Ok(sized(py, block.rows.len(), || block.times(weights))?.into_pyarray(py))
 }
 
 /// Shaped (column, feature): one block's rows, summed with each column of `shares`.

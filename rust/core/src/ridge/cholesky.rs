@@ -12,8 +12,6 @@ use crate::support::simd::kernel;
 const STRIP: usize = 16 * TILE_ROWS;
 
 /// Replaces `targets` by `(gram + penalty)^-1 targets`. It reads the upper triangle of `gram`, and overwrites it.
-///
-/// Single precision needs a penalty of at least 1e-4 of the trace.
 pub fn solve(mut gram: ArrayViewMut2<f32>, penalty: f32, mut targets: ArrayViewMut2<f32>) -> Result<()> {
     gram.diag_mut().map_inplace(|value| *value += penalty);
     factor(gram.view_mut(), targets.view_mut())?;

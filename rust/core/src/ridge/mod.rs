@@ -4,78 +4,23 @@
 
 mod cholesky;
 mod gram;
+mod products;
 mod words;
 
-use ndarray::{Array1, Array2, Array3, ArrayView1, ArrayView2, Axis, s};
-use rayon::prelude::*;
+use ndarray::{Array1, Array3, ArrayView1, ArrayView2, Axis};
 
 pub use cholesky::solve;
 
 use crate::Result;
 use crate::extract::zeros;
-use crate::support::matrix::{TILE_ROWS, add_product, mirror};
-use crate::support::pool;
+use crate::support::matrix::mirror;
 use crate::support::simd::kernel;
-
-/// The rows and the features that are turned into floats at once.
-const BATCH: usize = 8 * TILE_ROWS;
-const FEATURES: usize = 160;
 
 /// Rows of features, and the mean that they are counted from. Both have their features contiguous.
 #[derive(Clone, Copy)]
 pub struct Centred<'a> {
     pub rows: ArrayView2<'a, u8>,
     pub mean: ArrayView1<'a, u8>,
-}
-
-impl Centred<'_> {
-    /// `X weights`. The rows of `weights` are contiguous.
-    pub fn times(&self, weights: ArrayView2<f32>) -> Result<Array2<f32>> {
-        let mut out = Array2::zeros((self.rows.nrows(), weights.ncols()));
-        let batches = out.axis_chunks_iter_mut(Axis(0), BATCH).into_par_iter().enumerate();
-        batches.try_for_each_init(Vec::new, |floats, (batch, mut out)| {
-            for (part, weights) in weights.axis_chunks_iter(Axis(0), FEATURES).enumerate() {
-                add_product(
-                    self.tile(batch, part * FEATURES, weights.nrows(), floats),
-                    weights,
-                    out.view_mut(),
-                );
-            }
-            pool::checkpoint()
-        })?;
-        Ok(out)
-    }
-
-    /// `shares' X`, shaped (column of `shares`, feature).
-    pub fn combined(&self, shares: ArrayView2<f32>) -> Result<Array2<f32>> {
-        // A shorter stretch of each row would wait for memory.
-        const WIDTH: usize = 512;
-        let mut out = Array2::zeros((shares.ncols(), self.rows.ncols()));
-        let parts = out.axis_chunks_iter_mut(Axis(1), WIDTH).into_par_iter().enumerate();
-        parts.try_for_each_init(Vec::new, |floats, (part, mut out)| {
-            shares.axis_chunks_iter(Axis(0), BATCH).enumerate().try_for_each(|(batch, shares)| {
-                add_product(shares.t(), self.tile(batch, part * WIDTH, out.ncols(), floats), out.view_mut());
-                pool::checkpoint()
-            })
-        })?;
-        Ok(out)
-    }
-
-    /// `count` features of a batch from the `first` on, as floats.
-    fn tile<'f>(
-        &self,
-        batch: usize,
-        first: usize,
-        count: usize,
-        floats: &'f mut Vec<f32>,
-    ) -> ArrayView2<'f, f32> {
-        let rows = self
-            .rows
-            .slice(s![batch * BATCH..self.rows.nrows().min((batch + 1) * BATCH), first..first + count]);
-        floats.resize(rows.len(), 0.0);
-        convert(rows, bytes(self.mean.slice(s![first..first + count])), floats);
-        ArrayView2::from_shape(rows.dim(), floats).expect("a float for each byte")
-    }
 }
 
 /// Shaped (mix, row, row): the sum of the blocks' Gram matrices, times their factors in each row of `mixes`.
@@ -112,16 +57,6 @@ fn bytes(row: ArrayView1<'_, u8>) -> &[u8] {
 }
 
 kernel! {
-    fn convert<'a>(_simd: S, rows: ArrayView2<'a, u8>, mean: &'a [u8], floats: &'a mut [f32]) {
-        for (floats, row) in floats.chunks_exact_mut(mean.len()).zip(rows.outer_iter()) {
-            for ((float, &value), &mean) in floats.iter_mut().zip(bytes(row)).zip(mean) {
-                *float = (i32::from(value) - i32::from(mean)) as f32;
-            }
-        }
-    }
-}
-
-kernel! {
     /// Each feature's rounded mean, and its mean square about that.
     pub fn moments<'a>(_simd: S, rows: ArrayView2<'a, u8>) -> (Array1<u8>, Array1<f32>) {
         let (mut sums, mut squares) = (vec![0.0; rows.ncols()], vec![0.0; rows.ncols()]);
@@ -149,6 +84,8 @@ kernel! {
 
 #[cfg(test)]
 mod tests {
+    use ndarray::Array2;
+
     use super::*;
 
     #[test]
