@@ -64,10 +64,14 @@ class Blocks:
             for mix, share in zip(mixes, shares, strict=True):
                 weights += share * self.iterated(mix[:, None], targets, penalty)
             return weights
-        penalties = [self._bounded(penalty, mix[:, None]) for mix in mixes]
-        duals = ridge.duals(self.rows, self.mean, mixes, targets, penalties)
-        for block, factors in enumerate(shares * mixes.T):
-            weights[block] = ridge.combined(self.rows, self.mean, block, np.tensordot(factors, duals, 1)).T
+        penalties = np.array([self._bounded(penalty, mix[:, None]) for mix in mixes])
+        is_wide = 2 * np.count_nonzero(mixes, axis=1) * self.mean.shape[1] > len(self.rows)
+        for at in np.flatnonzero(~is_wide):
+            weights[mixes[at] > 0] += shares[at] * self._primal(mixes[at], targets, penalties[at])
+        if is_wide.any():
+            duals = ridge.duals(self.rows, self.mean, mixes[is_wide], targets, penalties[is_wide].tolist())
+            for block, factors in enumerate(shares[is_wide] * mixes[is_wide].T):
+                weights[block] += self._combined([block], np.tensordot(factors, duals, 1))[0]
         return weights
 
     def iterated(self, factors: Singles, targets: Singles, penalty: float) -> Singles:
@@ -76,7 +80,7 @@ class Blocks:
         scale, penalty = np.sqrt(factors[blocks])[..., None], self._bounded(penalty, factors)
 
         def combined(shares: Singles) -> Singles:
-            return scale * np.array([ridge.combined(self.rows, self.mean, at, shares).T for at in blocks])
+            return scale * self._combined(blocks, shares)
 
         def scores(weights: Singles) -> Singles:
             pairs = zip(blocks, scale * weights, strict=True)
@@ -100,6 +104,24 @@ class Blocks:
         weights = np.zeros((*self.mean.shape, targets.shape[1]), np.float32)
         weights[blocks] = scale * solution
         return weights
+
+    def _primal(self, mix: Singles, targets: Singles, penalty: float) -> Singles:
+        """The weights of a model's own blocks from its normal equations, for far more rows than features."""
+        blocks, count = np.flatnonzero(mix).tolist(), len(self.rows)
+        columns = np.ascontiguousarray(self.rows[:, blocks].reshape(count, 1, -1).T)
+        (gram,) = ridge.grams(columns, np.zeros((1, count), np.uint8), np.ones((1, 1), np.float32))
+        mean = self.mean[blocks].ravel().astype(np.float32)
+        halves = columns.sum(axis=(1, 2), dtype=np.float32) - count / 2 * mean
+        gram -= np.stack([mean, halves], axis=1) @ np.stack([halves, mean])
+        scale = np.sqrt(mix[blocks]).repeat(self.mean.shape[1])[:, None]
+        gram *= scale
+        gram *= scale.T
+        pull = self._combined(blocks, targets)
+        return (scale * ridge.solve(gram, scale * pull.reshape(len(scale), -1), penalty)).reshape(pull.shape)
+
+    def _combined(self, blocks: list[int], shares: Singles) -> Singles:
+        """Shaped (block, feature, column): the rows, summed with each column of ``shares``."""
+        return np.array([ridge.combined(self.rows, self.mean, block, shares).T for block in blocks])
 
     def _bounded(self, penalty: float, factors: Singles) -> float:
         return max(penalty, _PENALTY_PER_TRACE * len(self.rows) * float(np.sum(factors * self.variances)))

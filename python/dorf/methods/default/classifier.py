@@ -78,7 +78,7 @@ def fit(
     if train_networks and errors.sum() > (1 - _SOLVED) * len(truth) and (trained := train_networks(folds)):
         networks, scores = trained[0], np.concatenate([scores, [trained[1][sample] + offsets]])
     equal = np.full(len(scores), 1 / len(scores))
-    weights = model_weights(scores[:, tested], truth) if weigh and len(truth) else equal
+    weights = model_weights(scores.compress(tested, axis=1), truth) if weigh and len(truth) else equal
     scores, weights = np.tensordot(weights, scores, 1), weights.astype(np.float32)
     factor = inverse_temperature(scores[tested], truth, groups.max() + 1 if inner.by_people else 1)
     held_out = np.full((len(labels), classes), np.nan)

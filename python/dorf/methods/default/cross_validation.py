@@ -57,7 +57,7 @@ class InnerFolds:
     def ridge_scores(self, grams: Floats) -> Floats:
         """For each Gram matrix, each trial's scores from the ridge that held it out; NaN if none did."""
         targets = np.eye(self.labels.max() + 1, dtype=np.float32)[self.labels]
-        scores = np.full((len(grams), *targets.shape), np.nan)
+        scores = np.full((len(grams), *targets.shape), np.nan, np.float32)
         for train, held in self.splits():
             for own, gram in zip(scores, grams, strict=True):
                 columns = gram.take(train, axis=1) + 1  # The added 1 stands for the intercept.
@@ -79,7 +79,7 @@ def model_weights(scores: Floats, labels: Indices) -> Floats:
     stiffness = 2 * (_STIFFNESS + 1 / len(labels)) * (np.eye(count) - 1 / count)
     logs = np.full(count, np.log(_USUAL_INVERSE_TEMPERATURE / count))
     for _ in range(_NEWTON_STEPS):
-        logits = np.exp(logs)[:, None, None] * scores
+        logits = np.exp(logs).astype(scores.dtype)[:, None, None] * scores
         probabilities = softmax(logits.sum(axis=0))
         logits -= (logits * probabilities).sum(axis=2, keepdims=True)
         slope = stiffness @ logs - logits[:, trials, labels].mean(axis=1)
