@@ -45,7 +45,7 @@ ON_CAPTURES = [
     Feature("info {}", dorf.read),
     Feature("extract {} -o out.npz", lambda path: dorf.datasets.export_motion([path], "out.npz")),
     Feature("predict m.dorf {} --segment", lambda path: list(dorf.live.recognize(model(), path))),
-    Feature("monitor {}", lambda path: list(dorf.live.monitor(path))),
+    Feature("monitor --source {}", lambda path: list(dorf.live.monitor(path))),
     Feature("show {} -o out.png", lambda path: dorf.plot.overview(dorf.read(path)).savefig(io.BytesIO())),
 ]
 ON_FOLDERS = [

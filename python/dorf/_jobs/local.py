@@ -26,7 +26,7 @@ def run_jobs(jobs: Sequence[Callable[[], T]], *, most_threads: int | None = None
         yield from parallel(delayed(_numbered)(*job) for job in enumerate(jobs))
         return
     workers = min(stages.threads(), len(jobs), most_threads or len(jobs))
-    if workers <= 1:
+    if workers <= 1 or hasattr(_worker, "stopped"):  # Jobs within a job: the cores are taken.
         yield from (_numbered(*job) for job in enumerate(jobs))
         return
     from concurrent.futures import ThreadPoolExecutor, as_completed

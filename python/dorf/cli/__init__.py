@@ -1,5 +1,6 @@
 """The ``dorf`` command. Each subcommand is the function ``command`` in the module of its name."""
 
+import gc
 import os
 import signal
 import sys
@@ -90,6 +91,8 @@ def main() -> None:
             signal.signal(signals[0], signal.SIG_DFL)
             signal.raise_signal(signals[0])
         os._exit(_SIGNALLED + signal.SIGINT)
+    finally:
+        gc.freeze()  # Python's last collection walks every module, which takes half a second with PyTorch.
 
 
 def _run() -> None:

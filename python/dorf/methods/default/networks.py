@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dorf._core import features
+from dorf._jobs.local import run_jobs
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.methods.default.cross_validation import InnerFolds
 from dorf.methods.linear import balanced_sample
@@ -49,13 +51,20 @@ class Networks:
         sample = balanced_sample(labels, _MOST_TRIALS)
         stacked = np.array([pictures[trial] for trial in sample])
         steps = round(_STEPS * max(1, len(sample) / _TRIALS_FOR_MORE_STEPS) ** 0.5)
-        members, held_out = [], np.zeros((len(labels), classes), np.float32)
         everything = np.arange(len(sample))
-        for number, (train, held) in enumerate([*folds.among(sample).splits(), (everything, everything[:0])]):
+        splits = [*folds.among(sample).splits(), (everything, everything[:0])]
+
+        def member(train: Indices, own_seed: int) -> Arrays:
             inputs, targets = np.concatenate(stacked[train]), labels[sample[train]].repeat(stacked.shape[1])
-            network = train_on_pictures(inputs, targets, classes, LAYERS, steps=steps, seed=seed + number)
-            members.append(network.folded())
-            held_out[sample[held]] = cls((members[-1],)).scores(stacked[held, 0])
+            return train_on_pictures(inputs, targets, classes, LAYERS, steps=steps, seed=own_seed).folded()
+
+        trained = dict(run_jobs([partial(member, train, seed + at) for at, (train, _) in enumerate(splits)]))
+        members, held_out = (
+            [trained[at] for at in range(len(splits))],
+            np.zeros((len(labels), classes), np.float32),
+        )
+        for one, (_, held) in zip(members, splits, strict=True):
+            held_out[sample[held]] = cls((one,)).scores(stacked[held, 0])
         return cls(tuple(members)), held_out
 
     def weighted(self, weight: float) -> "Networks":
