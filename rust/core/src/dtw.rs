@@ -4,13 +4,10 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::support::pool;
-use crate::support::simd::{Lanes, MAX_LANES, kernel};
+use crate::support::simd::{Lanes, MAX_LANES, Step, kernel};
 
 /// How many steps are warped between looks at the budget.
 const CHUNK: usize = 32;
-
-/// One time step of up to [`MAX_LANES`] series.
-pub type Step = [f32; MAX_LANES];
 
 /// The cells that a path may use: step `i` of the first series meets steps `i - behind` to `i + ahead`.
 #[derive(Clone, Copy)]

@@ -24,6 +24,7 @@ pub mod ridge;
 pub mod sanitize;
 pub mod series;
 pub mod smooth;
+pub mod source;
 pub mod spectrogram;
 pub mod sphere;
 pub mod support;

@@ -3,8 +3,8 @@
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder};
 
 use crate::Complex32;
-use crate::support::matrix::transpose_into;
 use crate::support::simd::padded;
+use crate::support::transpose::transpose_into;
 
 /// How many packets to gather at once, so that they stay in the cache.
 pub const TILE: usize = 32;

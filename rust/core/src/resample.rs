@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use crate::clock::Clock;
 use crate::packets::Frames;
-use crate::support::matrix::transposed;
 use crate::support::pool;
 use crate::support::simd::{Lanes, kernel};
+use crate::support::transpose::transposed;
 use crate::{Error, Result};
 
 /// The longest even clock: more than a day at 1 kHz.

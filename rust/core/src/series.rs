@@ -5,8 +5,9 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use crate::Complex32;
 use crate::smooth::Gaussian;
 use crate::support::eigen;
-pub use crate::support::matrix::{gram, product, transposed};
+pub use crate::support::matrix::{gram, product};
 use crate::support::simd::{Lanes, kernel};
+pub use crate::support::transpose::transposed;
 
 /// Shaped (row, time), with time contiguous.
 pub type Rows = Array2<f32>;

@@ -12,11 +12,11 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::doppler::{self, MIN_DEFAULT_WINDOW, mirrored};
-use crate::extract::zeros;
 use crate::paths::bins::Spread;
 use crate::paths::{MOST_SERIES, Recording, TOP_RATE_HZ, noise};
 use crate::series::{self, Parts, Rows};
 use crate::smooth::Gaussian;
+use crate::support::pages::zeros;
 use crate::support::pool;
 use crate::support::simd::{Lanes, kernel};
 

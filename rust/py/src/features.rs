@@ -11,8 +11,8 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2,
 use pyo3::prelude::*;
 
 use crate::front::{captures, cleaned, size};
-use crate::motion::Trial;
 use crate::run::{awaited, sized, to_python};
+use crate::trial::Trial;
 
 fn family(name: &str) -> PyResult<Family> {
     Family::named(name).ok_or_else(|| to_python(format!("there is no family {name:?}")))

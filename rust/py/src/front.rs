@@ -10,8 +10,8 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use crate::arrays::values;
-use crate::motion::Trial;
 use crate::run::sized;
+use crate::trial::Trial;
 
 /// `dorf.fast.SpectrogramSettings`.
 #[derive(FromPyObject)]

@@ -11,6 +11,7 @@ mod ridge;
 mod run;
 mod stages;
 mod survey;
+mod trial;
 mod udp;
 
 use pyo3::prelude::*;

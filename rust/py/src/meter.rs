@@ -4,8 +4,8 @@ use dorf_core::meter::{self, Heard, Look, Movement, Reading};
 use pyo3::prelude::*;
 
 use crate::arrays::values;
-use crate::motion::Trial;
 use crate::run::sized;
+use crate::trial::Trial;
 
 /// The fields of `dorf.fast.meter.Movement`, `Reading` and `Look`.
 type MovementFields = (f64, f64, f32);

@@ -1,11 +1,12 @@
 //! The stages of `dorf._core.stages` that take a whole capture or give a fit.
 
 use dorf_core::clock::Clock;
-use dorf_core::extract::{self, Kind, LinkMotion, Source};
+use dorf_core::extract::{self, Kind, LinkMotion};
 use dorf_core::resample::EvenClock;
-use dorf_core::sanitize::{Channel, Coupling, Sanitizer};
+use dorf_core::sanitize::Sanitizer;
+use dorf_core::source::{self, Source};
 use dorf_core::{Complex32, Preset, motion};
-use ndarray::{Array2, ArrayView3, Axis};
+use ndarray::{Array2, Axis};
 use numpy::{
     IntoPyArray, PyArray2, PyArray3, PyArray4, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3,
     PyReadonlyArray4,
@@ -16,46 +17,10 @@ use rayon::prelude::*;
 
 use crate::arrays::{filled, values};
 use crate::run::{detached, sized, to_python};
+use crate::trial::{Radio, Trial, clock};
 
 fn preset(paper: bool) -> Preset {
     if paper { Preset::Paper } else { Preset::Default }
-}
-
-/// `dorf.fast._trial.Radio`.
-#[derive(FromPyObject)]
-struct Radio {
-    tones: Vec<i32>,
-    chains: Vec<usize>,
-    /// `None` if it is unknown.
-    is_coupled: Option<bool>,
-    has_phase: bool,
-}
-
-impl Radio {
-    fn channel<'a>(&'a self, csi: ArrayView3<'a, Complex32>) -> Channel<'a> {
-        let coupling = match self.is_coupled {
-            Some(true) => Coupling::Shared,
-            Some(false) => Coupling::Separate,
-            None => Coupling::Unknown,
-        };
-        Channel { csi, tones: &self.tones, chains: &self.chains, coupling, has_phase: self.has_phase }
-    }
-}
-
-/// `dorf.fast._trial.Trial`.
-#[derive(FromPyObject)]
-pub struct Trial<'py> {
-    csi: PyReadonlyArray3<'py, Complex32>,
-    pub times: PyReadonlyArray1<'py, f64>,
-    radio: Radio,
-    /// The length of one cycle of Doppler shift, in the result's unit; `None` for cycles per frame.
-    wavelength: Option<f64>,
-}
-
-impl Trial<'_> {
-    pub fn channel(&self) -> Channel<'_> {
-        self.radio.channel(self.csi.as_array())
-    }
 }
 
 /// `dorf.fast.fit.FitSettings`. `None` leaves a setting to the preset.
@@ -78,13 +43,13 @@ impl From<FitSettings> for motion::Settings {
 
 #[pyfunction]
 fn frame_rate(times: PyReadonlyArray1<f64>) -> PyResult<f64> {
-    Clock::repaired(values(&times)?).and_then(|clock| clock.rate_hz()).map_err(to_python)
+    clock(&times)?.rate_hz().map_err(to_python)
 }
 
 /// The fields of `dorf.fast.Timing`.
 #[pyfunction]
 fn timing<'py>(py: Python<'py>, times: PyReadonlyArray1<f64>) -> PyResult<Bound<'py, PyDict>> {
-    let clock = Clock::repaired(values(&times)?).map_err(to_python)?;
+    let clock = clock(&times)?;
     let (rate_hz, fields) = (clock.rate_hz().map_err(to_python)?, PyDict::new(py));
     let ends = |run: std::ops::Range<usize>| [run.start, run.end - 1].map(|at| clock.times[at]);
     let runs: Vec<[f64; 2]> = clock.runs(rate_hz).into_iter().map(ends).collect();
@@ -101,8 +66,8 @@ fn timing<'py>(py: Python<'py>, times: PyReadonlyArray1<f64>) -> PyResult<Bound<
 
 #[pyfunction]
 fn check_clock(times: PyReadonlyArray1<f64>, window_s: f64) -> PyResult<()> {
-    let clock = Clock::repaired(values(&times)?).map_err(to_python)?;
-    extract::check_clock(&clock, Preset::Default, window_s, None).map(drop).map_err(to_python)
+    let clock = clock(&times)?;
+    source::check_clock(&clock, Preset::Default, window_s, None).map(drop).map_err(to_python)
 }
 
 #[pyfunction]
@@ -127,7 +92,7 @@ type Cleaned<'py> = (Bound<'py, PyArray3<Complex32>>, Bound<'py, PyArray2<f32>>,
 #[pyfunction]
 fn clean<'py>(py: Python<'py>, trial: Trial, paper: bool, rate_hz: Option<f64>) -> PyResult<Cleaned<'py>> {
     let channel = trial.channel();
-    let clock = Clock::repaired(values(&trial.times)?).map_err(to_python)?;
+    let clock = clock(&trial.times)?;
     let even = clock
         .sensing_rate_hz()
         .and_then(|own| EvenClock::over(&clock, own, rate_hz.unwrap_or(own)))

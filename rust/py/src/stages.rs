@@ -19,6 +19,7 @@ use rayon::prelude::*;
 
 use crate::arrays::{filled, flat, values};
 use crate::run::{sized, to_python};
+use crate::trial::clock;
 
 #[derive(FromPyObject)]
 enum Series<'py> {
@@ -33,7 +34,7 @@ fn resample_series<'py>(
     times: PyReadonlyArray1<f64>,
     rate_hz: f64,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let clock = Clock::repaired(values(&times)?).map_err(to_python)?;
+    let clock = clock(&times)?;
     let even = clock.rate_hz().and_then(|own| EvenClock::over(&clock, own, rate_hz)).map_err(to_python)?;
     match series {
         Series::Real(series) => resampled(py, series.as_array(), &clock, &even),
@@ -131,9 +132,12 @@ fn warp<'py>(
     band: usize,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (pairs, first, second) = (first.shape()[0], values(&first)?, values(&second)?);
-    filled(py, pairs, (first.len() + second.len()).saturating_mul(band + 1), |out| {
-        dtw::dtw(first, second, band, flat(out))
-    })
+    filled(
+        py,
+        pairs,
+        ((first.len() + second.len()) / pairs.max(1)).saturating_mul(band.saturating_add(1)),
+        |out| dtw::dtw(first, second, band, flat(out)),
+    )
 }
 
 #[pyfunction]
@@ -227,7 +231,7 @@ fn threads() -> usize {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("MAX_VALUES", dorf_core::extract::MAX_VALUES)?;
+    module.add("MAX_VALUES", dorf_core::support::pages::MAX_VALUES)?;
     module.add_function(wrap_pyfunction!(resample_series, module)?)?;
     module.add_function(wrap_pyfunction!(delay_profile, module)?)?;
     module.add_function(wrap_pyfunction!(window_frames, module)?)?;

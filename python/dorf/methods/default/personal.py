@@ -117,43 +117,69 @@ class Personal:
 
     def _corrected(self) -> "Personal":
         offsets, first = self.classifier.offsets, len(self.classifier.novelty.prototypes)
-        known, is_own = first + len(self.labels), np.arange(len(self._points)) >= first
-        gram = self._points @ self._points.T
-        scores = self.classifier.scores(
-            self._points[first:], (self.labelled + self.unlabelled).network_scores
+        scores = np.zeros((len(self._points), len(offsets)))
+        own = self.labelled + self.unlabelled
+        scores[first:] = self.classifier.scores(self._points[first:], own.network_scores)
+        user = _User(
+            self._points @ self._points.T, scores, first, self.labels, np.where(offsets > 0, 1, _ADDED_TARGET)
         )
-        scores = np.concatenate([np.zeros((first, len(offsets))), scores])
-        sizes = np.where(offsets > 0, 1, _ADDED_TARGET)
-        errors = np.zeros_like(scores)
-        errors[first:known] = np.diag(sizes)[self.labels] - scores[first:known]
+        corrections, fitted = user.calibration()
+        if len(self.unlabelled):
+            corrections = user.adaptation(corrections)
+        factor = self.classifier.inverse_temperature if fitted is None else np.asarray(fitted)
+        return replace(self, corrections=corrections.astype(np.float32), inverse_temperature=factor)
 
+
+@dataclass(frozen=True, eq=False)
+class _User:
+    """The prototypes, then the labelled trials, then the unlabelled ones, as a regression sees them."""
+
+    gram: Floats
+    scores: Floats
+    """The classifier's; zero for the prototypes."""
+    prototypes: int
+    labels: Indices
+    targets: Floats
+    """Of each class."""
+
+    def calibration(self) -> tuple[Floats, float | None]:
+        """The corrections from the labelled trials, and their inverse temperature if each class has two."""
+        first, known, errors = self.prototypes, self.prototypes + len(self.labels), self._errors()
         # What all of a user's trials share can only be told from a gesture's own traits if all were shown.
-        counts = np.bincount(self.labels, minlength=len(offsets))
-        is_shared = is_own[:known] * bool(counts.all())
-        inverse = dual(gram[:known, :known] + np.outer(is_shared, is_shared), np.eye(known), PENALTY)
-        corrections = np.zeros((len(gram) + 1, len(offsets)))
+        counts = np.bincount(self.labels, minlength=len(self.targets))
+        is_shared = (np.arange(known) >= first) * bool(counts.all())
+        inverse = dual(self.gram[:known, :known] + np.outer(is_shared, is_shared), np.eye(known), PENALTY)
+        corrections = np.zeros((len(self.gram) + 1, len(self.targets)))
         corrections[:known] = inverse @ errors[:known]
         corrections[-1] = is_shared @ corrections[:known]
-        inverse_temperature = self.classifier.inverse_temperature
-        if counts.min() > 1:
-            left_out = (scores + errors)[:known] - corrections[:known] / np.diag(inverse)[:, None]
-            inverse_temperature = np.asarray(fit_inverse_temperature(left_out[first:], self.labels))
+        if counts.min() < 2:
+            return corrections, None
+        left_out = (self.scores + errors)[:known] - corrections[:known] / np.diag(inverse)[:, None]
+        return corrections, fit_inverse_temperature(left_out[first:], self.labels)
 
-        if len(self.unlabelled):
-            calibrated = scores[known:] + gram[known:] @ corrections[:-1] + corrections[-1]
-            gram[known:, known:] += (_UNLABELLED_PENALTY - PENALTY) * np.eye(len(self.unlabelled))
-            inverse = dual(gram + np.outer(is_own, is_own), np.eye(len(gram)), PENALTY)
+    def adaptation(self, corrections: Floats) -> Floats:
+        """Those of ``calibration``, moved towards the unlabelled trials as far as they are trusted."""
+        known, errors, rows = self.prototypes + len(self.labels), self._errors(), np.arange(len(self.gram))
+        is_own, added = rows >= self.prototypes, np.diag((rows >= known) * (_UNLABELLED_PENALTY - PENALTY))
+        inverse = dual(self.gram + added + np.outer(is_own, is_own), np.eye(len(rows)), PENALTY)
 
-            def rescore(labels: Floats) -> Floats:
-                errors[known:] = sizes * labels - scores[known:]
-                return np.asarray(sizes * labels - inverse[known:] @ errors / np.diag(inverse)[known:, None])
+        def rescore(labels: Floats) -> Floats:
+            wanted = self.targets * labels
+            errors[known:] = wanted - self.scores[known:]
+            return np.asarray(wanted - inverse[known:] @ errors / np.diag(inverse)[known:, None])
 
-            trust = self_labelling.trust(calibrated, self_labelling.soft_labels(calibrated, rescore))
-            adapted = inverse @ errors
-            corrections += trust * (np.vstack([adapted, is_own @ adapted]) - corrections)
-        return replace(
-            self, corrections=corrections.astype(np.float32), inverse_temperature=inverse_temperature
+        calibrated = self.scores[known:] + self.gram[known:] @ corrections[:-1] + corrections[-1]
+        trust = self_labelling.trust(calibrated, self_labelling.soft_labels(calibrated, rescore))
+        adapted = inverse @ errors
+        return np.asarray(corrections + trust * (np.vstack([adapted, is_own @ adapted]) - corrections))
+
+    def _errors(self) -> Floats:
+        errors, labelled = (
+            np.zeros_like(self.scores),
+            slice(self.prototypes, self.prototypes + len(self.labels)),
         )
+        errors[labelled] = np.diag(self.targets)[self.labels] - self.scores[labelled]
+        return errors
 
 
 def _squares(points: Floats) -> Floats:

@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use super::refine::{BLOCK, Maxima, OVERSAMPLING};
 use super::sliding::{FRAMES, Grid, SlidingDft};
 use super::{check_window, mirrored};
-use crate::support::matrix::transposed;
 use crate::support::pool;
 use crate::support::simd::{ComplexLanes, Lanes, MAX_LANES, Simd, dot, kernel, lanes};
 use crate::support::statistics::{peak, reciprocal};
+use crate::support::transpose::transposed;
 use crate::{Complex32, Result};
 
 /// A sliding DFT gathers rounding errors, so it starts afresh after this many frames, or four windows.

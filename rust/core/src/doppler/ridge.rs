@@ -2,7 +2,7 @@
 //!
 //! Up to [`MAX_LANES`] spectrograms go through side by side, one in each lane.
 
-use crate::dtw::Step;
+use crate::support::simd::Step;
 use crate::support::simd::{MAX_LANES, kernel};
 
 kernel! {

@@ -10,7 +10,8 @@ use crate::paths::{bins, noise};
 use crate::resample::Resampler;
 use crate::series;
 use crate::smooth::Gaussian;
-use crate::{Complex32, Result, motion};
+use crate::support::statistics;
+use crate::{Complex32, Result};
 
 /// The static path is what a Gaussian of this many seconds keeps.
 const STATIC_S: f64 = 0.25;
@@ -97,7 +98,8 @@ impl FrontEnd for MovingPaths {
                         .iter_mut()
                         .zip(change)
                         .for_each(|(out, step)| *out = step * self.rate_hz);
-                    weights[2 * bin + side] = f64::from(motion::rms(change)).powi(2) * change.len() as f64;
+                    weights[2 * bin + side] =
+                        f64::from(statistics::rms(change)).powi(2) * change.len() as f64;
                 }
                 self.statics.apply(part, &mut filtered);
                 part.iter_mut().zip(&filtered).for_each(|(value, still)| *value -= still);

@@ -4,7 +4,8 @@
 //! its end values beyond its ends.
 
 use crate::series::Rows;
-use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel, lanes, padded, sums};
+use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel, lanes, padded};
+use crate::support::transpose::sums;
 
 pub const TERMS: usize = 2;
 pub const TAPS: usize = 7;

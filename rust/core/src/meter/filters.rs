@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, s};
 
+use super::before;
 use crate::series::{self, Rows};
 
 #[derive(Clone, Copy)]
@@ -41,10 +42,7 @@ impl Filters {
     /// `places` and `times` are seconds, ascending.
     pub fn new(places: Vec<f64>, times: &[f64], rate_hz: f64) -> Self {
         let (wide, narrow) = (SMOOTHING_S.max(NARROWEST / rate_hz), NARROWEST / rate_hz);
-        let around = |place: f64, reach: f64| {
-            let before = |limit: f64| times.partition_point(|&time| time < limit);
-            before(place - reach)..before(place + reach)
-        };
+        let around = |place: f64, reach: f64| before(times, place - reach)..before(times, place + reach);
         let (first, stop) =
             (around(places[0], REACH * wide).start, around(places[places.len() - 1], REACH * wide).end);
         let mut taps = Array2::zeros((BANDS * places.len(), stop - first));

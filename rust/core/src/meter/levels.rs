@@ -16,9 +16,9 @@ use std::ops::Range;
 
 use ndarray::{Array1, Axis};
 
-use super::TICK_S;
 use super::directions::Directions;
 use super::filters::{BANDS, Band, Filters};
+use super::seconds;
 use crate::clock::Clock;
 use crate::packets::Frames;
 use crate::paths::{self, level, noise};
@@ -73,7 +73,7 @@ pub fn measure(
     level::normalise(&mut links);
 
     let points = ticks.start - MARGIN as i64..ticks.end + MARGIN as i64;
-    let filters = Filters::new(points.map(|tick| tick as f64 * TICK_S).collect(), times, rate_hz);
+    let filters = Filters::new(points.map(seconds).collect(), times, rate_hz);
     let (count, is_heard) = (filters.is_covered.len(), vec![true; times.len()]);
     let [mut white, mut near, mut far] = [(); 3].map(|()| Array1::<f32>::zeros(BANDS * count));
     let mut far_floor = 0.0;

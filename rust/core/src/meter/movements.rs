@@ -1,6 +1,6 @@
 //! Where movements start and end, from how far each tick stands above the still room.
 
-use super::TICK_S;
+use super::{TICK_S, seconds};
 
 /// A movement lasts while its ticks stand this high, and within `BELOW_PEAK_DB` of its peak: the sway after a strong
 /// movement is no part of it.
@@ -61,7 +61,7 @@ impl Finder {
         let Some(excess_db) = excess_db.filter(|&excess| excess > least_db) else {
             return self.rest(if excess_db.is_some() { 1.0 } else { MISSING_WORTH });
         };
-        let start_s = tick as f64 * TICK_S;
+        let start_s = seconds(tick);
         let movement = Movement { start_s, end_s: start_s, strength: 0.0 };
         let open =
             self.open.get_or_insert(Open { movement, peak_db: 0.0, high_ticks: 0.0, still_ticks: 0.0 });

@@ -10,7 +10,6 @@ mod start;
 use nalgebra::{Matrix3, Vector3};
 
 use crate::{Preset, Result};
-pub(crate) use projections::rms;
 use projections::{Projections, Sweep};
 
 type Vector = Vector3<f64>;

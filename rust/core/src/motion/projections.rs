@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::{Matrix, Vector};
 use crate::Result;
-use crate::dtw::{Band, Step, interleave};
+use crate::dtw::{Band, interleave};
 use crate::support::pool;
-use crate::support::simd::{Lanes, MAX_LANES, Simd, dot, kernel};
-use crate::support::statistics::{peak, reciprocal};
+use crate::support::simd::{Lanes, MAX_LANES, Simd, Step, kernel};
+use crate::support::statistics::rms;
 
 /// Frames per block: the velocity of a block is correlated with the bins while they are still in the cache.
 const BLOCK: usize = 1024;
@@ -136,21 +136,6 @@ impl Sweep {
             }
         }
         axes
-    }
-}
-
-kernel! {
-    /// The root mean square, safe from overflow.
-    pub(crate) fn rms<'a>(simd: S, values: &'a [f32]) -> f32 {
-        let largest = peak(values);
-        let mut sum = 0.0;
-        let mut scaled = [0.0; 256];
-        for block in values.chunks(scaled.len()) {
-            let scaled = &mut scaled[..block.len()];
-            scaled.iter_mut().zip(block).for_each(|(scaled, value)| *scaled = value * reciprocal(largest));
-            sum += f64::from(dot(simd, scaled, scaled));
-        }
-        largest * (sum / values.len() as f64).sqrt() as f32
     }
 }
 

@@ -1,13 +1,12 @@
 //! The received level. Cleaning takes all of it out; what is not the gain control's steps can be had back.
 
 use crate::Complex32;
-use crate::extract::Source;
-use crate::motion::rms;
 use crate::packets::Frames;
 use crate::resample::Resampler;
 use crate::series::TINY;
+use crate::source::Source;
 use crate::support::simd::kernel;
-use crate::support::statistics::{median, reciprocal};
+use crate::support::statistics::{median, reciprocal, rms};
 
 /// A change is a step if it is off the changes around it by this many median second differences.
 const STEP: f32 = 3.5;

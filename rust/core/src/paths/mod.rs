@@ -14,10 +14,10 @@ use rayon::prelude::*;
 
 use crate::clock::Clock;
 use crate::delay::DelayTransform;
-use crate::extract::{Source, check_clock};
 use crate::packets::Frames;
 use crate::sanitize::{Channel, Coupling};
 use crate::series::{self, Rows, TINY};
+use crate::source::{Source, check_clock};
 use crate::support::pool;
 use crate::support::simd::kernel;
 use crate::{Preset, Result, doppler};

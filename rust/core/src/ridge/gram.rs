@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use super::words::{SHIFT, Words};
 use super::{Centred, bytes};
 use crate::Result;
-use crate::extract::zeros;
-use crate::support::matrix::{Operands, transposed};
+use crate::support::matrix::Operands;
+use crate::support::pages::zeros;
 use crate::support::pool;
 use crate::support::simd::kernel;
+use crate::support::transpose::transposed;
 
 /// The result is worked out in tiles of this many rows and columns.
 const STRIP: usize = 3 * PANEL;
@@ -33,7 +34,7 @@ pub fn each_gram(
         let is_used =
             |mix: usize, blocks: Slice| mixes.slice(s![mix, blocks]).iter().any(|&factor| factor != 0.0);
         for mix in (0..mixes.nrows()).filter(|&mix| mixes[(mix, at)] != 0.0 && !is_used(mix, (..at).into())) {
-            let fresh = || zeros((1, count, count)).map(|gram| gram.remove_axis(Axis(0)));
+            let fresh = || zeros((count, count));
             open.push((mix, spare.pop().map_or_else(fresh, |gram| Ok(cleared(gram)))?));
         }
         let grams = open.iter_mut().map(|(mix, gram)| (mixes[(*mix, at)], gram.view_mut()));

@@ -12,8 +12,8 @@ use ndarray::{Array1, Array3, ArrayView1, ArrayView2, Axis};
 pub use cholesky::solve;
 
 use crate::Result;
-use crate::extract::zeros;
 use crate::support::matrix::mirror;
+use crate::support::pages::zeros;
 use crate::support::simd::kernel;
 
 /// Rows of features, and the mean that they are counted from. Both have their features contiguous.

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::{Centred, bytes};
 use crate::Result;
-use crate::support::matrix::transposed;
 use crate::support::pool;
 use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel, padded};
+use crate::support::transpose::transposed;
 
 /// Vectors of bytes, and columns of floats, that are multiplied at once.
 const VECTORS: usize = 3;

@@ -6,7 +6,8 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
-use super::simd::{Lanes, MAX_LANES, Simd, kernel, transpose};
+use super::simd::{Lanes, Simd, kernel};
+use super::transpose::{has_contiguous_rows, transposed};
 
 /// Rows of the result that are summed at once.
 pub const TILE_ROWS: usize = 6;
@@ -50,48 +51,6 @@ pub fn mirror(mut square: ArrayViewMut2<f32>) {
         let (above, rest) = values.split_at_mut(row * size);
         rest.iter_mut().zip(above.chunks_exact(size)).for_each(|(slot, other)| *slot = other[row]);
     }
-}
-
-/// `matrix` transposed, with its new rows contiguous.
-pub fn transposed(matrix: ArrayView2<f32>) -> Array2<f32> {
-    if !has_contiguous_rows(&matrix) || matrix.nrows() == 1 {
-        return matrix.t().as_standard_layout().into_owned();
-    }
-    let mut out = Array2::zeros((matrix.ncols(), matrix.nrows()));
-    transpose_into(matrix.reborrow(), out.view_mut());
-    out
-}
-
-kernel! {
-    /// Both have contiguous rows.
-    pub fn transpose_into<'a>(simd: S, matrix: ArrayView2<'a, f32>, out: ArrayViewMut2<'a, f32>) {
-        let (mut out, (height, width), lanes) = (out, matrix.dim(), Lanes::<S>::COUNT);
-        assert!(out.dim() == (width, height) && has_contiguous_rows(&matrix) && has_contiguous_rows(&out));
-        let (from, to) = ((matrix.as_ptr(), matrix.strides()[0]), (out.as_mut_ptr(), out.strides()[0]));
-        for top in (0..height).step_by(lanes) {
-            for left in (0..width).step_by(lanes) {
-                let (rows, columns) = (lanes.min(height - top), lanes.min(width - left));
-                let (mut square, mut start) = ([Lanes::splat(simd, 0.0); MAX_LANES], top as isize * from.1);
-                for (row, vector) in square[..lanes].iter_mut().enumerate() {
-                    // SAFETY: these are `columns` values from `left` on, in a row of `matrix`.
-                    *vector = Lanes::load_partial(simd, unsafe { from_raw_parts(from.0.offset(start).add(left), columns) });
-                    start += if row + 1 < rows { from.1 } else { 0 };
-                }
-                let square = transpose(square);
-                for (column, vector) in square[..lanes].iter().enumerate() {
-                    if column < columns {
-                        let start = (left + column) as isize * to.1;
-                        // SAFETY: these are `rows` values from `top` on, in a row of `out`.
-                        vector.store_partial(unsafe { from_raw_parts_mut(to.0.offset(start).add(top), rows) });
-                    }
-                }
-            }
-        }
-    }
-}
-
-fn has_contiguous_rows(matrix: &ndarray::ArrayRef2<f32>) -> bool {
-    matrix.is_empty() || matrix.ncols() == 1 || matrix.stride_of(Axis(1)) == 1
 }
 
 /// How a term joins its sum.

@@ -3,9 +3,10 @@
 pub(crate) mod cubics;
 pub(crate) mod eigen;
 pub(crate) mod matrix;
-pub(crate) mod pages;
+pub mod pages;
 pub mod pool;
 pub mod simd;
 pub mod statistics;
+pub(crate) mod transpose;
 mod tridiagonal;
 pub(crate) mod trig;

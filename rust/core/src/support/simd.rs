@@ -12,6 +12,9 @@ pub use pulp::Simd;
 /// The most lanes of any instruction set. Rows padded to a multiple of it suit them all.
 pub const MAX_LANES: usize = 16;
 
+/// One time step of up to [`MAX_LANES`] series.
+pub type Step = [f32; MAX_LANES];
+
 /// `length` rounded up to whole vectors.
 pub const fn padded(length: usize) -> usize {
     length.next_multiple_of(MAX_LANES)
@@ -268,38 +271,6 @@ impl<S: Simd> Lanes<S> {
     pub fn largest(self) -> f32 {
         self.simd.reduce_max_f32s(self.raw)
     }
-}
-
-/// Swaps the rows and the lanes of the first [`Lanes::COUNT`] vectors.
-#[inline(always)]
-pub fn transpose<S: Simd>(square: [Lanes<S>; MAX_LANES]) -> [Lanes<S>; MAX_LANES] {
-    // As loops, these stay in memory.
-    shuffle::<S, 16>(shuffle::<S, 8>(shuffle::<S, 4>(shuffle::<S, 2>(square))))
-}
-
-/// Interleaves the two halves of a square that has at least `SIDE` lanes.
-#[inline(always)]
-fn shuffle<S: Simd, const SIDE: usize>(square: [Lanes<S>; MAX_LANES]) -> [Lanes<S>; MAX_LANES] {
-    let (half, mut out) = (Lanes::<S>::COUNT / 2, square);
-    macro_rules! pairs {
-        ($($pair:literal)*) => { $(if $pair < half && SIDE <= 2 * half {
-            [out[2 * $pair], out[2 * $pair + 1]] = square[$pair].interleaved(square[$pair + half]);
-        })* };
-    }
-    pairs!(0 1 2 3 4 5 6 7);
-    out
-}
-
-/// The sum of each of [`Lanes::COUNT`] vectors, in a lane each. Overwrites them.
-#[inline(always)]
-pub fn sums<S: Simd>(vectors: &mut [Lanes<S>]) -> Lanes<S> {
-    for half in (0..Lanes::<S>::COUNT.ilog2()).rev().map(|level| 1 << level) {
-        for at in 0..half {
-            let [low, high] = vectors[at].interleaved(vectors[at + half]);
-            vectors[at] = low + high;
-        }
-    }
-    vectors[0]
 }
 
 /// The sum of the products of two slices of one length.

@@ -1,5 +1,7 @@
 //! Small summaries that several stages use.
 
+use super::simd::{dot, kernel};
+
 /// The value that `share` of `values` lie below; 0 if there are none. Reorders `values`.
 pub fn quantile(values: &mut [f32], share: f32) -> f32 {
     if values.is_empty() {
@@ -30,7 +32,22 @@ pub fn peak(values: &[f32]) -> f32 {
     f32::from_bits(values.iter().map(|value| value.abs().to_bits()).fold(0, u32::max))
 }
 
-crate::support::simd::kernel! {
+kernel! {
+    /// The root mean square, safe from overflow.
+    pub fn rms<'a>(simd: S, values: &'a [f32]) -> f32 {
+        let largest = peak(values);
+        let mut sum = 0.0;
+        let mut scaled = [0.0; 256];
+        for block in values.chunks(scaled.len()) {
+            let scaled = &mut scaled[..block.len()];
+            scaled.iter_mut().zip(block).for_each(|(scaled, value)| *scaled = value * reciprocal(largest));
+            sum += f64::from(dot(simd, scaled, scaled));
+        }
+        largest * (sum / values.len() as f64).sqrt() as f32
+    }
+}
+
+kernel! {
     pub fn is_finite<'a>(_simd: S, values: &'a [f32]) -> bool {
         peak(values).is_finite()
     }
