@@ -1,13 +1,15 @@
 """The default recogniser's features, against their formulas in NumPy."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from dorf import fast, simulate
 from dorf._core import features
-from dorf.methods.default.kernels import MOTION, PLACE, draw, draw_kernels
+from dorf.methods.default.kernels import LEVEL, MOTION, PICTURE, PLACE, draw, draw_kernels
 from support import tracks as reference
 
 FAMILIES = (*MOTION, *PLACE)
@@ -76,6 +78,14 @@ def test_an_augmented_copy_repeats_and_stays_like_its_trial():
     assert np.array_equal(own[:1], kernel_features(circle, FAMILIES, 100, 0, augment=False))
     first, copy = own.astype(int)
     assert 1 < np.abs(copy - first).mean() < np.abs(copy - other[0]).mean()
+
+
+@pytest.mark.parametrize("links", [1, 3])
+def test_the_main_thread_and_another_give_the_same_features(links):
+    recording = (simulate.gesture("circle", links=links).capture,)
+    describe = partial(kernel_features, recording, (*FAMILIES, PICTURE, LEVEL), 50, 0, augment=True)
+    with ThreadPoolExecutor(1) as other:
+        assert np.array_equal(other.submit(describe).result(), describe())
 
 
 def test_amplitudes_have_no_phase_tracks():

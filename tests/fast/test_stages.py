@@ -166,7 +166,7 @@ def test_a_slower_clock_averages_what_would_alias():
     np.testing.assert_allclose(thinned[1:-1], 1, atol=0.01)
 
 
-@given(rngs, st.integers(1, 300), st.sampled_from([0.8, 3, 11.5, 50]), st.integers(0, 1), layouts)
+@given(rngs, st.integers(1, 300), st.sampled_from([0.8, 3, 11.5, 25, 50]), st.integers(0, 1), layouts)
 def test_smoothing_equals_scipys(rng, frames, sigma, order, layout):
     series = noise(rng, 2, frames)
     expected = gaussian_filter1d(series, sigma, order=order)

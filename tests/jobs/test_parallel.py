@@ -23,6 +23,13 @@ def test_jobs_run_side_by_side():
     assert sorted(position for position, _ in run_jobs([meeting.wait] * 4)) == [0, 1, 2, 3]
 
 
+def test_jobs_within_a_job_stay_on_its_thread():
+    def job():
+        return {thread for _, thread in run_jobs([threading.get_ident] * 4)} == {threading.get_ident()}
+
+    assert dict(run_jobs([job, job])) == {0: True, 1: True}
+
+
 def test_one_setting_limits_the_threads():
     fast.set_threads(1)
     assert {thread for _, thread in run_jobs([threading.get_ident] * 4)} == {threading.get_ident()}

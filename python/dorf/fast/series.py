@@ -31,7 +31,7 @@ def resample(csi: ArrayLike, times: ArrayLike, *, rate_hz: float | None = None) 
 def smooth(series: ArrayLike, sigma: float, *, order: int = 0) -> NDArray[Any]:
     """Filter (..., time) series with a Gaussian of ``sigma`` samples, or its first or second derivative.
 
-    A series is reflected at its ends.
+    A series is reflected at its ends. From 18 samples on the result is interpolated, to about 0.1%.
     """
     values, order = _series(series, "series"), check_int(order, "order", 0, 2)
     if not 0.1 <= check_positive(sigma, "sigma") <= MAX_SIGMA:

@@ -37,7 +37,9 @@ pub struct Description {
 }
 
 /// A seed to `augment` with adds a copy: by even chances a slower one, or a faster one that is cut to its motion, as it
-/// would be from a stream. Both together teach no more. There are pictures if a family reads them.
+/// would be from a stream. On average over real sets, both together teach no more.
+///
+/// There are pictures if a family reads them.
 pub fn describe(
     mut recording: Recording,
     families: &[&Kernels],

@@ -97,3 +97,16 @@ fn extend(basis: &mut Vec<Vector>, mut candidates: Vec<Vector>, shortest: f64, m
         basis.push(rest.iter().map(|value| value / size).collect());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_same_tone_numbers_at_another_spacing_need_new_directions() {
+        let tones = Vec::from_iter(-26..=26);
+        let directions = Directions::new(&tones, 312_500.0, true);
+        assert!(directions.suit(&tones, 312_500.0, true));
+        assert!(!directions.suit(&tones, 78_125.0, true) && !directions.suit(&tones, 312_500.0, false));
+    }
+}

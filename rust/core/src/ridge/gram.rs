@@ -61,7 +61,7 @@ fn add_gram(block: &Centred, mut sums: Vec<(f32, ArrayViewMut2<f32>)>) -> Result
         return Ok(());
     }
     let words = Words::best();
-    assert!(block.rows.ncols() <= MOST_FEATURES, "a family has at most 20,000 features");
+    assert!(block.rows.ncols() <= MOST_FEATURES, "a block has too many features");
     let panels = block.rows.axis_chunks_iter(Axis(0), PANEL).into_par_iter();
     let panels: Vec<_> = panels
         .map(|rows| (transposed(packed(rows, SHIFT, words).view()), own_terms(rows, bytes(block.mean))))
