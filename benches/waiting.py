@@ -25,6 +25,8 @@ from large_dataset import write
 DORF = (sys.executable, "-m", "dorf")
 KERNELS = "dorf:network=False"
 TRIALS, SECONDS = (120, 1200), (60, 600)
+VARIETY = 2
+"""People who are more alike leave nothing for networks to gain, and none is trained."""
 RADIO = {"links": 2, "subcarriers": 52, "rate_hz": 80, "frames": 320}
 """Unlike any of the recordings that the code was tuned on."""
 
@@ -76,7 +78,7 @@ def afresh(call: Callable[[], object]) -> None:
 
 def make_inputs() -> None:
     for count in TRIALS:
-        for trial in simulate.dataset(6, 4, count // 24, **RADIO):
+        for trial in simulate.dataset(6, 4, count // 24, variety=VARIETY, **RADIO):
             write(Path(str(count), f"{trial.name}.pcap"), trial)
     radio = {name: value for name, value in RADIO.items() if name != "frames"}
     for seconds in SECONDS:
