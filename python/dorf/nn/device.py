@@ -7,9 +7,10 @@ from contextlib import contextmanager
 import torch
 
 _GLOBAL_GENERATORS = threading.RLock()
-_THREAD_COUNTS = threading.Lock()
+_SETTINGS = threading.Lock()
 _counts_to_restore: list[int] = []
 """One for each open ``cpu_threads`` block, in any thread."""
+_choices_to_restore: list[bool] = []
 
 
 def best_device() -> torch.device:
@@ -20,7 +21,7 @@ def best_device() -> torch.device:
 @contextmanager
 def cpu_threads(count: int | None) -> Iterator[None]:
     """Run this thread's PyTorch work on ``count`` threads, or with ``None`` on as many as it has."""
-    with _THREAD_COUNTS:
+    with _SETTINGS:
         own = torch.get_num_threads()
         # A new thread starts from the count that was set last, which may be another block's.
         usual = _counts_to_restore[0] if _counts_to_restore else own
@@ -29,8 +30,21 @@ def cpu_threads(count: int | None) -> Iterator[None]:
     try:
         yield
     finally:
-        with _THREAD_COUNTS:
+        with _SETTINGS:
             torch.set_num_threads(_counts_to_restore.pop())
+
+
+@contextmanager
+def repeatable_convolutions() -> Iterator[None]:
+    """Keep a GPU from summing gradients in any order. The last block to end restores the setting."""
+    with _SETTINGS:
+        _choices_to_restore.append(torch.backends.cudnn.deterministic)
+        torch.backends.cudnn.deterministic = True
+    try:
+        yield
+    finally:
+        with _SETTINGS:
+            torch.backends.cudnn.deterministic = _choices_to_restore.pop()
 
 
 @contextmanager

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from dorf._core.features import PICTURE_BANDS, PICTURE_ROWS
 from dorf._util.types import Arrays, Floats, Indices
@@ -43,12 +42,17 @@ class PictureNetwork(nn.Module):
         self.norms = nn.ModuleList(nn.BatchNorm1d(_WIDTH) for _ in layers)
         self.head = nn.Linear(2 * _WIDTH, classes)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        hidden = pictures.transpose(1, 2)
+    def forward(self, pictures: Tensor, random: torch.Generator | None = None) -> Tensor:
+        """With ``random`` it trains: the pictures are warped, and some of what it finds is dropped."""
+        hidden = (pictures if random is None else warped(pictures, random)).transpose(1, 2)
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
             hidden = norm(convolution(hidden)).relu()
         pooled = torch.cat([hidden.mean(dim=2), hidden.amax(dim=2)], dim=1)
-        logits: Tensor = self.head(functional.dropout(pooled, _DROPOUT, self.training))
+        if random is not None:
+            pooled = pooled * (
+                torch.empty_like(pooled).bernoulli_(1 - _DROPOUT, generator=random) / (1 - _DROPOUT)
+            )
+        logits: Tensor = self.head(pooled)
         return logits
 
     @torch.no_grad()
@@ -71,19 +75,21 @@ def train_on_pictures(
     steps: int,
     seed: int,
 ) -> PictureNetwork:
-    recipe = Recipe(steps=steps, rate=4e-3, schedule="one-cycle", weight_decay=0.05, augment=warped)
+    recipe = Recipe(
+        steps=steps, rate=4e-3, schedule="one-cycle", weight_decay=0.05, forward=PictureNetwork.forward
+    )
     network = train(partial(PictureNetwork, classes, layers), pictures, labels, recipe, seed=seed).network
     assert isinstance(network, PictureNetwork)
     return network
 
 
-def warped(pictures: Tensor) -> Tensor:
+def warped(pictures: Tensor, random: torch.Generator) -> Tensor:
     """As another person might give them: at another pace, with other speeds, and stronger or weaker."""
     trials, columns, rows = pictures.shape
     device, spectra = pictures.device, 3 * PICTURE_BANDS
 
     def uniform(most: float, *shape: int) -> Tensor:
-        return most * (2 * torch.rand(trials, *shape, device=device) - 1)
+        return most * (2 * torch.rand(trials, *shape, device=device, generator=random) - 1)
 
     time = torch.linspace(-1, 1, columns, device=device)
     bends = uniform(_BEND, 1) * torch.cos(torch.pi / 2 * time) + uniform(_BEND / 2, 1) * torch.sin(
@@ -96,7 +102,7 @@ def warped(pictures: Tensor) -> Tensor:
     bands = bands.reshape(trials, columns, spectra) * uniform(_GAIN, 1, 1).exp()
     bands[..., : 2 * PICTURE_BANDS] += uniform(_OFFSET, 1, 1)  # The third block is a difference of levels.
     pictures = torch.cat([bands, pictures[..., spectra:] + uniform(_OFFSET, 1, rows - spectra)], dim=2)
-    is_hidden = torch.rand(trials, 1, rows // _HIDDEN_ROWS + 1, device=device) < _HIDING
+    is_hidden = torch.rand(trials, 1, rows // _HIDDEN_ROWS + 1, device=device, generator=random) < _HIDING
     is_hidden = is_hidden.repeat_interleave(_HIDDEN_ROWS, dim=2)[..., :rows]
     return torch.where(is_hidden, pictures.mean(dim=(0, 1)), pictures)
 

@@ -17,7 +17,7 @@ from dorf._util.checks import check_int, check_positive, one_of
 from dorf._util.types import Indices
 from dorf.errors import DorfError
 from dorf.nn.classifier import Classifier, Inputs, batch_of
-from dorf.nn.device import best_device, cpu_threads, seeded
+from dorf.nn.device import best_device, cpu_threads, repeatable_convolutions, seeded
 
 _MOST = 10**8
 
@@ -41,6 +41,9 @@ class Recipe:
     """Alters each training batch. Its random numbers from PyTorch follow the seed."""
     loss: Callable[[Any, Tensor, Tensor], Tensor] | None = None
     """In place of cross-entropy: a batch's mean loss from the network, the inputs and the labels."""
+    forward: Callable[[Any, Tensor, torch.Generator], Tensor] | None = None
+    """In place of ``augment`` and a call of the network: the logits, with every random number from the
+    generator. Threads then need not take turns with PyTorch's global one."""
     at_once: int | None = None
     """The most trials in one pass through the network. With 1 they may differ in shape."""
     threads: int | None = 1
@@ -86,7 +89,7 @@ def train(
         raise DorfError("labels must be class numbers that count from 0")
     with seeded(seed):
         network = build().to(best_device())
-    with cpu_threads(recipe.threads):
+    with cpu_threads(recipe.threads), repeatable_convolutions():
         run = _Run(network, inputs, labels, recipe, np.random.default_rng(seed))
         losses = run.train(np.flatnonzero(~aside), np.flatnonzero(aside))
     if not all(parameter.isfinite().all() for parameter in network.parameters()):
@@ -150,11 +153,17 @@ class _Run:
     def _loss(self, trials: Indices, augment: Callable[[Tensor], Tensor] | None) -> Tensor:
         inputs = batch_of(self.inputs, trials.tolist(), self.network)
         labels = torch.from_numpy(self.labels[trials]).to(inputs.device, torch.long)
-        with seeded(int(self.random.integers(2**32))):
-            inputs = augment(inputs) if augment else inputs
-            if self.recipe.loss:
-                return self.recipe.loss(self.network, inputs, labels)
-            logits = self.network(inputs)
+        seed = int(self.random.integers(2**32))
+        if self.recipe.forward:
+            logits = self.recipe.forward(
+                self.network, inputs, torch.Generator(inputs.device).manual_seed(seed)
+            )
+        else:
+            with seeded(seed):
+                inputs = augment(inputs) if augment else inputs
+                if self.recipe.loss:
+                    return self.recipe.loss(self.network, inputs, labels)
+                logits = self.network(inputs)
         if logits.ndim != 2 or len(logits) != len(labels) or logits.shape[1] <= self.labels[trials].max():
             raise DorfError(
                 f"the network must give logits shaped (batch, class) = "

@@ -101,6 +101,7 @@ class _Recurrent(nn.Module):
         self.cells = nn.LSTM(_TOKEN_WIDTH, _TOKEN_WIDTH, batch_first=True, bidirectional=True)
 
     def forward(self, tokens: Tensor) -> Tensor:
+        self.cells.flatten_parameters()  # On a GPU, a copy or a pickle has scattered them.
         states: Tensor = self.cells(tokens.mT)[0]
         return states.mT
 

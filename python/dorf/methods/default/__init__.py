@@ -70,7 +70,8 @@ class Dorf(Method):
 
     def extract(self, recording: Recording) -> Arrays:
         seed = self.seed if self.augment else None
-        return self._kernels().describe(recording, copy_seed=seed, restore_level=self.features_version == 1)
+        found = self._kernels().describe(recording, copy_seed=seed, restore_level=self.features_version == 1)
+        return found if self.network else {"features": found["features"]}
 
     def without_augmentation(self) -> Self:
         plain = copy(self)
