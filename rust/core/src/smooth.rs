@@ -74,7 +74,8 @@ kernel! {
         }
         let base = if gaussian.is_derivative { 0.0 } else { first };
         if stride == 1 {
-            return convolve(simd, &extended[2..], taps, base, out);
+            // The reach has two strides to spare, which only the cubics need.
+            return convolve(simd, &extended[2 * stride..], taps, base, out);
         }
         for (index, points) in points.as_chunks_mut().0.iter_mut().enumerate() {
             *points = spaced(simd, &extended[(index * ABREAST + 1) * stride..], taps, stride);

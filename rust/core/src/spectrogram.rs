@@ -196,7 +196,8 @@ impl Transform {
         let (mut windows, mut sums) = (Vec::new(), Rows::zeros((centres.len(), 3 * held)));
         for series in rows.axis_chunks_iter(Axis(0), parts as usize) {
             windows.clear();
-            for row in series.outer_iter().flat_map(|row| row.to_slice()) {
+            for row in series.outer_iter() {
+                let row = row.to_slice().expect("time is contiguous");
                 for &centre in centres {
                     match centre.checked_sub(window / 2).and_then(|start| row.get(start..start + window)) {
                         Some(inside) => windows.extend_from_slice(inside),

@@ -1,7 +1,7 @@
 //! NumPy arrays in and out.
 
-use ndarray::Dimension;
-use numpy::{Element, PyArray, PyArrayMethods, PyReadonlyArray};
+use ndarray::{Array2, Dimension};
+use numpy::{Element, PyArray, PyArrayMethods, PyReadonlyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::run::{sized, to_python};
@@ -9,6 +9,11 @@ use crate::run::{sized, to_python};
 /// The values of a C-ordered array. NumPy's own `as_slice` would also take Fortran order, and misread it.
 pub fn values<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<&'a [T]> {
     array.as_array().to_slice().ok_or_else(|| to_python("the array must be C-contiguous"))
+}
+
+/// A copy in C order.
+pub fn owned(array: &PyReadonlyArray2<f32>) -> Array2<f32> {
+    array.as_array().as_standard_layout().into_owned()
 }
 
 /// A new array, of which `work` writes every value. NumPy allocates it, so a failure is a `MemoryError`.

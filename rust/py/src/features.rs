@@ -10,6 +10,7 @@ use ndarray::{Array2, Axis, parallel::prelude::*};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 
+use crate::arrays::owned;
 use crate::front::{captures, cleaned, size};
 use crate::run::{awaited, sized, to_python};
 use crate::trial::Trial;
@@ -25,7 +26,7 @@ type Layer<'py> = (PyReadonlyArray2<'py, f32>, PyReadonlyArray1<'py, f32>, u8, u
 
 fn convolution((weights, biases, stride, dilation): &Layer) -> Convolution {
     Convolution {
-        weights: weights.as_array().as_standard_layout().into_owned(),
+        weights: owned(weights),
         biases: biases.as_array().to_owned(),
         stride: (*stride).into(),
         dilation: (*dilation).into(),

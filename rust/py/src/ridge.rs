@@ -1,11 +1,11 @@
 //! `dorf._core.ridge`: the large steps of ridge regression. Rows are (row, block, feature), and means (block, feature).
 
 use dorf_core::ridge::{self, Centred};
-use ndarray::{Array2, ArrayView2, ArrayView3, Axis};
+use ndarray::{ArrayView2, ArrayView3, Axis};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 
-use crate::arrays::values;
+use crate::arrays::{owned, values};
 use crate::run::{sized, to_python};
 
 fn blocks<'a>(rows: &'a PyReadonlyArray3<u8>, mean: &'a PyReadonlyArray2<u8>) -> PyResult<Vec<Centred<'a>>> {
@@ -17,10 +17,6 @@ fn blocks<'a>(rows: &'a PyReadonlyArray3<u8>, mean: &'a PyReadonlyArray2<u8>) ->
     let block =
         |at| Centred { rows: rows.index_axis_move(Axis(1), at), mean: mean.index_axis_move(Axis(0), at) };
     Ok((0..mean.nrows()).map(block).collect())
-}
-
-fn owned(array: &PyReadonlyArray2<f32>) -> Array2<f32> {
-    array.as_array().as_standard_layout().into_owned()
 }
 
 type Moments<'py> = (Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<f32>>);

@@ -59,13 +59,11 @@ class Networks:
             return train_on_pictures(inputs, targets, classes, LAYERS, steps=steps, seed=own_seed).folded()
 
         trained = dict(run_jobs([partial(member, train, seed + at) for at, (train, _) in enumerate(splits)]))
-        members, held_out = (
-            [trained[at] for at in range(len(splits))],
-            np.zeros((len(labels), classes), np.float32),
-        )
+        members = tuple(trained[at] for at in range(len(splits)))
+        held_out = np.zeros((len(labels), classes), np.float32)
         for one, (_, held) in zip(members, splits, strict=True):
             held_out[sample[held]] = cls((one,)).scores(stacked[held, 0])
-        return cls(tuple(members)), held_out
+        return cls(members), held_out
 
     def weighted(self, weight: float) -> "Networks":
         return replace(self, weight=float(weight))

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dorf._util.types import Floats, Indices
 from dorf.methods.default.cross_validation import InnerFolds
-from dorf.methods.ridge import rounded_mean
+from dorf.methods.ridge import Bytes, rounded_mean
 
 _PROTOTYPES = 128
 _DISTANCE_WEIGHT = 0.7
@@ -22,15 +21,13 @@ _USUAL_TRIALS = np.array([40, 150])
 class Novelty:
     """The novelty score is ``distance_weight * squared distance to the nearest prototype - best score``."""
 
-    prototypes: NDArray[np.uint8]
+    prototypes: Bytes
     distance_weight: Floats
     usual: Floats
     """The median and the spread of the score of known gestures that were held out. Infinite if none were."""
 
     @classmethod
-    def fit(
-        cls, rows: NDArray[np.uint8], folds: InnerFolds, groups: Indices, gram: Floats, scores: Floats
-    ) -> "Novelty":
+    def fit(cls, rows: Bytes, folds: InnerFolds, groups: Indices, gram: Floats, scores: Floats) -> "Novelty":
         """``gram`` has the products of the trials' points, and ``scores`` are their held-out ones."""
         prototypes = np.array([rounded_mean(rows[each > 0]) for each in _averages(folds.labels, groups)])
         novelties = []

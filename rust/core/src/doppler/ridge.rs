@@ -2,8 +2,7 @@
 //!
 //! Up to [`MAX_LANES`] spectrograms go through side by side, one in each lane.
 
-use crate::support::simd::Step;
-use crate::support::simd::{MAX_LANES, kernel};
+use crate::support::simd::{MAX_LANES, Step, kernel};
 
 kernel! {
     /// Per spectrum, the position of each lane's best path. `scores` is shaped (spectrum, position) and is used up.

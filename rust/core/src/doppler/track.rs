@@ -5,8 +5,7 @@ use std::ops::Range;
 use super::Periodogram;
 use super::ridge::{larger, ridges};
 use crate::Complex32;
-use crate::support::simd::Step;
-use crate::support::simd::{MAX_LANES, kernel};
+use crate::support::simd::{MAX_LANES, Step, kernel};
 use crate::support::statistics::{peak, quantile, vertex};
 
 /// Spectra per window length. Peaks are interpolated between them.
