@@ -9,16 +9,20 @@ import pytest
 from dorf import Recognizer
 
 STORED = Path(__file__).parent / "stored"
-PREDICTIONS = json.loads((STORED / "predictions.json").read_text())
+PREDICTIONS = {
+    listing.parent / name: trials
+    for listing in sorted(STORED.rglob("predictions.json"))
+    for name, trials in json.loads(listing.read_text()).items()
+}
 
 
-@pytest.mark.parametrize("name", PREDICTIONS)
-def test_a_model_predicts_as_it_did_and_again_once_saved_anew(name, tmp_path):
-    stored = Recognizer.load(STORED / name)
-    stored.save(tmp_path / name)
-    for model in (stored, Recognizer.load(tmp_path / name)):
-        for trial, expected in PREDICTIONS[name].items():
-            found = model.recognize(STORED / trial)
+@pytest.mark.parametrize("path", PREDICTIONS, ids=lambda path: path.relative_to(STORED).as_posix())
+def test_a_model_predicts_as_it_did_and_again_once_saved_anew(path, tmp_path):
+    stored = Recognizer.load(path)
+    stored.save(tmp_path / path.name)
+    for model in (stored, Recognizer.load(tmp_path / path.name)):
+        for trial, expected in PREDICTIONS[path].items():
+            found = model.recognize(path.parent / trial)
             assert found.probabilities == pytest.approx(expected["probabilities"], abs=0.02)
             assert found.familiarity == pytest.approx(expected["familiarity"], abs=0.05)
 
