@@ -1,6 +1,7 @@
 //! The Linux 802.11n CSI Tool for the Intel 5300.
 //!
-//! A record is a big-endian u16 length, a code byte and a body. Only code 0xBB holds CSI.
+//! A record is a big-endian u16 length, a code byte and a body. Only code 0xBB holds CSI. Some loggers write
+//! the length little-endian. A CSI record shows which, since its antenna counts give its length too.
 
 use crate::capture::bytes::{u16_at, u32_at};
 use crate::capture::encoding::Encoding;
@@ -28,6 +29,8 @@ pub struct Intel5300 {
     /// Where that frame starts in the input, until its CSI has come.
     packet_position: Option<u64>,
     frames: u64,
+    /// Whether the latest CSI record had a little-endian length.
+    is_little_endian: bool,
 }
 
 /// The bytes that the values of `rx` antennas and `tx` streams take, if the card can report that many.
@@ -53,6 +56,13 @@ pub fn frame(rx: u8, tx: u8, selection: u8, wide: bool) -> Result<Frame, Reason>
     Ok(Frame::new(Shape::new(Some(Chip::Iwl5300), links, plan, None), storage))
 }
 
+/// The length of the record that starts with `bytes`, with the two bytes that state it.
+#[inline]
+fn stated_length(bytes: &[u8], is_little_endian: bool) -> usize {
+    let stated = u16_at(bytes, 0);
+    2 + usize::from(if is_little_endian { stated } else { stated.swap_bytes() })
+}
+
 #[inline]
 fn is_consistent(header: &[u8], length: usize) -> bool {
     let stated = usize::from(u16_at(header, BODY + 16));
@@ -62,12 +72,18 @@ fn is_consistent(header: &[u8], length: usize) -> bool {
 impl Records for Intel5300 {
     #[inline]
     fn start(&self, bytes: &[u8]) -> Start {
-        let [high, low, code, ..] = *bytes else { return Start::Unknown };
-        let length = 2 + usize::from(u16::from_be_bytes([high, low]));
+        let [_, _, code, ..] = *bytes else { return Start::Unknown };
+        let length = stated_length(bytes, self.is_little_endian);
+        let swapped = stated_length(bytes, !self.is_little_endian);
+        let fits = |length: usize| (BODY..=LONGEST_RECORD).contains(&length);
         match code {
-            _ if !(BODY..=LONGEST_RECORD).contains(&length) => Start::Nothing,
+            _ if !fits(length) && !fits(swapped) => Start::Nothing,
             CSI_CODE if bytes.len() < VALUES => Start::Unknown,
             CSI_CODE if is_consistent(bytes, length) => Start::Record(length),
+            CSI_CODE if is_consistent(bytes, swapped) => Start::Record(swapped),
+            // A log in monitor mode starts with such a record, before any CSI has shown the byte order.
+            PACKET_CODE if !fits(length) && self.frames == 0 => Start::Plausible(swapped),
+            _ if !fits(length) => Start::Nothing,
             _ => Start::Plausible(length),
         }
     }
@@ -87,6 +103,10 @@ impl Records for Intel5300 {
                 return Err("802.11 frames logged beside the CSI");
             }
             _ => return Err("records of unknown kinds"),
+        }
+        self.is_little_endian = stated_length(record, true) == record.len();
+        if self.is_little_endian {
+            log.dialect.get_or_insert("little-endian lengths");
         }
         let body = &record[BODY..];
         let mut frame = frame(body[8], body[9], body[15], u16_at(body, 18) & 0x800 != 0)?;
