@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from dorf._util.files import StrPath
 from dorf._util.sorting import natural
 from dorf.errors import DorfError
+from dorf.reading.json_frames import holds_frames
 
 _OTHER_SUFFIXES = frozenset({
     ".md", ".rst", ".pdf", ".doc", ".docx", ".html", ".tex", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".mp4",
@@ -60,7 +61,7 @@ def walk_captures(
                 name = prefix + entry.name
                 try:
                     if entry.is_file():
-                        if may_be_capture(PurePath(entry.name)):
+                        if may_be_capture(PurePath(entry.name)) or _is_json_recording(entry):
                             yield name, entry.path
                     elif not entry.is_dir():
                         on_fault(name, None)
@@ -71,6 +72,12 @@ def walk_captures(
 
     root = folder.resolve()
     return walk(root, "", frozenset({root}))
+
+
+def _is_json_recording(entry: os.DirEntry[str]) -> bool:
+    """Settings and reports end in .json too, so only the content tells."""
+    name = PurePath(entry.name)
+    return name.suffix.lower() == ".json" and may_be_capture(name.with_suffix(".txt")) and holds_frames(entry)
 
 
 def _below(folder: Path) -> list[Path]:
