@@ -63,7 +63,8 @@ fn esp32_40_mhz() -> Vec<u8> {
 fn read(bytes: &[u8]) {
     let mut parser = Parser::new(Overrides::default(), bytes.len());
     bytes.chunks(1 << 18).try_for_each(|chunk| parser.feed(chunk)).and_then(|()| parser.finish()).unwrap();
-    let frames = select(&parser.log.frames, &Choice::default()).unwrap().frames;
+    let selection = select(&parser.log.frames, &Choice::default()).unwrap();
+    let frames = selection.frames();
     assert_eq!(frames.len(), FRAMES as usize);
     let view = usable(&parser.log, &frames);
     let mut csi = Array3::zeros((view.links.len(), view.tones.len(), frames.len()));

@@ -27,6 +27,8 @@ class Group:
     carrier_hz: float | None
     receiver: int = 0
     """In a table of several receivers, which of them, counted as they appear."""
+    tones: int | None = None
+    """How many subcarriers such frames use. It tells an ESP32's legacy frames from its HT frames."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,6 +62,8 @@ class CaptureInfo:
     """Records without usable CSI, by reason."""
     trailing_bytes: int = 0
     """The bytes of an incomplete last record."""
+    unreadable_share: float = 0.0
+    """The share of the file's bytes that are damaged, as by zeros, or lie after its last whole record."""
     layout: tuple[str, ...] = ()
     """How a table or an array was read: where its clock and values are, and the order of its tones."""
     doubts: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """``dorf info``: what capture files and models hold, and whether the captures are fit for sensing."""
 
 import json
+import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +20,7 @@ from dorf.errors import DorfError
 from dorf.reading import Diagnosis, capture_files, diagnose, read
 
 _MOST_SHOWN = 6
+_SAME_RATE = 0.02
 
 Rows = Iterable[tuple[str, str]]
 
@@ -128,11 +130,24 @@ def _clock_rows(facts: Diagnosis) -> Iterator[tuple[str, str]]:
     if facts.duration_s is None:
         return
     yield "duration", f"{facts.duration_s:.2f} s, counted from the first frame (absolute time unknown)"
-    yield "rate", f"{facts.rate_hz:g} frames/s" if facts.rate_hz else "unknown"
+    yield from _listed("rate", _rates(facts))
     gaps = f"{facts.gaps:,}: {facts.gaps_s:.2f} s in all, the longest {facts.longest_gap_s:.2f} s"
     yield "gaps", gaps if facts.gaps else "none"
     faults = {"repeated timestamps": facts.repeated_timestamps, "steps back": facts.steps_back}
     yield from _listed("clock", _counts(faults))
+
+
+def _rates(facts: Diagnosis) -> list[str]:
+    if not (facts.rate_hz and facts.mean_rate_hz):
+        return ["unknown"]
+    mean = f"{facts.mean_rate_hz:g} frames/s on average"
+    if math.isclose(facts.rate_hz, facts.mean_rate_hz, rel_tol=_SAME_RATE):
+        return [mean]
+    return [
+        f"{mean}: all frames over the whole duration",
+        f"{facts.rate_hz:g} frames/s by the typical time between frames, {1e3 / facts.rate_hz:.3g} ms; "
+        "the CSI is resampled to this rate",
+    ]
 
 
 def _listed(title: str, items: list[str], most: int = _MOST_SHOWN) -> Iterator[tuple[str, str]]:
@@ -162,4 +177,5 @@ def _band(width_hz: float, carrier_hz: float | None) -> str:
 def _group(group: Group) -> str:
     sender = f", from {group.transmitter}" if group.transmitter else ""
     sender += f", receiver {group.receiver + 1}" * bool(group.receiver)
-    return f"{_frames(group.frames)}, {_shape(group.links)}, {group.occupied_hz / 1e6:g} MHz{sender}"
+    band = f"{group.occupied_hz / 1e6:g} MHz, {group.tones} subcarriers"
+    return f"{_frames(group.frames)}, {_shape(group.links)}, {band}{sender}"

@@ -21,6 +21,8 @@ _USABLE_S = 1.0
 """A stretch without a gap must last this long to hold a gesture."""
 _NOTABLE_SHARE = 0.1
 _FROZEN_SHARE = 0.9
+_EMPTY_SHARE = 0.9
+"""A 20 MHz frame in an FFT of 160 MHz leaves nearly this share of the values at zero."""
 _COHERENT = 0.35
 """Each tone of a channel predicts the next at least this well. Noise reaches about 0.15."""
 _SAMPLED_FRAMES = 64
@@ -48,6 +50,12 @@ class Diagnosis:
     """Those that differ from the frame before."""
     duration_s: float | None
     rate_hz: float | None
+    """One over the typical time between frames: their median step, weighted by its length, outside gaps.
+
+    The CSI is resampled to this rate. Frames that come in bursts or in pairs do not raise it.
+    """
+    mean_rate_hz: float | None
+    """All frames over the whole duration, with its gaps. ``dorf monitor`` counts so over two seconds."""
     gaps: int
     gaps_s: float
     longest_gap_s: float
@@ -97,6 +105,12 @@ def diagnose(capture: Capture) -> Diagnosis:
         (faults if is_fault else notes).append(_gaps_text(timing, stretches))
     faults += _value_faults(capture, distinct)
     notes += _value_notes(capture, distinct)
+    # Damage explains the gaps and the shortness that it causes, so it is named first.
+    for share, text in _losses(capture):
+        if share > 0.5:
+            faults.insert(0, text)
+        elif share > _NOTABLE_SHARE:
+            notes.append(text)
 
     span_s = None if capture.times is None else float(np.ptp(capture.times))
     steps = np.zeros(0) if capture.times is None else np.diff(capture.times)
@@ -106,6 +120,7 @@ def diagnose(capture: Capture) -> Diagnosis:
         distinct_frames=distinct,
         duration_s=timing.duration_s if timing else span_s,
         rate_hz=timing.rate_hz if timing else None,
+        mean_rate_hz=float(f"{(frames - 1) / timing.duration_s:.4g}") if timing else None,
         gaps=len(timing.gaps) if timing else 0,
         gaps_s=timing.lost_s if timing else 0.0,
         longest_gap_s=timing.longest_gap_s if timing else 0.0,
@@ -121,7 +136,7 @@ def diagnose(capture: Capture) -> Diagnosis:
 
 
 def check_values(capture: Capture) -> None:
-    """Raise a ``DorfError`` for CSI that is frozen or is noise, from which any velocity would be false."""
+    """Raise a ``DorfError`` for CSI that is empty, frozen or noise, whose velocities would be false."""
     for fault in _value_faults(capture, _distinct_frames(capture.csi)):
         raise DorfError(fault)
 
@@ -169,13 +184,38 @@ def _clock_notes(capture: Capture, timing: "Timing | None", bursts: Bursts | Non
         else:
             yield f"the frames come {usual}: send packets at a steady rate"
     if timing and timing.rate_hz < _SLOW_HZ:
-        yield f"under {_SLOW_HZ} frames/s, fast motion aliases; aim for 100 or more"
+        yield f"under {_SLOW_HZ} frames/s, fast motion aliases; aim for a steady 100 or more"
     if timing and timing.restarts:
         yield f"the clock starts again, so it holds {timing.restarts + 1} runs, which are read as one"
     if len(capture.info.transmitters) > 1:
         yield "transmitters are never mixed: choose another with --transmitter"
     if len({group.receiver for group in capture.info.groups}) > 1:
         yield "receivers are never mixed: choose another with --group"
+    modes = [group for group in capture.info.groups if group.transmitter == capture.info.transmitter]
+    if capture.info.format == "esp32" and modes and capture.csi.shape[-1] > modes[0].frames:
+        yield "the transmitter changes its mode, so each frame's LLTF is read: choose one mode with --group"
+
+
+def _losses(capture: Capture) -> Iterator[tuple[float, str]]:
+    """The share of the file, of its frames and of their values that holds nothing, each with its text."""
+    share = capture.info.unreadable_share
+    yield share, f"{share:.0%} of the file cannot be read: it is damaged, or filled with zero bytes"
+    blank = capture.info.left_out.get("all zero", 0)
+    frames = blank + capture.csi.shape[-1]
+    yield blank / frames, f"{blank:,} of {frames:,} frames hold only zeros, and are left out"
+    is_zero = _zeros_of_best_link(capture.csi)
+    if is_zero.mean() <= _EMPTY_SHARE:
+        # Nulls and the unused part of a band are always zero, and are no loss.
+        share = float(is_zero[~is_zero.all(axis=1)].mean())
+        yield share, f"{share:.0%} of the CSI's values are zero"
+
+
+def _zeros_of_best_link(csi: NDArray[np.complex64]) -> NDArray[np.bool_]:
+    """Where a sample of the link with the fewest zeros is zero, shaped (subcarrier, time)."""
+    # Evenly spaced frames could all fall on zeros that come at a fixed period.
+    frames = np.random.default_rng(0).integers(csi.shape[-1], size=4 * _SAMPLED_FRAMES)
+    is_zero: NDArray[np.bool_] = csi[..., frames] == 0
+    return is_zero[int(is_zero.sum(axis=(1, 2)).argmin())]
 
 
 def _distinct_frames(csi: NDArray[np.complex64]) -> int:
@@ -193,6 +233,9 @@ def _sample(csi: NDArray[np.complex64]) -> NDArray[np.complex128]:
 
 def _value_faults(capture: Capture, distinct: int) -> Iterator[str]:
     frames = capture.csi.shape[-1]
+    if (zeros := _zeros_of_best_link(capture.csi).mean()) > _EMPTY_SHARE:
+        yield f"the CSI is nearly empty: {zeros:.0%} of its values are zero"
+        return
     if distinct == 1 < frames:
         yield f"the CSI never changes: all {frames:,} frames are the same, as when a driver is stuck"
     elif 1 - distinct / frames > _FROZEN_SHARE:

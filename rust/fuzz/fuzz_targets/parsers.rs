@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         check_values(log, &[&frame], &View::whole(&frame));
     }
     if let Ok(selection) = select(&log.frames, &Choice::default()) {
-        check_values(log, &selection.frames, &usable(log, &selection.frames));
+        check_values(log, &selection.frames(), &usable(log, &selection.frames()));
     }
     let live = follow(bytes, whole);
     assert!(live.is_sorted_by(|before, after| before.1 <= after.1), "time ran backwards");

@@ -117,6 +117,7 @@ fn listed_groups<'py>(py: Python<'py>, groups: &[(Group, usize)]) -> PyResult<Ve
             occupied_hz: f64::from(shape.occupied_mhz()) * 1e6,
             carrier_hz: carrier_hz(shape),
             receiver: shape.receiver,
+            tones: shape.plan.count(),
         ))
     };
     groups.iter().take(MOST_LISTED).map(describe).collect()
@@ -161,11 +162,13 @@ impl Parser {
         group: Option<usize>,
     ) -> PyResult<(Dict<'py>, Dict<'py>, Vec<Dict<'py>>, capture::Tally)> {
         let (log, choice) = (&self.0.log, Choice { transmitter: transmitter.map(Mac), antennas, group });
-        let capture::Selection { frames, groups, left_out } =
-            py.detach(|| capture::select(&log.frames, &choice)).map_err(to_python)?;
+        let selection = py.detach(|| capture::select(&log.frames, &choice)).map_err(to_python)?;
+        let frames = selection.frames();
         let view = capture::usable(log, &frames);
         let arrays = arrays(py, log, &frames, &view, frames[0].time)?;
-        Ok((arrays, series(py, log, &frames, &view)?, listed_groups(py, &groups)?, left_out))
+        let series = series(py, log, &frames, &view)?;
+        series.set_item("unreadable_share", self.0.unreadable_share())?;
+        Ok((arrays, series, listed_groups(py, &selection.groups)?, selection.left_out))
     }
 
     fn times<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {

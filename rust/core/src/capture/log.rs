@@ -27,6 +27,8 @@ pub struct Log {
     pub frames: Buffer<Frame>,
     /// Complete records without usable CSI.
     pub skipped: Tally,
+    /// Bytes that belong to no record.
+    pub(super) damaged_bytes: u64,
     /// The first dialect and the first container that were met.
     pub dialect: Option<&'static str>,
     pub container: Option<&'static str>,
@@ -60,6 +62,7 @@ impl Log {
         Self {
             frames: Buffer::new(&FRAMES),
             skipped: Tally::new(),
+            damaged_bytes: 0,
             dialect: None,
             container: None,
             header: Vec::new(),

@@ -11,6 +11,7 @@ mod formats;
 mod frame;
 mod log;
 mod memory;
+mod modes;
 mod occupancy;
 mod parser;
 mod records;

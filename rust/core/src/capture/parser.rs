@@ -53,6 +53,11 @@ impl Parser {
         self.pending.len()
     }
 
+    /// The share of the input that is damaged, or is left over at its end.
+    pub fn unreadable_share(&self) -> f64 {
+        (self.log.damaged_bytes + self.pending.len() as u64) as f64 / self.received.max(1) as f64
+    }
+
     pub fn feed(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.received += bytes.len() as u64;
         self.pending.make_room(bytes.len())?;
@@ -84,6 +89,10 @@ impl Parser {
         self.log.reserve(4 * self.pending.len() + (1 << 17))?;
         let position = self.received - self.pending.len() as u64;
         let done = self.readers[0].1.scan(&self.pending, position, at_end, &mut self.log);
+        // Text holds no zero bytes of its own. The binary formats count their damage as they meet it.
+        if self.readers[0].0 == Format::Esp32 {
+            self.log.damaged_bytes += memchr::memchr_iter(0, &self.pending[..done]).count() as u64;
+        }
         self.pending.drain(..done);
         if !self.found_csi && !self.log.frames.is_empty() {
             self.found_csi = true;

@@ -104,6 +104,7 @@ impl<R: Records> Chain<R> {
             match self.search(bytes, 1..length.min(bytes.len()), at_end) {
                 Search::Found(at) => {
                     log.skip(DAMAGED);
+                    log.damaged_bytes += at as u64;
                     return Some(at);
                 }
                 Search::Stopped(_) => return None,
@@ -121,6 +122,7 @@ impl<R: Records> Chain<R> {
 
     fn lose_place(&mut self, log: &mut Log) -> usize {
         log.skip(DAMAGED);
+        log.damaged_bytes += 1;
         self.lost = true;
         1
     }
@@ -153,12 +155,16 @@ impl<R: Records> Scan for Chain<R> {
         let mut done = 0;
         while done < bytes.len() {
             if self.lost {
-                match self.search(bytes, done..bytes.len(), at_end) {
-                    Search::Found(at) => (done, self.lost) = (at, false),
-                    Search::Stopped(at) => return at,
-                    Search::Exhausted => done = bytes.len(),
+                let (at, is_found) = match self.search(bytes, done..bytes.len(), at_end) {
+                    Search::Found(at) => (at, true),
+                    Search::Stopped(at) => (at, false),
+                    Search::Exhausted => (bytes.len(), false),
+                };
+                log.damaged_bytes += (at - done) as u64;
+                (done, self.lost) = (at, !is_found);
+                if self.lost {
+                    break;
                 }
-                continue;
             }
             log.position = position + done as u64;
             let Some(used) = self.step(&bytes[done..], at_end, log) else { break };

@@ -1,11 +1,13 @@
 //! Choosing the frames that form one time series: one transmitter and one shape.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::error::{Error, Reason, Tally};
 use super::frame::{Frame, Mac, Shape};
+use super::modes;
 use crate::clock::strays;
 
 /// Frames of one transmitter and one shape.
@@ -115,10 +117,19 @@ fn describe(groups: &[(Group, usize)]) -> String {
 
 /// The frames chosen from a whole recording.
 pub struct Selection<'a> {
-    /// Never empty.
-    pub frames: Vec<&'a Frame>,
+    /// All frames of the recording. They are copies where an ESP32's modes were merged.
+    all: Cow<'a, [Frame]>,
+    /// The places of the chosen ones among them.
+    places: Vec<usize>,
     pub groups: Vec<(Group, usize)>,
     pub left_out: Tally,
+}
+
+impl Selection<'_> {
+    /// Never empty.
+    pub fn frames(&self) -> Vec<&Frame> {
+        self.places.iter().map(|&place| &self.all[place]).collect()
+    }
 }
 
 pub fn select<'a>(all: &'a [Frame], choice: &Choice) -> Result<Selection<'a>, Error> {
@@ -127,20 +138,25 @@ pub fn select<'a>(all: &'a [Frame], choice: &Choice) -> Result<Selection<'a>, Er
         return Err(Error::NoFrames(Tally::from([(BLANK, all.len() as u64)])));
     }
     let group = choice.pick(&groups)?;
-    let (mut frames, mut left_out) = (Vec::<&Frame>::new(), Tally::new());
-    frames.try_reserve_exact(groups[0].1).map_err(|_| Error::OutOfMemory)?;
-    for frame in all {
-        if let Some(reason) = group.rejects(frame) {
-            *left_out.entry(reason).or_default() += 1;
-            continue;
+    let is_shape_open = choice.group.is_none() && choice.antennas.is_none();
+    let merged = if is_shape_open { modes::merged(all, &groups, group)? } else { None };
+    let (all, group) = match merged {
+        Some((frames, group)) => (Cow::Owned(frames), group),
+        None => (Cow::Borrowed(all), group),
+    };
+    let (mut places, mut left_out) = (Vec::new(), Tally::new());
+    places.try_reserve_exact(all.len()).map_err(|_| Error::OutOfMemory)?;
+    for (place, frame) in all.iter().enumerate() {
+        match group.rejects(frame) {
+            Some(reason) => *left_out.entry(reason).or_default() += 1,
+            None => places.push(place),
         }
-        frames.push(frame);
     }
-    let (count, mut is_stray) =
-        (frames.len(), strays(&frames.iter().map(|frame| frame.time).collect::<Vec<_>>()).into_iter());
-    frames.retain(|_| is_stray.next() == Some(false));
-    if frames.len() < count {
-        left_out.insert(STRAY_TIME, (count - frames.len()) as u64);
+    let times: Vec<f64> = places.iter().map(|&place| all[place].time).collect();
+    let mut is_stray = strays(&times).into_iter();
+    places.retain(|_| is_stray.next() == Some(false));
+    if places.len() < times.len() {
+        left_out.insert(STRAY_TIME, (times.len() - places.len()) as u64);
     }
-    Ok(Selection { frames, groups, left_out })
+    Ok(Selection { all, places, groups, left_out })
 }

@@ -44,7 +44,8 @@ fn check(bytes: &[u8], format: Format, tones: usize, expected: fn(Complex32) -> 
     for chunk in [bytes.len(), 37] {
         let mut parser = Parser::new(Overrides::default(), bytes.len());
         bytes.chunks(chunk).try_for_each(|part| parser.feed(part)).and_then(|()| parser.finish()).unwrap();
-        let frames = select(&parser.log.frames, &Choice::default()).unwrap().frames;
+        let selection = select(&parser.log.frames, &Choice::default()).unwrap();
+        let frames = selection.frames();
         let view = usable(&parser.log, &frames);
         assert_eq!((parser.format(), frames.len(), view.tones.len()), (Some(format), FRAMES as usize, tones));
         let mut csi = Array3::zeros((view.links.len(), tones, frames.len()));
