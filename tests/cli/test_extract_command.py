@@ -109,3 +109,12 @@ def test_a_file_that_cannot_be_opened_does_not_stop_its_folder(files, tmp_path, 
         units = dorf.datasets.export_motion(tmp_path, tmp_path / "out.npz", carrier_hz=2.437e9)
     with np.load(tmp_path / "out.npz") as saved:
         assert saved["files"].tolist() == [str(files[1])] and units == {"m/s"}
+
+
+def test_a_file_that_the_preset_refuses_does_not_stop_its_folder(files, tmp_path):
+    capture = dorf.read(files[0])
+    np.savez(files[0], csi=np.abs(capture.csi), times=capture.times)
+    with pytest.warns(UserWarning, match=r"a\.npz: .*phase"):
+        dorf.datasets.export_motion(tmp_path, tmp_path / "out.npz", with_field=False)
+    with np.load(tmp_path / "out.npz") as saved:
+        assert saved["files"].tolist() == [str(files[1])] and saved["velocity"].shape == (3, 260, 3)

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from dorf._util.files import StrPath, check_destination
 from dorf._util.progress import progress_bar
 from dorf.capture import Capture
 from dorf.errors import DorfError
-from dorf.fast import WINDOW_S, Motion, Preset, check_clock, extract_dorf, timing_of
+from dorf.fast import WINDOW_S, Motion, Preset, extract_dorf, timing_of
 from dorf.fast.export import write_export
 from dorf.fast.extract import SMOOTHING_S
 from dorf.reading import capture_files, read
@@ -58,42 +58,37 @@ def export_motion(
         "carrier_hz": carrier_hz,
         "seed": seed,
     }
-
-    def is_usable(path: Path) -> bool:
-        try:
-            capture = _read(path, rate_hz, read_options)
-            with _named(path):
-                check_clock(capture, window_s=window_s)
-                check_values(capture)
-        except (DorfError, OSError) as error:
-            on_skip(f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error))
-            return False
-        return True
-
-    files = [
-        file
-        for path in given
-        for file in capture_files([path])
-        if not path.is_dir() or (not _is_same(target, file) and is_usable(file))
-    ]
-    if not files:
-        raise DorfError("none of the files can be used")
+    files = [file for file in capture_files(given) if not _is_same(target, file)]
     units: set[str] = set()
 
-    def motions() -> Iterator[Motion]:
+    def motions() -> Iterator[tuple[Path, Motion]]:
         with progress_bar("Extracting", len(files), shown=progress and len(files) > 1) as advance:
             for file in files:
-                capture = _read(file, rate_hz, read_options)
-                with _named(file):
-                    motion: Motion = extract_dorf(capture, **settings)
-                    check_values(capture)
-                del capture  # It would stay in memory while the field is written and the next one read.
-                units.add(motion.radial_units)
-                yield motion
+                try:
+                    motion = _motion(file, settings, read_options)
+                except (DorfError, OSError) as error:
+                    if file in given:
+                        raise
+                    on_skip(f"{file}: {error.strerror}" if isinstance(error, OSError) else str(error))
+                else:
+                    units.add(motion.radial_units)
+                    yield file, motion
                 advance(1)
+        if not units:
+            raise DorfError("none of the files can be used")
 
-    write_export(target, files, motions(), settings | read_options, with_field=with_field)
+    write_export(target, motions(), settings | read_options, with_field=with_field)
     return units
+
+
+def _motion(path: Path, settings: dict[str, Any], read_options: dict[str, Any]) -> Motion:
+    capture = _read(path, settings["rate_hz"], read_options)
+    try:
+        motion: Motion = extract_dorf(capture, **settings)
+        check_values(capture)
+    except DorfError as error:
+        raise DorfError(f"{path}: {error}") from None
+    return motion
 
 
 def _read(path: Path, rate_hz: float | None, options: dict[str, Any]) -> Capture:
@@ -107,11 +102,3 @@ def _read(path: Path, rate_hz: float | None, options: dict[str, Any]) -> Capture
 
 def _is_same(first: Path, second: Path) -> bool:
     return first.exists() and second.exists() and first.samefile(second)
-
-
-@contextmanager
-def _named(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except DorfError as error:
-        raise DorfError(f"{path}: {error}") from None

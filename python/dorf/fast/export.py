@@ -2,7 +2,8 @@
 
 import json
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,14 +21,10 @@ _BLOCK_VALUES = 2**20
 
 
 def write_export(
-    path: Path,
-    files: Sequence[Path],
-    motions: Iterable[Motion],
-    settings: Mapping[str, Any],
-    *,
-    with_field: bool,
+    path: Path, motions: Iterator[tuple[Path, Motion]], settings: Mapping[str, Any], *, with_field: bool
 ) -> None:
-    """Write each file's motion, holding one at a time. With several, names start with the file's number."""
+    """Write each file's motion as it comes. With several, names start with the file's number."""
+    first_two = list(islice(motions, 2))
     with guarded_write(path, EXPORT) as output, zipfile.ZipFile(output, "w") as archive:
 
         def member(name: str) -> IO[bytes]:
@@ -39,13 +36,15 @@ def write_export(
                     np.save(stream, np.nan if value is None else value, allow_pickle=False)
 
         write("", {"format_version": FORMAT_VERSION, "dorf_version": __version__})
-        write("", {"settings": json.dumps(settings), "files": [str(file) for file in files]})
-        for number, motion in enumerate(motions):
-            prefix = f"{number}/" if len(files) > 1 else ""
+        files = []
+        for number, (file, motion) in enumerate(chain(first_two, motions)):
+            files.append(str(file))
+            prefix = f"{number}/" if len(first_two) > 1 else ""
             write(prefix, vars(motion))
             if with_field:
                 with member(f"{prefix}field") as stream:
                     _write_field(stream, motion)
+        write("", {"settings": json.dumps(settings), "files": files})
 
 
 def _write_field(stream: IO[bytes], motion: Motion) -> None:
