@@ -19,6 +19,9 @@ from dorf.evaluation.splits import Split
 
 _DONORS = 4
 
+_Static = NDArray[np.complex128]
+"""Shaped (link, subcarrier, 1). In single precision, the sums and squares of huge values would overflow."""
+
 
 @dataclass(frozen=True)
 class StaticOnly(Source):
@@ -33,7 +36,7 @@ class StaticOnly(Source):
         for capture, static in map(_cleaned, self.original.load()):
             level = np.sqrt(np.mean(np.abs(static) ** 2, axis=1, keepdims=True) * 10 ** (NOISE_DB / 10) / 2)
             noise = random.standard_normal((*capture.csi.shape, 2), np.float32).view(np.complex64)[..., 0]
-            captures.append(_holding(capture, static + level * noise))
+            captures.append(_holding(capture, static.astype(np.complex64) + level.astype(np.float32) * noise))
         return tuple(captures)
 
     def identify(self) -> Identity:
@@ -85,16 +88,16 @@ def static_swapped(dataset: Dataset, split: Split, seed: int) -> Dataset:
     return Dataset(trials)
 
 
-def _cleaned(capture: Capture) -> tuple[Capture, NDArray[np.complex64]]:
-    """The capture without receiver faults, and its static channel shaped (link, subcarrier, 1)."""
+def _cleaned(capture: Capture) -> tuple[Capture, _Static]:
+    """The capture without receiver faults, and its static channel."""
     cleaned = fast.clean(capture)
-    return cleaned, cleaned.csi.mean(axis=-1, keepdims=True)
+    return cleaned, cleaned.csi.mean(axis=-1, keepdims=True, dtype=np.complex128)
 
 
-def _swapped(capture: Capture, own: NDArray[np.complex64], foreign: NDArray[np.complex64]) -> Capture:
+def _swapped(capture: Capture, own: _Static, foreign: _Static) -> Capture:
     # A static channel's common phase is arbitrary: take the one nearest to the channel that it replaces.
     turn = np.exp(1j * np.angle(np.vdot(foreign, own)))
-    return _holding(capture, capture.csi - own + turn * foreign)
+    return _holding(capture, capture.csi + (turn * foreign - own).astype(np.complex64))
 
 
 def _holding(capture: Capture, csi: NDArray[np.complex64]) -> Capture:

@@ -162,6 +162,7 @@ def _screen(
 ) -> _Screened:
     """The trials that every method can use and no split can leak."""
     reasons = refused_trials({"the survey": survey.features}) | refused_trials(features)
+    reasons = survey.odd_clocks() | reasons
     copies = find_copies(survey.features, survey.hashes, survey.places)
     usable = ([at for at in group if at not in reasons] for group in copies.groups)
     reasons |= copied_trials(dataset, list(usable), survey.column("frames"), protocol.fields)

@@ -13,6 +13,7 @@ from dorf._core import survey
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset
+from dorf.datasets.failures import odd_clocks
 from dorf.errors import DorfError
 from dorf.evaluation.copies import signature
 from dorf.features import Features
@@ -105,11 +106,16 @@ class Surveyed:
             for name, values in columns.items()
         }
 
+    def odd_clocks(self) -> dict[int, str]:
+        """The positions of the few trials that differ from all others in having a clock, with the reason."""
+        has_clock = ~np.isnan(self.column("seconds")[self.positions])
+        return {int(self.positions[at]): reason for at, reason in odd_clocks(has_clock.tolist()).items()}
+
     def check_clocks(self, dataset: Dataset) -> None:
-        """Refuse a mix of recordings with and without a clock: their speeds cannot be compared."""
+        """Refuse a mix of recordings with and without a clock, unless ``odd_clocks`` are all that differ."""
         is_bare = np.isnan(self.column("seconds")[self.positions])
         bare, timed = self.positions[is_bare], self.positions[~is_bare]
-        if len(bare) and len(timed):
+        if len(bare) and len(timed) and not self.odd_clocks():
             raise DorfError(
                 f"{len(bare):,} of the trials have no clock, such as {dataset[bare[0]].name}, but "
                 f"{len(timed):,} have one, such as {dataset[timed[0]].name}. Give the frames per second of "

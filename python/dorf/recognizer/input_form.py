@@ -10,6 +10,7 @@ import numpy as np
 
 from dorf.capture import Recording
 from dorf.datasets import Dataset
+from dorf.datasets.failures import odd_clocks
 from dorf.errors import DorfError, NotApplicableError
 from dorf.recognizer.excerpt import around, motion_span
 from dorf.recognizer.radio import Radio
@@ -57,7 +58,9 @@ class InputForm:
                 continue
         if not found:
             raise DorfError("none of the trials can be read")
-        return cls.from_traits(list(found.values()), [dataset[at].fields.get("label") for at in found])
+        odd = odd_clocks([bool(traits.rates_hz) for traits in found.values()])
+        kept = [position for at, position in enumerate(found) if at not in odd]
+        return cls.from_traits([found[at] for at in kept], [dataset[at].fields.get("label") for at in kept])
 
     @classmethod
     def from_traits(cls, trials: Sequence[Traits], labels: Sequence[object]) -> "InputForm":

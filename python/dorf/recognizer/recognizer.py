@@ -15,7 +15,7 @@ from dorf._util.files import StrPath
 from dorf._util.forks import no_fork
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Skipped, Trial, as_dataset
-from dorf.datasets.failures import none_usable
+from dorf.datasets.failures import none_usable, odd_clocks
 from dorf.errors import DorfError
 from dorf.methods import Arrays, Method
 from dorf.recognizer import labels
@@ -78,18 +78,18 @@ class Recognizer(Classifier):
         method, dataset = self._new_method(), as_dataset(X, y, groups)
         is_large = len(dataset) > (method.most_augmented_trials or len(dataset))
         extractor = method.without_augmentation() if is_large else method
-        features, given, skipped = _labelled(extractor, dataset, y, progress)
+        used, features, given, skipped = _labelled(extractor, dataset, y, progress)
         classes, numbers = np.unique(given, return_inverse=True)
         labels.checked(classes)
         form = InputForm.from_traits(features.descriptions, numbers.tolist())
-        people = np.unique(dataset.subjects[features.usable], return_inverse=True)[1]
+        people = np.unique(used.subjects, return_inverse=True)[1]
         method.fit(features, numbers, people)
         held_out = method.held_out_probabilities
         self.estimate_ = (
             None if held_out is None else Estimate.of(classes.tolist(), numbers, people, held_out)
         )
         self.method_, self.classes_, self.input_, self.skipped_ = method, classes, form, skipped
-        self.pacing_ = Pacing.of(dataset[features.usable], numbers)
+        self.pacing_ = Pacing.of(used, numbers)
         self.trial_s_ = form.lengths[1] if form.rate_hz else None
         self.notes_, self.calibrated_, self.adapted_ = list(method.notes), 0, 0
         return self
@@ -100,13 +100,13 @@ class Recognizer(Classifier):
         >>> model.calibrate("mine").save("mine.dorf")  # The folder holds LABEL/*.
         """
         method, dataset = deepcopy(self._fitted()), conformed(as_dataset(X, y), self.input_, cut=True)
-        features, given, skipped = _labelled(method.without_augmentation(), dataset, y, progress)
+        used, features, given, skipped = _labelled(method.without_augmentation(), dataset, y, progress)
         classes = labels.extended(self.classes_, given)
         numbers = labels.class_numbers(classes.tolist(), given.tolist())
         method.calibrate(features, numbers)
         self.method_, self.classes_, self.skipped_ = method, classes, skipped
         self.input_ = self.input_ and self.input_.extended(features.descriptions, numbers.tolist())
-        self.pacing_ = self.pacing_ and self.pacing_.extended(Pacing.of(dataset[features.usable], numbers))
+        self.pacing_ = self.pacing_ and self.pacing_.extended(Pacing.of(used, numbers))
         self.calibrated_ += len(numbers)
         return self
 
@@ -220,10 +220,15 @@ class Recognizer(Classifier):
 
 def _labelled(
     method: Method, dataset: Dataset, y: ArrayLike | None, progress: bool
-) -> tuple["Features", NDArray[Any], list[Skipped]]:
-    """The features and labels of the usable trials, and the others. The cache holds any number of them."""
+) -> tuple[Dataset, "Features", NDArray[Any], list[Skipped]]:
+    """The usable trials, their features and labels, and the others. The cache holds any number of them."""
     from dorf.features import extract_features
 
     given = labels.labels_of(dataset, y)
     features = extract_features(method, dataset, progress=progress, describe=Traits.of)
-    return features, given[features.usable], [*dataset.skipped, *features.skipped]
+    usable = dataset[features.usable]
+    odd = odd_clocks([bool(traits.rates_hz) for traits in features.descriptions])
+    strays = [Skipped(usable[at].name, reason) for at, reason in odd.items()]
+    kept = np.delete(np.arange(len(usable)), list(odd))
+    skipped = [*dataset.skipped, *features.skipped, *strays]
+    return usable[kept], features[kept], given[features.usable][kept], skipped

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf import fast
 from dorf._util.types import Arrays
 from dorf.capture import Recording
 from dorf.methods.baselines.layout import Layout, Reception, merge
 from dorf.methods.baselines.rocket_ridge import RocketRidge
-from dorf.methods.baselines.series import rate_of
+from dorf.methods.baselines.series import cleaned, rate_of
 
 
 def magnitudes(recording: Recording) -> Arrays:
@@ -19,9 +18,9 @@ def magnitudes(recording: Recording) -> Arrays:
     Its own mean over time is taken out: that describes the room, and not the motion.
     """
     receptions = {}
-    for receiver, capture in enumerate(map(fast.clean, recording)):
+    for receiver, capture in enumerate(map(cleaned, recording)):
         sizes = np.abs(capture.csi)
-        changes = (sizes - sizes.mean(axis=-1, keepdims=True)) / sizes.mean()
+        changes = (sizes - sizes.mean(axis=-1, keepdims=True)) / (sizes.mean() or 1)
         receptions[receiver] = Reception(changes, capture.info.links, rate_of(capture))
     return merge(receptions)
 

@@ -21,7 +21,7 @@ from dorf.errors import NotApplicableError
 from dorf.methods.base import Method
 from dorf.methods.baselines.csi_ratio import Pair, antenna_pairs, ratio_phase
 from dorf.methods.baselines.layout import MOST_TONES, commonest_links, nearest_links
-from dorf.methods.baselines.series import PAPER_RATE_HZ, Series, rate_of, retime, standard_scores
+from dorf.methods.baselines.series import PAPER_RATE_HZ, Series, cleaned, rate_of, retime, standard_scores
 from dorf.methods.linear import Ridge
 
 _SCORED_TONES, _SCORED_FRAMES = 3, 100
@@ -101,13 +101,13 @@ def _velocities(capture: Capture, pairs: list[Pair]) -> dict[int, Series]:
     if capture.csi.shape[1] < _MUSIC_TONES:
         raise NotApplicableError(f"MUSIC needs {_MUSIC_TONES} subcarriers, got {capture.csi.shape[1]}")
     fast.check_clock(capture)
-    cleaned, links = fast.clean(capture), capture.info.links
-    csi = cleaned.csi[:, _spread(cleaned.csi.shape[1], MOST_TONES)]
+    even, links = cleaned(capture), capture.info.links
+    csi = even.csi[:, _spread(even.csi.shape[1], MOST_TONES)]
     velocities = {}
     for transmitter in sorted({links[a][1] for a, _ in pairs}):
         heard = [pair for pair in pairs if links[pair[0]][1] == transmitter]
         best = max(heard, key=lambda pair: pair_score(capture.csi, pair)) if len(heard) > 1 else heard[0]
-        phase = retime(np.unwrap(ratio_phase(csi, best)).astype(np.float32), rate_of(cleaned), PAPER_RATE_HZ)
+        phase = retime(np.unwrap(ratio_phase(csi, best)).astype(np.float32), rate_of(even), PAPER_RATE_HZ)
         velocities[transmitter] = combine(doppler_tracks(phase))
     return velocities
 

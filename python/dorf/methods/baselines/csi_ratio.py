@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf import fast
 from dorf._util.types import Arrays
 from dorf.capture import Capture, Recording
 from dorf.errors import NotApplicableError
@@ -14,6 +13,7 @@ from dorf.methods.baselines.layout import Reception, merge
 from dorf.methods.baselines.rocket_ridge import RocketRidge
 from dorf.methods.baselines.series import (
     Series,
+    cleaned,
     hampel,
     phase_about_mean,
     rate_of,
@@ -60,7 +60,7 @@ class CsiRatio(RocketRidge):
 
 def _phases(capture: Capture, pairs: list[Pair]) -> Reception:
     # The ratio does not cancel the quarter turns that some cards put between their antennas; cleaning does.
-    capture = fast.clean(capture)
+    capture = cleaned(capture)
     phases = hampel(np.stack([ratio_phase(capture.csi, pair) for pair in pairs]))
     antennas = [capture.info.links[a] + capture.info.links[b] for a, b in pairs]
     return Reception(standard_scores(phases), antennas, rate_of(capture))

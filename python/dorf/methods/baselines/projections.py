@@ -12,6 +12,7 @@ from dorf.capture import Capture
 from dorf.methods.baselines.series import (
     PAPER_RATE_HZ,
     Series,
+    cleaned,
     hampel,
     phase_about_mean,
     rate_of,
@@ -96,9 +97,9 @@ def _plain_peaks(capture: Capture) -> Series:
     """MORIC's Doppler peak in every delay bin of every link."""
     require_phase(capture, "a Doppler shift")
     fast.check_clock(capture, window_s=_WINDOW_S)
-    cleaned = fast.clean(capture, preset="paper")
-    rate_hz = rate_of(cleaned)
-    profile = fast.delay_profile(_without_phase_spikes(cleaned.csi))
+    even = cleaned(capture, "paper")
+    rate_hz = rate_of(even)
+    profile = fast.delay_profile(_without_phase_spikes(even.csi))
     peaks = fast.doppler_peaks(profile, rate_hz=rate_hz, window_s=_WINDOW_S).swapaxes(1, 2)
     return retime(peaks.reshape(-1, peaks.shape[-1]), rate_hz, PAPER_RATE_HZ)
 

@@ -21,6 +21,15 @@ def require_phase(capture: Capture, user: str) -> None:
         raise NotApplicableError(f"{user} needs phase, and the recording has only amplitudes")
 
 
+def cleaned(capture: Capture, preset: fast.Preset = "default") -> Capture:
+    """``fast.clean``, scaled to values below 1, so that their sums and products stay within float32."""
+    capture = fast.clean(capture, preset=preset)
+    parts = np.ascontiguousarray(capture.csi).view(np.float32)
+    _, exponent = np.frexp(max(parts.max(), -parts.min()))
+    csi = np.ldexp(parts, -exponent).view(np.complex64)  # A power of two changes no digit.
+    return Capture.unchecked(csi, capture.times, capture.info, capture.rssi_dbm)
+
+
 def rate_of(capture: Capture) -> float:
     """The rate of a capture on an even clock."""
     return fast.frame_rate(capture) or PAPER_RATE_HZ

@@ -74,7 +74,12 @@ class Kernels:
         seed = None if copy_seed is None else copy_seed << 32 | zlib.crc32(trials[0].csi[0, 0].tobytes())
         rows, pictures = zip(*features.describe(trials, self._planned, seed, restore_level), strict=True)
         found = {"features": np.reshape(rows, (len(rows), len(self.families), -1))}
-        return found if pictures[0] is None else found | {"pictures": np.array(pictures, np.float16)}
+        if pictures[0] is None:
+            return found
+        # One infinite value would turn a network's weights into NaN, and so end the training of a whole set.
+        if not np.abs(pictures).max() <= np.finfo(np.float16).max:
+            raise DorfError("its spectrogram is not finite")
+        return found | {"pictures": np.array(pictures, np.float16)}
 
     def state(self) -> Arrays:
         return {

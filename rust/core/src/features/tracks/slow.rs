@@ -45,7 +45,7 @@ pub fn tracks(tracks: &Tracks) -> Rows {
         let [first, second] = derivatives(&signed, scale_s);
         let (re, im) = (s![0..;2, ..], s![1..;2, ..]);
         let turning = total(&first.slice(re) * &second.slice(im) - &first.slice(im) * &second.slice(re));
-        turnings.push(TURNING_SCALE * turning / ((power(&first) * power(&second)).sqrt() + 1.0));
+        turnings.push(TURNING_SCALE * turning_share(turning, &(power(&first) * power(&second)).sqrt()));
     }
 
     let (places, frames) = (smoothed(components.view(), POSTURE_FRAMES), components.ncols());
@@ -62,6 +62,15 @@ pub fn tracks(tracks: &Tracks) -> Rows {
     let [change, _] = derivatives(&level, SCALES_S[2]);
     let level = [level.mapv(f32::asinh), smoothed(change.pow2().view(), POSTURE_FRAMES).abs().ln_1p()];
     series::joined([speeds, bends, turnings, distances.into(), vec![floor], level.into()].concat())
+}
+
+/// `turning / (1 + size)`, which lies between -1 and 1.
+///
+/// In exact arithmetic `|turning| <= size`. But where gaps or frozen frames hide the noise, powers span more digits
+/// than a float holds, and in the still stretches both are only rounding errors. So the bound has to be imposed.
+fn turning_share(mut turning: Rows, size: &Rows) -> Rows {
+    turning.zip_mut_with(size, |turning, &size| *turning = turning.max(-size).min(size) / (size + 1.0));
+    turning
 }
 
 /// The first and the second derivative, each scaled so that white noise keeps its power.
