@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from dorf._core import __version__
 from dorf._util.extras import has_torch
+from dorf._util.files import overwriting
 from dorf.capture import Capture, CaptureInfo
 from dorf.errors import DorfError, NotApplicableError
 from dorf.reading import read, read_frames
@@ -35,6 +36,7 @@ __all__ = [
     "load_dataset",
     "methods",
     "nn",
+    "overwriting",
     "plot",
     "read",
     "read_frames",

@@ -12,13 +12,16 @@ import safetensors.numpy
 from matplotlib.figure import Figure
 from PIL import Image
 
-from dorf._util import file_kinds
+from dorf._util import digests, file_kinds
 from dorf._util.files import check_destination, guarded_write
+from dorf.datasets import export_motion
 from dorf.errors import DorfError
+from dorf.plot import save_figure
 from support import evaluation
 from support.evaluation import write_folder
 
-OLD = b"<!doctype html><title>dorf evaluation</title>"
+OLD = digests.MARKUP.added_to(b"<!doctype html><title>dorf evaluation</title>")
+NEW = digests.MARKUP.added_to(b"new")
 STORED = Path(__file__).parents[1] / "release/stored"
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX files and limits")
 
@@ -51,7 +54,7 @@ def test_a_link_and_the_permissions_are_kept(old):
     link.symlink_to(old)
     with guarded_write(link, file_kinds.HTML_REPORT) as file:
         file.write(b"new")
-    assert link.is_symlink() and old.read_bytes() == b"new" and old.stat().st_mode & 0o777 == 0o600
+    assert link.is_symlink() and old.read_bytes() == NEW and old.stat().st_mode & 0o777 == 0o600
 
 
 @posix_only
@@ -60,7 +63,7 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         with guarded_write(pipe, file_kinds.HTML_REPORT) as file:
             file.write(b"new")
-        assert reader.read() == b"new" and pipe.is_fifo()
+        assert reader.read() == NEW and pipe.is_fifo()
 
 
 @posix_only
@@ -82,23 +85,22 @@ def test_on_a_full_disk_a_run_still_gives_its_figures_and_spoils_no_file(old, tm
 def files(tmp_path_factory):
     """Each file with the kind that may replace it, if any."""
     folder = tmp_path_factory.mktemp("kinds")
-    kinds = {
-        shutil.copy(STORED / "dorf-intel.dorf", folder): file_kinds.MODEL,
-        shutil.copy(STORED / "export.npz", folder): file_kinds.EXPORT,
-    }
+    kinds = {shutil.copy(STORED / "dorf-intel.dorf", folder): file_kinds.MODEL}
+    export_motion(STORED / "intel-circle.npz", folder / "export.npz")
+    kinds[folder / "export.npz"] = file_kinds.EXPORT
     (folder / "report.html").write_bytes(OLD)
     kinds[folder / "report.html"] = file_kinds.HTML_REPORT
     for suffix in ("png", "svg", "pdf", "JPEG", "gif"):
-        marked, released, theirs = (folder / f"{name}.{suffix}" for name in ("marked", "released", "theirs"))
+        ours, theirs = folder / f"ours.{suffix}", folder / f"theirs.{suffix}"
+        kinds[ours] = file_kinds.picture_kind(ours)
+        # Other people's pictures have the sizes of those of dorf show.
         if suffix == "gif":
-            Image.new("P", (9, 9)).save(marked, **file_kinds.picture_options(marked))
-            Image.new("P", (810, 306)).save(released, duration=50, loop=0)
-            Image.new("P", (9, 9)).save(theirs, duration=50, loop=0)
+            with guarded_write(ours, kinds[ours]) as file:
+                Image.new("P", (9, 9)).save(file, **file_kinds.picture_options(ours))
+            Image.new("P", (810, 306)).save(theirs, duration=50, loop=0)
         else:
-            Figure().savefig(marked, **file_kinds.picture_options(marked))
-            Figure(figsize=(15, 7)).savefig(released)
-            Figure().savefig(theirs)
-        kinds |= {marked: file_kinds.picture_kind(marked), released: file_kinds.picture_kind(marked)}
+            save_figure(Figure(), ours)
+            Figure(figsize=(15, 7)).savefig(theirs)
     safetensors.numpy.save_file({"weights": np.ones(3)}, folder / "theirs.dorf", {"format": "pt"})
     np.savez(folder / "theirs.npz", format_version=1)
     (folder / "theirs.html").write_text("<!doctype html><title>My page</title>")

@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import struct
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+from dorf._util import digests
 from dorf.errors import DorfError
 
 MARK = "Written by dorf"
@@ -23,19 +23,34 @@ class Kind(NamedTuple):
     name: str
     is_ours: Callable[[BinaryIO], bool]
     """Whether dorf wrote this open file, as this kind."""
+    user_work: Callable[[BinaryIO], str | None] = lambda file: None
+    """What the user would lose if such a file were replaced, in words that follow the file's name."""
+    comment: digests.Comment | None = None
+    """How ``guarded_write`` adds a digest, for the kinds whose writers do not."""
 
 
-def starting_with(name: str, pattern: bytes) -> Kind:
-    """The kind whose first few kilobytes match the regular expression ``pattern``."""
-    return Kind(name, lambda file: re.match(pattern, file.read(_HEAD_BYTES), re.DOTALL) is not None)
+def _edits(matches: Callable[[BinaryIO], bool]) -> Callable[[BinaryIO], str | None]:
+    return lambda file: None if matches(file) else "was edited, or comes from an earlier release of dorf"
 
 
-def _is_model(file: BinaryIO) -> bool:
+def starting_with(pattern: bytes) -> Callable[[BinaryIO], bool]:
+    """Tests whether a file's first few kilobytes match the regular expression ``pattern``."""
+    return lambda file: re.match(pattern, file.read(_HEAD_BYTES), re.DOTALL) is not None
+
+
+def commented(name: str, is_ours: Callable[[BinaryIO], bool], comment: digests.Comment) -> Kind:
+    """A kind that has its digest in a comment."""
+    return Kind(name, is_ours, _edits(comment.matches), comment)
+
+
+def model_header(file: BinaryIO) -> dict[str, str]:
+    """The metadata of a dorf model, which is empty for any other file."""
     size = int.from_bytes(file.read(8), "little")
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         header = json.loads(file.read(size)) if size <= _MOST_HEADER_BYTES else {}
-        return bool(header["__metadata__"]["format"] == "dorf-model")
-    return False
+        if header["__metadata__"]["format"] == "dorf-model":
+            return dict(header["__metadata__"])
+    return {}
 
 
 def _is_export(file: BinaryIO) -> bool:
@@ -46,30 +61,35 @@ def _is_export(file: BinaryIO) -> bool:
     return False
 
 
-def _picture(name: str, magic: bytes, *unmarked: bytes) -> Kind:
-    """Pictures of dorf 0.1 bear no mark. They are known by their maker and exact size, in ``unmarked``."""
-
+def _picture(name: str, magic: bytes, comment: digests.Comment) -> Kind:
     def is_ours(file: BinaryIO) -> bool:
-        head = file.read(_HEAD_BYTES)
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        ends = head + file.read() * (name == "PDF")  # A PDF has its metadata last.
-        return head.startswith(magic) and (MARK.encode() in ends or all(sign in ends for sign in unmarked))
+        ends = file.read(_HEAD_BYTES)
+        if name == "PDF":  # A PDF has its metadata last.
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            ends += file.read()
+        return ends.startswith(magic) and MARK.encode() in ends
 
-    return Kind(f"{name} picture", is_ours)
+    return commented(f"{name} picture", is_ours, comment)
 
 
-MODEL = Kind("model", _is_model)
-EXPORT = Kind("export", _is_export)
-HTML_REPORT = starting_with("HTML report", rb"\s*<!doctype html>.*?<title>dorf evaluation")
+MODEL = Kind("model", lambda file: bool(model_header(file)))
+"""What the user would lose depends on the new model: see ``model_file.kind_replaced_by``."""
+EXPORT = Kind("export", _is_export, _edits(digests.zip_matches))
+HTML_REPORT = commented(
+    "HTML report", starting_with(rb"\s*<!doctype html>.*?<title>dorf evaluation"), digests.MARKUP
+)
+JSON_REPORT = Kind(
+    "JSON report", starting_with(rb'\{\s*"format": "dorf evaluation"'), _edits(digests.json_matches)
+)
 RECORDING = Kind("recording", lambda file: False)
 """A recording cannot be made again, so none is ever replaced."""
 
 _PICTURES = {
-    "png": _picture("PNG", b"\x89PNG", b"IHDR" + struct.pack(">II", 1500, 700), b"Software\0Matplotlib"),
-    "svg": _picture("SVG", b"<?xml", b'viewBox="0 0 1080 504"', b"<dc:title>Matplotlib"),
-    "pdf": _picture("PDF", b"%PDF", b"/MediaBox [ 0 0 1080 504 ]", b"/Creator (Matplotlib"),
-    "jpg": _picture("JPEG", b"\xff\xd8", b"JFIF\0\1\1\1\0d\0d", b"\x08" + struct.pack(">HH", 700, 1500)),
-    "gif": _picture("GIF", b"GIF", b"GIF89a" + struct.pack("<HH", 810, 306)),
+    "png": _picture("PNG", b"\x89PNG", digests.PNG),
+    "svg": _picture("SVG", b"<?xml", digests.MARKUP),
+    "pdf": _picture("PDF", b"%PDF", digests.PDF),
+    "jpg": _picture("JPEG", b"\xff\xd8", digests.JPEG),
+    "gif": _picture("GIF", b"GIF", digests.GIF),
 }
 
 

@@ -1,5 +1,6 @@
 """Writing files so that nobody's file is lost, and a full disk or a signal leaves the old one whole."""
 
+import io
 import os
 import shutil
 import signal
@@ -7,6 +8,7 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,12 +19,30 @@ StrPath = str | os.PathLike[str]
 
 _drafts: dict[Path, int] = {}
 """The files being written, each with its process: a forked child must leave its parent's alone."""
+_is_overwriting = ContextVar("overwriting", default=False)
+
+
+@contextmanager
+def overwriting() -> Iterator[None]:
+    """In this block, dorf also replaces its own files that were edited, calibrated or adapted since.
+
+    Recordings and other programs' files are still never replaced.
+
+    >>> with dorf.overwriting():
+    ...     model.save("mine.dorf")
+    """
+    token = _is_overwriting.set(True)
+    try:
+        yield
+    finally:
+        _is_overwriting.reset(token)
 
 
 def check_destination(path: StrPath, kind: Kind) -> None:
     """Refuse a path that ``guarded_write`` would refuse. Call it before long work.
 
-    Links are followed. What may be replaced is an empty file, or one that dorf wrote as this ``kind``.
+    Links are followed. What may be replaced is an empty file, or one that dorf wrote as this ``kind`` and
+    that holds no work of the user's.
     """
     try:
         status = Path(path).stat()
@@ -40,6 +60,13 @@ def check_destination(path: StrPath, kind: Kind) -> None:
         raise DorfError(f"{path} exists{what}, so it will not be replaced; choose another name")
     if status and not (status.st_mode & 0o222 and os.access(target, os.W_OK)):
         raise DorfError(f"{path} is read-only, so it will not be replaced; choose another name")
+    if status and status.st_size and not _is_overwriting.get():
+        with target.open("rb") as file:
+            if work := kind.user_work(file):
+                raise DorfError(
+                    f"{path} {work}, so it will not be replaced; choose another name, or give --overwrite "
+                    "(in Python, use dorf.overwriting)"
+                )
     if not os.access(target.parent, os.W_OK | os.X_OK):
         raise DorfError(f"the folder {target.parent} is read-only, so the {kind.name} cannot go there")
 
@@ -50,6 +77,17 @@ def guarded_write(path: StrPath, kind: Kind) -> Iterator[BinaryIO]:
 
     The block writes to a hidden file beside ``path``, which is renamed once the block has ended well.
     """
+    with _replacing(path, kind) as file:
+        if kind.comment:
+            content = io.BytesIO()
+            yield content
+            file.write(kind.comment.added_to(content.getvalue()))
+        else:
+            yield file
+
+
+@contextmanager
+def _replacing(path: StrPath, kind: Kind) -> Iterator[BinaryIO]:
     check_destination(path, kind)
     if Path(path).exists() and not Path(path).is_file():
         # Renaming would replace a pipe or a device, in place of writing to it.

@@ -10,7 +10,7 @@ from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.cli._reading import READING_FOR_MODEL, with_options
 from dorf.cli._summary import summarise
-from dorf.cli.options import Model, Output, Picks
+from dorf.cli.options import Model, Output, Overwrite, Picks
 
 Recordings = Annotated[
     list[Path] | None,
@@ -28,6 +28,7 @@ def command(
     files: Recordings = None,
     undo: Undo = False,
     pattern: Picks = None,
+    overwrite: Overwrite = False,
     **reading: Any,
 ) -> None:
     """Adapt a model to one user from recordings without labels."""

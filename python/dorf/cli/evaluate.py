@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dorf.cli._reading import READING, UTHAMO, with_options
-from dorf.cli.options import Json
+from dorf.cli.options import Json, Overwrite
 from dorf.errors import DorfError
 from dorf.methods import DEFAULT, NAMES
 
@@ -100,6 +100,7 @@ def command(
     reports: Reports = None,
     as_json: Json = False,
     scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
     **reading: Any,
 ) -> None:
     """Measure accuracy on each person in turn, after training on the others."""

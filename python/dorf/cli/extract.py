@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from dorf.cli._reading import GROUP, READING, with_options
-from dorf.cli.options import Files, Output, Seed
+from dorf.cli.options import Files, Output, Overwrite, Seed
 from dorf.datasets import export_motion
 from dorf.fast import WINDOW_S, Preset
 
@@ -33,6 +33,7 @@ def command(
     window_s: Annotated[float, typer.Option("--window", help="The Doppler window, in seconds.")] = WINDOW_S,
     field: Annotated[bool, typer.Option(help="Write the field, which is most of the file's size.")] = True,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
     **reading: Any,
 ) -> None:
     """Write the 3D velocity and the field of capture files to an npz file."""

@@ -12,7 +12,7 @@ from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.capture import Capture
 from dorf.cli._reading import READING, with_options
-from dorf.cli.options import Output
+from dorf.cli.options import Output, Overwrite
 from dorf.errors import DorfError
 
 File = Annotated[Path, typer.Argument(help="A capture file, in any supported format.")]
@@ -28,6 +28,7 @@ def command(
     link: Link = None,
     start: Start = None,
     end: End = None,
+    overwrite: Overwrite = False,
     **reading: Any,
 ) -> None:
     """Draw a capture and the motion in it, as PNG, PDF, SVG or JPEG. A GIF animates the field."""

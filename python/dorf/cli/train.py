@@ -5,12 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.cli._reading import READING, with_options
 from dorf.cli._summary import summarise
-from dorf.cli.options import Data, Output, Pattern, Seed, Sensitivity
+from dorf.cli.options import Data, Output, Overwrite, Pattern, Seed, Sensitivity
 from dorf.methods import DEFAULT, NAMES
 
 MethodName = Annotated[str, typer.Option(help=f"{', '.join(NAMES)}. Settings may follow, as in evaluate.")]
@@ -24,13 +23,15 @@ def command(
     method: MethodName = DEFAULT,
     sensitivity: Sensitivity = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
     **reading: Any,
 ) -> None:
     """Train on all of a data set, save the model, and estimate how well it will work."""
     from dorf.datasets import load_dataset
     from dorf.recognizer import Recognizer
+    from dorf.recognizer.model_file import kind_replaced_by
 
-    check_destination(output, MODEL)
+    check_destination(output, kind_replaced_by(None))
     dataset = load_dataset(data, pattern, allow_one_person=True, **reading)
     model = Recognizer(method, seed=seed)
     if sensitivity is not None:

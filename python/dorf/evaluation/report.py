@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dorf._util.file_kinds import HTML_REPORT, Kind, picture_kind, starting_with
+from dorf._util import digests
+from dorf._util.file_kinds import HTML_REPORT, JSON_REPORT, Kind, commented, picture_kind, starting_with
 from dorf._util.files import StrPath, check_destination, guarded_write
 from dorf.errors import DorfError
 from dorf.evaluation.render import documents, tables
@@ -23,10 +24,19 @@ _PICTURES = (".pdf", ".svg", ".png")
 _TEXTS = {
     ".html": ("to_html", HTML_REPORT),
     ".htm": ("to_html", HTML_REPORT),
-    ".json": ("to_json", starting_with("JSON report", rb'\{\s*"format": "dorf evaluation"')),
-    ".csv": ("to_csv", starting_with("CSV report", f"\ufeff{documents.CSV_HEADER}\r\n".encode())),
-    ".md": ("to_markdown", starting_with("Markdown report", documents.MARKDOWN_MARK.encode())),
-    ".tex": ("to_latex", starting_with("LaTeX report", documents.LATEX_MARK.encode())),
+    ".json": ("to_json", JSON_REPORT),
+    ".csv": (
+        "to_csv",
+        commented("CSV report", starting_with(f"\ufeff{documents.CSV_HEADER}\r\n".encode()), digests.CSV),
+    ),
+    ".md": (
+        "to_markdown",
+        commented("Markdown report", starting_with(documents.MARKDOWN_MARK.encode()), digests.MARKUP),
+    ),
+    ".tex": (
+        "to_latex",
+        commented("LaTeX report", starting_with(documents.LATEX_MARK.encode()), digests.LATEX),
+    ),
 }
 
 
@@ -51,7 +61,9 @@ class Report(Findings):
 
     def to_dict(self) -> dict[str, Any]:
         """What ``dorf evaluate --json`` prints."""
-        return {"format": "dorf evaluation", "headline": self.headline, **super().to_dict()}
+        return digests.with_digest(
+            {"format": "dorf evaluation", "headline": self.headline, **super().to_dict()}
+        )
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=1) + "\n"

@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from dorf._core import __version__
+from dorf._util.digests import zip_comment
 from dorf._util.file_kinds import EXPORT
 from dorf._util.files import guarded_write
 from dorf.fast._arrays import check_size, flat
@@ -45,6 +46,7 @@ def write_export(
                 with member(f"{prefix}field") as stream:
                     _write_field(stream, motion)
         write("", {"settings": json.dumps(settings), "files": files})
+        archive.comment = zip_comment(archive)
 
 
 def _write_field(stream: IO[bytes], motion: Motion) -> None:

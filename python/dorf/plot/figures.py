@@ -81,7 +81,7 @@ def overview(
 
 
 def save_figure(figure: Figure, path: StrPath) -> None:
-    """Write a PNG, PDF, SVG or JPEG. Only a picture that dorf wrote is replaced."""
+    """Write a PNG, PDF, SVG or JPEG. Only a picture that dorf wrote, and nobody edited, is replaced."""
     with guarded_write(path, picture_kind(path)) as file:
         figure.savefig(file, **picture_options(path))
 

@@ -4,14 +4,14 @@ import dataclasses
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from dorf import __version__, methods
-from dorf._util.file_kinds import MODEL
+from dorf._util.file_kinds import MODEL, Kind, model_header
 from dorf._util.files import StrPath, guarded_write
 from dorf.errors import DorfError
 from dorf.methods import Arrays, Method
@@ -27,6 +27,8 @@ MAX_BYTES = 2**29
 
 _PARTS: dict[str, Any] = {"input": InputForm, "estimate": Estimate, "pacing": Pacing}
 """The ``Facts`` that are objects, each with a ``from_dict``."""
+_USER_RECORDINGS = {"calibration": "labelled.rows", "adaptation": "unlabelled.rows"}
+"""The arrays of a personalised method that have a row of features for each recording of its user."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,11 +57,54 @@ def write_model(path: StrPath, method: Method, facts: Facts) -> None:
         default=np.generic.item,
     )
     header = {"format": FORMAT, "version": str(VERSION), "model": description}
-    content = save(arrays, header | {"sha256": _checksum(description, arrays)})
+    checksum = _checksum(description, arrays)
+    content = save(arrays, header | {"sha256": checksum})
     if len(content) > MAX_BYTES:
         raise DorfError(f"the model would take {len(content):,} bytes; the limit is {MAX_BYTES:,}")
-    with guarded_write(path, MODEL) as file:
+    with guarded_write(path, kind_replaced_by(method)) as file:
         file.write(content)
+    _stored_as(method).add(checksum)
+
+
+def kind_replaced_by(method: Method | None) -> Kind:
+    """Model files, guarded against losing a calibration or adaptation that ``method`` lacks.
+
+    ``None`` stands for a method that is yet to be trained.
+    """
+
+    def user_work(file: BinaryIO) -> str | None:
+        header = model_header(file)
+        # A model may replace the file that it came from, which is how adapting is undone.
+        if _is_plain(header) or (method and header.get("sha256") in _stored_as(method)):
+            return None
+        try:
+            old = read_model(file.name)[0].state()
+        except DorfError:
+            return "cannot be read, and may hold a calibration or adaptation"
+        new = method.state() if method else {}
+        lost = [work for work, name in _USER_RECORDINGS.items() if _rows(old, name) - _rows(new, name)]
+        return f"holds {' and '.join(lost)} that the new model lacks" if lost else None
+
+    return MODEL._replace(user_work=user_work)
+
+
+def _is_plain(header: dict[str, str]) -> bool:
+    """Whether the header says that the model was neither calibrated nor adapted."""
+    try:
+        description = json.loads(header["model"])
+        return not (description["calibrated"] or description["adapted"])
+    except (KeyError, TypeError, ValueError):
+        return False
+
+
+def _rows(arrays: Arrays, name: str) -> set[bytes]:
+    return {row.tobytes() for row in arrays.get(name, ())}
+
+
+def _stored_as(method: Method) -> set[str]:
+    """The checksums of the files that a method was loaded from or saved as. Its copies inherit them."""
+    checksums: set[str] = vars(method).setdefault("_stored_as", set())
+    return checksums
 
 
 def read_model(path: StrPath) -> tuple[Method, Facts]:
@@ -81,6 +126,7 @@ def read_model(path: StrPath) -> tuple[Method, Facts]:
         description = json.loads(header["model"])
         method = methods.recreate(description.pop("method"), description.pop("settings"))
         method.restore(arrays)
+        _stored_as(method).add(header["sha256"])
         parts = {
             key: part.from_dict(description[key]) for key, part in _PARTS.items() if description.get(key)
         }
