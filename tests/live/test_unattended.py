@@ -1,4 +1,4 @@
-"""Running with nobody there: absent sources, falling behind, old logs, and adapting across restarts."""
+"""Running with nobody there: absent sources, falling behind and old logs."""
 
 import errno
 import socket
@@ -14,7 +14,7 @@ import pytest
 import dorf
 from dorf import DorfError, live, simulate
 from dorf.live.sources import udp
-from dorf.simulate import Person, encode
+from dorf.simulate import Person
 from support.day import live_through
 from support.streams import LABELS, Board, Running, joined, packets
 
@@ -104,22 +104,6 @@ def test_record_passes_over_the_old_part_of_a_followed_log(tmp_path):
         assert recorder.finish()[0] == 0
     (path,) = tmp_path.rglob("*.csv")
     assert len(dorf.read(path).times) > 40 and path.read_bytes() in joined(lines[1500:])
-
-
-def test_adapting_goes_on_after_a_restart_and_leaves_the_model_alone(cli, model_for, tmp_path):
-    model, original = tmp_path / "m.dorf", model_for().read_bytes()
-    model.write_bytes(original)
-    (tmp_path / "a.pcap").write_bytes(
-        encode.nexmon_pcap(simulate.stream(LABELS * 3, person=Person()).capture)
-    )
-    count = 0
-    for _ in range(2):
-        done = cli("live", model, "--source", tmp_path / "a.pcap", "--adapt")
-        assert f"({count} gestures so far)" in done.stderr
-        count += done.stdout.count("%")
-    assert model.read_bytes() == original and live.Adaptation(model).model.adapted_ == count > 8
-    model.write_bytes(model_for(links=1).read_bytes())
-    assert live.Adaptation(model).model.adapted_ == 0
 
 
 def test_a_stream_of_another_radio_fails_before_anyone_moves(model_for):

@@ -56,9 +56,10 @@ def command(
         watched = live.watch(adaptation or recognizer, listener.sources, **options)
         items, line = listener.start(watched, recognizer.classes_), listener.line
         if adaptation:
-            line.note(
-                f"Adapting: {adaptation.path} keeps what is learned ({recognizer.adapted_:,} gestures so far)"
-            )
+            kept = f"{adaptation.path} keeps what is learned"
+            if all(isinstance(each, str) or each.is_replay for each in listener.sources):
+                kept = "what is learned from a replay is not kept"
+            line.note(f"Adapting: {kept} ({recognizer.adapted_:,} gestures so far)")
         for item in items:
             if isinstance(item, live.Event):
                 item = replace(item, clock=item.clock or datetime.now(UTC))

@@ -15,7 +15,7 @@ from dorf.live.adapting import Adaptation
 from dorf.live.detect.labeller import Labeller
 from dorf.live.detect.tracker import Frames, Tracker
 from dorf.live.events import Event, Status
-from dorf.live.feed import STALE_S
+from dorf.live.feed import STALE_S, Replay
 from dorf.live.monitoring import follow
 from dorf.live.receivers import ReadOptions, Sources, each_of, open_receivers
 from dorf.live.sources import is_file
@@ -55,7 +55,8 @@ def watch(
     ``source`` is a capture or whatever ``open_source`` takes, or a tuple with one for each receiver.
     ``carrier_hz``, ``rate_hz`` and the like are those of ``dorf.read``, and ``speed`` replays at that
     multiple of real time. The model decides how much stillness ends an action, unless ``pause_s`` does.
-    Motion is unknown if it outlasts ``longest_s``. ``adapt`` makes the model an ``Adaptation``.
+    Motion is unknown if it outlasts ``longest_s``. ``adapt`` makes the model an ``Adaptation``, which saves
+    what it learns unless the source is a file or a capture.
 
     >>> for item in dorf.live.watch("m.dorf", "wave.pcap"):
     ...     if isinstance(item, dorf.live.Event):
@@ -81,7 +82,8 @@ def watch(
         live = [feed.source for feed in receivers.feeds if feed.source.is_live]
         trouble = None
         if adaptation:
-            stack.callback(adaptation.commit)
+            is_replay = all(isinstance(feed, Replay) or feed.source.is_replay for feed in receivers.feeds)
+            stack.enter_context(adaptation.running(is_replay=is_replay))
         items: Iterator[_Item] = ((item, tracker.frames) for item in follow(receivers, tracker))
         if all(map(is_file, each_of(source))) and not options.get("speed"):
             items = stack.enter_context(closing(_ahead(items)))

@@ -29,7 +29,9 @@ def open_source(source: Openable, *, baud: int = BAUD) -> Source:
     if isinstance(source, Source):
         return source
     if source == "-":
-        return Pipe("standard input", lambda: os.read(0, CHUNK))
+        pipe = Pipe("standard input", lambda: os.read(0, CHUNK))
+        pipe.is_replay = os.path.isfile(0)  # noqa: PTH113 (a Path takes no descriptor)
+        return pipe
     if isinstance(source, str) and "://" in source:
         scheme, _, device = source.partition("://")
         if scheme.lower() == "udp":

@@ -22,6 +22,8 @@ class Source(ABC):
     name: str
     is_live = False
     """Whether its bytes come as the radio makes them."""
+    is_replay = False
+    """Whether its bytes come from a file that was recorded earlier."""
     patience_s = 3.0
     """A silence of this length is a stall. Whatever writes to a pipe may hold data back for a while."""
     preamble = 0
@@ -56,6 +58,8 @@ class Source(ABC):
 
 class File(Source):
     """A capture file."""
+
+    is_replay = True
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
