@@ -7,7 +7,7 @@ from dorf._core import __version__
 from dorf._util.extras import has_torch
 from dorf._util.files import overwriting
 from dorf.capture import Capture, CaptureInfo
-from dorf.errors import DorfError, NotApplicableError
+from dorf.errors import DorfError, FlawedRecordingWarning, NotApplicableError
 from dorf.reading import read, read_frames
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ __all__ = [
     "Dataset",
     "DorfError",
     "FeatureExtractor",
+    "FlawedRecordingWarning",
     "NotApplicableError",
     "Recognizer",
     "Report",

@@ -1,4 +1,4 @@
-"""The errors that dorf raises for input it cannot use."""
+"""The errors and warnings that dorf raises for input that it cannot use or trust."""
 
 
 class DorfError(ValueError):
@@ -7,3 +7,7 @@ class DorfError(ValueError):
 
 class NotApplicableError(DorfError):
     """A method cannot work on this kind of recording, such as an antenna ratio with one antenna."""
+
+
+class FlawedRecordingWarning(UserWarning):
+    """A recording got a label that cannot be trusted, since it is cut short, has gaps, or the like."""

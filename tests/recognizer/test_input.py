@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 import dorf
-from dorf import Capture, Dataset, DorfError, NotApplicableError, Recognizer, simulate
+from dorf import (
+    Capture,
+    Dataset,
+    DorfError,
+    FlawedRecordingWarning,
+    NotApplicableError,
+    Recognizer,
+    simulate,
+)
 from dorf.recognizer import InputForm
 from support.evaluation import Nearest
 
@@ -199,3 +207,18 @@ def test_a_new_persons_ordinary_trials_pass_unchanged(shared, name, options):
         recordings = [trial.load() for trial in trials]
         assert all(form.conform(each)[0].csi.shape[::2] == each[0].csi.shape[::2] for each in recordings)
         assert np.mean([form.flaw(each) is not None for each in recordings]) <= 0.05
+
+
+def test_predict_names_flawed_recordings_also_from_the_cache(recwarn):
+    data = simulate.dataset(2, 2, 2, frames=300, links=1)
+    model, (whole,) = Recognizer("dorf:kernels=20").fit(data), data[0].load()
+    recwarn.clear()
+    model.predict([whole])
+    assert not recwarn
+    with_gap = whole.take((whole.times < 1) | (whole.times > 2))
+    for call in (model.predict, model.predict_proba):
+        with pytest.warns(
+            FlawedRecordingWarning, match="2 of 3.*trial 1 .*cut short.*trial 2 .*lost"
+        ) as said:
+            assert len(call([whole, whole.take(slice(100)), with_gap])) == 3
+        assert said[0].filename == __file__

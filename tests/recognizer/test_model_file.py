@@ -40,7 +40,7 @@ def test_damage_is_an_error(tmp_path_factory, place, cut):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"version": "3"}, "version 3.*upgrade"), ({"format": "pt"}, "no dorf model")]
+    ("change", "message"), [({"version": "4"}, "version 4.*upgrade"), ({"format": "pt"}, "no dorf model")]
 )
 def test_other_files_are_named_for_what_they_are(tmp_path, change, message):
     with safe_open(MODEL, "numpy") as file:

@@ -67,6 +67,11 @@ class Method(ABC):
         return np.concatenate([features[name].ravel() for name in sorted(features)], dtype=np.float32)
 
     @property
+    def provenance(self) -> str | None:
+        """A sentence for reports, if the method's name could be taken for a published one that differs."""
+        return None
+
+    @property
     def notes(self) -> list[str]:
         """Sentences that the user should read about the fitted model, such as a part that was left out."""
         return []
@@ -75,6 +80,11 @@ class Method(ABC):
     def held_out_probabilities(self) -> Floats | None:
         """What a cross-validation inside ``fit`` made of its trials; NaN for those that it did not test."""
         return None
+
+    @property
+    def held_out_people(self) -> bool:
+        """Whether that cross-validation tested each trial on a model that had not seen its person."""
+        return False
 
     def adapt(self, features: Sequence[Arrays]) -> None:
         """Adapt to one user's unlabelled trials, these and those of earlier calls."""

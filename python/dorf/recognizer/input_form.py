@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from dorf.capture import Recording
-from dorf.datasets import Dataset
-from dorf.datasets.failures import odd_clocks
+from dorf.datasets import Dataset, Trial
+from dorf.datasets.failures import none_usable, odd_clocks
 from dorf.errors import DorfError, NotApplicableError
 from dorf.recognizer.excerpt import around, motion_span
 from dorf.recognizer.radio import Radio
 from dorf.recognizer.setup import USUAL, Rates, Setup, setups_of
 from dorf.recognizer.traits import Traits
+from dorf.recognizer.unlabelled import each_trial
 
 _RARE = 0.1
 """A setup with fewer trials than this share of the commonest one's has taught the model little."""
@@ -50,17 +51,15 @@ class InputForm:
     @classmethod
     def of(cls, dataset: Dataset) -> "InputForm":
         """Reads every trial, and passes over those that cannot be read."""
-        found = {}
-        for position, trial in enumerate(dataset):
-            try:
-                found[position] = Traits.of(trial.load())
-            except (DorfError, OSError):
-                continue
+        outcomes = list(each_trial(_traits_of, dataset))
+        found = [(trial, traits) for trial, traits in outcomes if isinstance(traits, Traits)]
         if not found:
-            raise DorfError("none of the trials can be read")
-        odd = odd_clocks([bool(traits.rates_hz) for traits in found.values()])
-        kept = [position for at, position in enumerate(found) if at not in odd]
-        return cls.from_traits([found[at] for at in kept], [dataset[at].fields.get("label") for at in kept])
+            raise none_usable([(trial, error) for trial, error in outcomes if isinstance(error, DorfError)])
+        odd = odd_clocks([bool(traits.rates_hz) for _, traits in found])
+        kept = [pair for at, pair in enumerate(found) if at not in odd]
+        return cls.from_traits(
+            [traits for _, traits in kept], [trial.fields.get("label") for trial, _ in kept]
+        )
 
     @classmethod
     def from_traits(cls, trials: Sequence[Traits], labels: Sequence[object]) -> "InputForm":
@@ -174,6 +173,10 @@ class InputForm:
 
     def _time(self, length: float) -> str:
         return f"{length:.1f} s" if self.rate_hz else f"{length:,.0f} frames"
+
+
+def _traits_of(trial: Trial) -> Traits:
+    return Traits.of(trial.load())
 
 
 def _transmitters(trials: Sequence[Traits]) -> tuple[str, ...]:

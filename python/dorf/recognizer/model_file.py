@@ -22,7 +22,7 @@ from dorf.recognizer.pacing import Pacing
 from dorf.recognizer.prediction import SENSITIVITY
 
 FORMAT = "dorf-model"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 2**29
 
 _PARTS: dict[str, Any] = {"input": InputForm, "estimate": Estimate, "pacing": Pacing}

@@ -1,6 +1,7 @@
 """The recogniser that users train, keep and personalise."""
 
 import dataclasses
+import warnings
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
@@ -16,7 +17,8 @@ from dorf._util.forks import no_fork
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Skipped, Trial, as_dataset
 from dorf.datasets.failures import none_usable, odd_clocks
-from dorf.errors import DorfError
+from dorf.datasets.names import abbreviate
+from dorf.errors import DorfError, FlawedRecordingWarning
 from dorf.methods import Arrays, Method
 from dorf.recognizer import labels
 from dorf.recognizer.conforming import conformed, load_conformed
@@ -84,14 +86,16 @@ class Recognizer(Classifier):
         form = InputForm.from_traits(features.descriptions, numbers.tolist())
         people = np.unique(used.subjects, return_inverse=True)[1]
         method.fit(features, numbers, people)
-        held_out = method.held_out_probabilities
-        self.estimate_ = (
-            None if held_out is None else Estimate.of(classes.tolist(), numbers, people, held_out)
-        )
+        self.estimate_ = None
+        if (held_out := method.held_out_probabilities) is not None:
+            new_people = method.held_out_people
+            self.estimate_ = Estimate.of(classes.tolist(), numbers, people, held_out, new_people=new_people)
         self.method_, self.classes_, self.input_, self.skipped_ = method, classes, form, skipped
         self.pacing_ = Pacing.of(used, numbers)
         self.trial_s_ = form.lengths[1] if form.rate_hz else None
         self.notes_, self.calibrated_, self.adapted_ = list(method.notes), 0, 0
+        if dataset.simulated:
+            self.notes_.append("It was trained on simulated data, which says nothing of real recordings.")
         return self
 
     def calibrate(self, X: Any, y: ArrayLike | None = None, *, progress: bool = False) -> Self:
@@ -146,15 +150,15 @@ class Recognizer(Classifier):
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.floating]:
-        """Shaped (trial, class). Each row depends on its own recording alone."""
-        from dorf.features import extract_features
-
-        method, dataset = self._fitted(), conformed(as_dataset(X), self.input_)
-        return method.predict_proba(extract_features(method.without_augmentation(), dataset, strict=True))
+        """Shaped (trial, class). Each row depends on its own recording alone. It warns like ``predict``."""
+        return self._probabilities(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest label of each trial. ``recognize`` also tells whether to trust it."""
-        probabilities = self.predict_proba(X)
+        """The likeliest label of each trial. ``recognize`` also tells whether to trust it.
+
+        A ``FlawedRecordingWarning`` names the recordings that are cut short, have gaps, or the like.
+        """
+        probabilities = self._probabilities(X)
         return self.classes_[likeliest(self.classes_.tolist(), probabilities, self.sensitivity)]
 
     def score(self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
@@ -211,6 +215,21 @@ class Recognizer(Classifier):
         model.estimate_, model.calibrated_, model.adapted_ = facts.estimate, facts.calibrated, facts.adapted
         model.pacing_ = facts.pacing
         return model
+
+    def _probabilities(self, X: Any) -> NDArray[np.floating]:
+        from dorf.features import extract_features
+
+        method, dataset = self._fitted(), conformed(as_dataset(X), self.input_)
+        flaw = self.input_.flaw if self.input_ else None
+        features = extract_features(method.without_augmentation(), dataset, strict=True, describe=flaw)
+        flaws = zip(dataset, features.descriptions, strict=True)
+        if flawed := [f"{trial.name} ({reason})" for trial, reason in flaws if reason]:
+            message = (
+                f"the labels of {len(flawed):,} of {len(dataset):,} recordings cannot be trusted: "
+                f"{abbreviate(flawed, 3)}. Recognizer.recognize judges each recording"
+            )
+            warnings.warn(message, FlawedRecordingWarning, stacklevel=3)
+        return method.predict_proba(features)
 
     def _fitted(self) -> Method:
         if not hasattr(self, "method_"):

@@ -67,6 +67,7 @@ class Dorf(Method):
         self._stored_kernels: Kernels | None = None
         self._notes: list[str] = []
         self._held_out: Floats | None = None
+        self._held_out_people = False
 
     def extract(self, recording: Recording) -> Arrays:
         seed = self.seed if self.augment else None
@@ -100,6 +101,7 @@ class Dorf(Method):
             train_networks=train_networks if wants_networks else None,
         )
         self._model = Personal.of(fitted)
+        self._held_out_people = InnerFolds.of(labels, groups).by_people
 
     def predict_proba(self, features: Sequence[Arrays]) -> Floats:
         return self.predict_familiar(features)[0]
@@ -129,12 +131,23 @@ class Dorf(Method):
         return dict(zip(self._families, shares.tolist(), strict=True)) | learned
 
     @property
+    def provenance(self) -> str:
+        return (
+            "dorf is this package's own method, and not that of the DoRF paper (arXiv 2507.12132): it has "
+            "further features and another classifier. The nearest to the paper's is dorf-paper."
+        )
+
+    @property
     def notes(self) -> list[str]:
         return self._notes
 
     @property
     def held_out_probabilities(self) -> Floats | None:
         return self._held_out
+
+    @property
+    def held_out_people(self) -> bool:
+        return self._held_out_people
 
     def state(self) -> Arrays:
         return {**self._kernels().state(), **storage.state_of(self._model)}
