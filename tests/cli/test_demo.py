@@ -16,6 +16,13 @@ def test_the_demo_says_it_is_simulated_and_its_suggestions_run(cli, tmp_path):
     assert [command[0] for command in commands] == ["show", "evaluate", "train", "live"]
     outputs = [cli(*command, cwd=tmp_path).stdout for command in commands]
     assert len(outputs[-1].splitlines()) == 8
+    assert "48 simulated trials" in outputs[1] and "48 simulated trials" in outputs[2]
+    assert "simulated" in cli("info", "model.dorf", cwd=tmp_path).stdout
+    assert "simulated" in (tmp_path / "my sim/README.txt").read_text()
+
+    moved = (tmp_path / "my sim/recordings/person1").rename(tmp_path / "elsewhere")
+    assert dorf.load_dataset(moved, allow_one_person=True).simulated
+    assert dorf.Dataset.from_captures([dorf.read(moved / "circle/1.pcap")]).simulated
 
 
 def test_the_demo_saves_into_no_folder_that_is_in_use(cli, tmp_path):

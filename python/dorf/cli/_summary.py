@@ -22,4 +22,5 @@ def summarise(model: "Recognizer", dataset: "Dataset") -> str:
     print_notes(dataset, model.skipped_)
     used = len(dataset) + len(dataset.skipped) - len(model.skipped_)
     skipped = f" ({len(model.skipped_):,} skipped)" if model.skipped_ else ""
-    return f"{used:,} trials{skipped}; the labels are {', '.join(map(as_text, model.classes_))}"
+    kind = "simulated trials" if dataset.simulated else "trials"
+    return f"{used:,} {kind}{skipped}; the labels are {', '.join(map(as_text, model.classes_))}"

@@ -14,6 +14,7 @@ from dorf._util.files import guarded_write
 from dorf._util.progress import progress_bar
 from dorf.cli.evaluate import print_report
 from dorf.cli.options import Json, Seed
+from dorf.datasets.simulated import SIMULATED_TRANSMITTER
 from dorf.errors import DorfError
 
 if TYPE_CHECKING:
@@ -27,6 +28,10 @@ Save = Annotated[
 ]
 People = Annotated[int, typer.Option(min=2, max=1000)]
 Trials = Annotated[int, typer.Option(min=2, max=1000, help="Of each gesture, by each person.")]
+
+_README = f"""These recordings are simulated. dorf demo made them, and no radio or person took part.
+Each file names the transmitter {SIMULATED_TRANSMITTER}, by which dorf knows that it is simulated.
+"""
 
 
 def command(
@@ -52,16 +57,21 @@ def command(
 def _save(dataset: "Dataset", folder: Path, *, stranger: int, seed: int) -> None:
     with progress_bar("Saving", len(dataset)) as advance:
         for trial in dataset:
-            _write(folder / "recordings" / f"{trial.name}.pcap", trial.load()[0])
+            _write(folder / "recordings" / f"{trial.name}.pcap", _pcap(trial.load()[0]))
             advance(1)
     gestures = dorf.simulate.GESTURES[:4] * 2
-    _write(folder / "stream.pcap", dorf.simulate.stream(gestures, person=stranger, seed=seed).capture)
+    _write(folder / "stream.pcap", _pcap(dorf.simulate.stream(gestures, person=stranger, seed=seed).capture))
+    _write(folder / "README.txt", _README.encode())
 
 
-def _write(path: Path, capture: dorf.Capture) -> None:
+def _pcap(capture: dorf.Capture) -> bytes:
+    return dorf.simulate.encode.nexmon_pcap(capture, transmitter=SIMULATED_TRANSMITTER)
+
+
+def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with guarded_write(path, RECORDING) as file:
-        file.write(dorf.simulate.encode.nexmon_pcap(capture))
+        file.write(content)
 
 
 def _suggest(folder: Path) -> None:

@@ -13,6 +13,7 @@ from dorf._util.terminal import as_text
 from dorf.capture import Capture
 from dorf.cli._reading import READING, with_options
 from dorf.cli.options import Output, Overwrite
+from dorf.datasets.simulated import SIMULATED_TRANSMITTER
 from dorf.errors import DorfError
 
 File = Annotated[Path, typer.Argument(help="A capture file, in any supported format.")]
@@ -35,6 +36,8 @@ def command(
     check_destination(output, picture_kind(output))
     capture = dorf.read(file, **reading)
     title = as_text(file.name)
+    if capture.info.transmitter == SIMULATED_TRANSMITTER:
+        title += " (simulated)"
     if start is not None or end is not None:
         capture, title = _between(capture, start or 0, end), f"{title} from {start or 0:g} s"
     if output.suffix.lower() == ".gif":

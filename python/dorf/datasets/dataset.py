@@ -16,6 +16,7 @@ from dorf._util.notebook import html_table
 from dorf.capture import Capture, Recording
 from dorf.datasets.agreement import read_alike
 from dorf.datasets.names import abbreviate, canonical_name, in_order, respellings
+from dorf.datasets.simulated import are_marked_simulated
 from dorf.datasets.trial import Files, InMemory, Skipped, Trial
 from dorf.errors import DorfError
 
@@ -98,6 +99,7 @@ class Dataset(Sequence[Trial]):
             raise DorfError("there are no trials")
         columns = {**(fields or {}), "label": labels, "subject": subjects}
         (trials,), notes = ([trials], []) if labels is None else read_alike([trials])
+        simulated = simulated or are_marked_simulated(trials)
         return cls(trials, notes=notes, simulated=simulated).with_fields(**columns)
 
     def with_fields(self, **columns: ArrayLike | None) -> "Dataset":

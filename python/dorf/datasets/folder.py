@@ -1,11 +1,13 @@
 """Listing the captures in a folder."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from dorf.datasets.dataset import MAX_TRIALS
 from dorf.datasets.listing import Listed
 from dorf.datasets.pattern import Pattern
+from dorf.datasets.roles import is_split
 from dorf.datasets.trial import Skipped
 from dorf.errors import DorfError
 from dorf.reading.folders import walk_captures
@@ -48,7 +50,15 @@ def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]
     return files, skipped
 
 
-def one_person_pattern(folder: Path) -> str:
+def default_pattern(folder: Path, *, allow_one_person: bool) -> str:
+    """The pattern of a folder for which none was given."""
+    if is_split(entry.name for entry in folder.iterdir() if entry.is_dir()):
+        depths = Counter(name.count("/") for name, _ in walk_captures(folder, lambda *_: None))
+        return "{split}/" + (DEFAULT_PATTERN if depths[3] > depths[2] else "{label}/*")
+    return _one_person_pattern(folder) if allow_one_person else DEFAULT_PATTERN
+
+
+def _one_person_pattern(folder: Path) -> str:
     """``{label}/*`` if the folder's captures lie in a folder for each label, and else the default pattern."""
     pattern = DEFAULT_PATTERN
     for name, _ in walk_captures(folder, lambda *_: None):

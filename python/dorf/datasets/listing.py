@@ -12,6 +12,7 @@ from dorf._util.sorting import natural
 from dorf.datasets.dataset import Dataset, unify_spellings
 from dorf.datasets.names import abbreviate
 from dorf.datasets.order import recording_order
+from dorf.datasets.roles import is_split
 from dorf.datasets.trial import Files, Skipped, Trial
 from dorf.errors import DorfError
 
@@ -33,6 +34,7 @@ def assemble(
     origin: Path, files: list[Listed], skipped: list[Skipped], options: Mapping[str, Any]
 ) -> Dataset:
     """The data set of ``files``, which ``dorf.read`` will open with ``options``."""
+    files, renamed = _without_false_subjects(files)
     trials, notes = unify_spellings([Trial(f.name, f.fields, Files((f.path,), options)) for f in files])
     has_field = "receiver" in files[0].fields
     # Where a field holds the ".rx1" of a name, it tells the files apart, and they stay trials of their own.
@@ -44,7 +46,7 @@ def assemble(
         trials = [_joined(group, options) for group in groups]
         notes += _incomplete(groups)
     trials.sort(key=lambda trial: (natural(trial.name), trial.name))
-    dataset = Dataset(trials, skipped=sorted(skipped), notes=notes, name=str(origin))
+    dataset = Dataset(trials, skipped=sorted(skipped), notes=renamed + notes, name=str(origin))
     return dataset[recording_order(dataset)]
 
 
@@ -52,6 +54,18 @@ def files_by_recording(paths: Iterable[StrPath]) -> list[tuple[Path, ...]]:
     """The files of each recording: those named like ``001.rx1.csv`` and ``001.rx2.csv`` are together."""
     groups = _by_name([Listed(os.fspath(path), os.fspath(path), {}) for path in paths])
     return [tuple(Path(file.path) for file in group) for group in groups]
+
+
+def _without_false_subjects(files: list[Listed]) -> tuple[list[Listed], list[str]]:
+    """Subjects named train and test are no people, so they become the field ``split``, with a note."""
+    subjects = {file.fields.get("subject", "") for file in files}
+    if "split" in files[0].fields or not is_split(subjects):
+        return files, []
+    renamed = [
+        file._replace(fields={"split" if name == "subject" else name: v for name, v in file.fields.items()})
+        for file in files
+    ]
+    return renamed, [f"The subjects {abbreviate(sorted(subjects))} are read as a split, and not as people."]
 
 
 def _by_name(files: list[Listed]) -> list[list[Listed]]:

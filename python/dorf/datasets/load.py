@@ -15,9 +15,11 @@ from dorf.capture import Capture, checked_carrier
 from dorf.datasets import uthamo
 from dorf.datasets.agreement import read_alike
 from dorf.datasets.dataset import Dataset
-from dorf.datasets.folder import DEFAULT_PATTERN, list_folder, one_person_pattern
+from dorf.datasets.folder import DEFAULT_PATTERN, default_pattern, list_folder
 from dorf.datasets.listing import assemble
 from dorf.datasets.manifest import list_manifest
+from dorf.datasets.roles import layout_hints
+from dorf.datasets.simulated import are_marked_simulated
 from dorf.datasets.trial import Trial
 from dorf.errors import DorfError
 from dorf.reading import read
@@ -36,6 +38,7 @@ def load_dataset(
     """List the trials of a folder, a CSV manifest or UTHAMO's pickle. They are read when they are used.
 
     ``pattern`` says where the fields are in the paths below a folder; the default is ``{subject}/{label}/*``.
+    Folders named ``train`` and ``test`` become the field ``split``.
     With ``allow_one_person`` and no pattern, a folder may also be laid out as ``{label}/*``.
     ``access_points`` and ``orientation`` choose from UTHAMO: a number, several, or ``"all"``. Other keywords,
     such as ``rate_hz``, ``carrier_hz`` and ``transmitter``, go to ``dorf.read``.
@@ -51,7 +54,7 @@ def load_dataset(
         orientation=orientation,
         **read_options,
     )
-    dataset.simulated = simulated
+    dataset.simulated = dataset.simulated or simulated
     return dataset
 
 
@@ -70,6 +73,8 @@ def load_datasets(
         patterns = [patterns[0] if patterns and Path(source).is_dir() else None for source in sources]
     datasets = [_listed(*pair, **options) for pair in zip(sources, patterns, strict=True)]
     parts, notes = read_alike([list(dataset) for dataset in datasets])
+    for dataset, part in zip(datasets, parts, strict=True):
+        dataset.simulated = are_marked_simulated(part)
     return [dataset.with_trials(part, notes) for dataset, part in zip(datasets, parts, strict=True)]
 
 
@@ -92,7 +97,9 @@ def _listed(
         raise DorfError(f"there is no folder or file {path}")
     if pattern is not None and not path.is_dir():
         raise DorfError(f"a pattern is for a folder, but {path} is a file")
-    pattern = pattern or (one_person_pattern(path) if allow_one_person and path.is_dir() else DEFAULT_PATTERN)
+    is_guessed = not pattern and path.is_dir()
+    if is_guessed:
+        pattern = default_pattern(path, allow_one_person=allow_one_person)
     inspect.signature(read).bind(path, **read_options)  # A misspelt keyword fails now, not at the first read.
     options = {name: value for name, value in read_options.items() if value is not None}
     carrier_hz = checked_carrier(options.get("carrier_hz"))
@@ -107,8 +114,10 @@ def _listed(
             f"access points and an orientation are chosen from UTHAMO's pickle, but {path} is none"
         )
     else:
-        listing = list_folder(path, pattern) if path.is_dir() else list_manifest(path)
+        listing = list_folder(path, pattern) if pattern else list_manifest(path)
         dataset = assemble(path, *listing, options)
+    if is_guessed and pattern == DEFAULT_PATTERN:
+        dataset.notes += tuple(layout_hints(dataset.subjects, dataset.labels))
     dataset.options = {"pattern": pattern, **options} if path.is_dir() else options
     return dataset
 

@@ -24,6 +24,12 @@ def list_manifest(manifest: Path) -> tuple[list[Listed], list[Skipped]]:
     text = _read(manifest)
     lines = io.StringIO(text)
     above, separator, columns = _header(manifest, lines)
+    if timed := [name for name in ("start", "end") if name in columns]:
+        raise DorfError(
+            f"{manifest} has the column {timed[0]!r}, but dorf cannot cut a recording at given times, and "
+            f"would take each whole file for the trial. Save each trial as a file of its own. If the column "
+            f"does not mark a part of the file, give it another name"
+        )
     if text.count("\n") * len(columns) > MAX_CELLS:
         raise DorfError(f"{manifest} has more than {MAX_CELLS:,} cells, which is the limit")
     folder = manifest.absolute().parent

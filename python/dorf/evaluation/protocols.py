@@ -13,6 +13,7 @@ from dorf._util.types import Indices
 from dorf.datasets import Dataset, Trial
 from dorf.datasets.names import abbreviate, canonical_name, numbered
 from dorf.datasets.order import check_order_is_known, recording_order
+from dorf.datasets.roles import TEST, TRAIN, VALIDATION, is_split, split_role
 from dorf.datasets.trial import InMemory
 from dorf.errors import DorfError
 
@@ -141,6 +142,12 @@ class HoldOut(Protocol):
                 "that a trial resembles its neighbours in time, which the still room alone can achieve",
                 "accuracy on another day or for a new person; --folds keeps neighbours together",
             )
+        if new_people and "subject" not in self.fields:
+            return Statement(
+                f"{summary}. The people differ too, as nobody is on both sides",
+                f"accuracy for a new {' and a new '.join(self.fields)} and a new person at once",
+                f"the effect of a new {what} alone, which the data cannot tell from that of a new person",
+            )
         others = "rooms or radios" if new_people else "new people, or for rooms or radios"
         shows = "accuracy for a new " + " and a new ".join(self.fields).replace("subject", "person")
         at_once = " at once" * (len(self.fields) > 1)
@@ -251,6 +258,46 @@ class CrossDataset(Protocol):
             "One model was trained, and tested on another data set",
             "how training carries over to that data set's rooms, radios and ways of performing",
             "which of those differences costs the accuracy",
+        )
+
+
+@dataclass(frozen=True)
+class PredefinedSplit(Protocol):
+    """One model is trained on the trials whose field ``split`` is ``train``, and tested on those of ``test``.
+
+    Validation trials are tested only if there are no test trials.
+
+    >>> train, test = next(PredefinedSplit().split(data))
+    """
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return ("split",)
+
+    @staticmethod
+    def applies_to(dataset: Dataset) -> bool:
+        return "split" in dataset.field_names and is_split(dataset.field("split").tolist())
+
+    def partitions(self, dataset: Dataset) -> list[Partition]:
+        names, numbers = numbered(dataset.field("split"))
+        if not is_split(names):
+            raise DorfError(
+                f"the field split needs usable trials of both train and test, but there are only those of "
+                f"{abbreviate(map(repr, names))}"
+            )
+        roles = np.array([split_role(name) for name in names], object)[numbers]
+        tested = TEST if TEST in roles else VALIDATION
+        return [Partition(np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == tested))]
+
+    def units(self, dataset: Dataset) -> tuple[str, NDArray[np.str_]]:
+        return "split", dataset.field("split")
+
+    def statement(self, new_people: bool) -> Statement:
+        return Statement(
+            "One model was trained and tested on the data set's own split",
+            "accuracy on that split's test trials"
+            + (", whose people were not trained on" if new_people else ""),
+            "accuracy for other " + ("rooms or radios" if new_people else "people, rooms or days"),
         )
 
 
