@@ -5,13 +5,15 @@ import io
 import json
 import shutil
 import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from dorf import DorfError, evaluate
-from support.evaluation import Guess, Nearest, Speed, arrays, blocks, table
+from support import evaluation
+from support.evaluation import Guess, Nearest, Speed, arrays, blocks, table, write_folder
 
 NAMES = [
     r"\input{absent} 100% a_b&c",
@@ -139,3 +141,14 @@ def test_a_notebook_shows_each_thing_and_the_first_plot(tmp_path):
     assert "Accuracy (%)" in report["text/html"] and "<html" not in report["text/html"]
     assert "<i>" not in data["text/html"] + report["text/html"]
     assert all("image/png" in figure for figure in figures)
+
+
+def test_a_report_that_fails_does_not_cost_the_later_ones(cli, tmp_path):
+    write_folder(tmp_path / "data")
+    (tmp_path / "gone").mkdir()
+    # Loading the method removes a folder after the paths were checked, as can happen during a long run.
+    (tmp_path / "mine.py").write_text(f"import os\nos.rmdir('gone')\n{Path(evaluation.__file__).read_text()}")
+    reports = [f"--report={name}" for name in ("first.md", "gone/second.json", "third.csv")]
+    done = cli("evaluate", "data", "--method", "mine.py:Nearest", *reports, cwd=tmp_path, status=1)
+    assert "second.json was not written" in done.stderr
+    assert (tmp_path / "first.md").exists() and (tmp_path / "third.csv").exists()

@@ -1,6 +1,7 @@
 """``dorf evaluate``: accuracy on people that a method was not trained on."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -40,7 +41,7 @@ By = Annotated[
     typer.Option(
         metavar="FIELD",
         help="The field whose values are held out in turn, or several at once, as in subject,room.",
-        show_default="subject",
+        show_default="subject, or the data set's own split",
     ),
 ]
 Folds = Annotated[
@@ -131,8 +132,20 @@ def command(
     try:
         print_report(report, as_json=as_json)
     finally:  # A closed pipe, as after head, must not cost the files.
-        for path in reports or ():
-            report.save(path)
+        are_saved = [_save(report, path) for path in reports or ()]
+    if not all(are_saved):
+        raise typer.Exit(1)
+
+
+def _save(report: "Report", path: Path) -> bool:
+    """Write one file, or say why not. Its failure must not cost the others."""
+    try:
+        report.save(path)
+    except (DorfError, OSError, MemoryError) as error:
+        reason = getattr(error, "strerror", None) or str(error) or "there is not enough memory"
+        print(f"error: {path} was not written: {reason}", file=sys.stderr)
+        return False
+    return True
 
 
 def print_report(report: "Report", *, as_json: bool = False) -> None:

@@ -43,11 +43,19 @@ class Contest:
             if progress and not is_cached(method):
                 print(f"{name} sets no cache_version, so its run cannot resume.", file=sys.stderr)
 
-    def extract(self, dataset: Dataset, split: Split) -> tuple[Surveyed, dict[str, Features]]:
-        """The survey, and each method's features with the first seed, from one reading of each trial."""
+    def extract(
+        self, dataset: Dataset, converted: Dataset, split: Split
+    ) -> tuple[Surveyed, dict[str, Features]]:
+        """The survey of ``dataset``, and each method's features of ``converted`` with the first seed.
+
+        The survey needs the trials as they were recorded, since converting one could hide that it is a copy.
+        """
         self._least_training = min(len(fold.train) for fold in split.folds)
         first = [self._extractor(name, self._seeds[0]) for name in self.methods]
-        survey, *others = self._together([Survey(), *first], dataset)
+        if converted is dataset:
+            survey, *others = self._together([Survey(), *first], dataset)
+        else:
+            survey, *others = *self._together([Survey()], dataset), *self._together(first, converted)
         if isinstance(survey, DorfError):
             raise survey
         surveyed = Surveyed(survey)

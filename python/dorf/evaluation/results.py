@@ -92,6 +92,8 @@ class Result(Score):
     """Of every tested trial, one seed after another."""
     settings: dict[str, Any]
     reconstruction: bool
+    provenance: str | None
+    """How the method relates to its paper."""
     controls: dict[str, Control]
     """Those of ``CONTROLS`` that apply and could be measured."""
     seeds: dict[int, float]
@@ -132,6 +134,7 @@ class Result(Score):
             "ece": self.ece,
             "confusion": self.confusion.tolist(),
             "reconstruction": self.reconstruction,
+            "provenance": self.provenance,
             "settings": self.settings,
             "controls": {name: score.to_dict() for name, score in self.controls.items()},
             "seeds": {str(seed): mean for seed, mean in self.seeds.items()},

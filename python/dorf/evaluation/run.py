@@ -13,12 +13,14 @@ from dorf._util.checks import check_int
 from dorf._util.files import StrPath
 from dorf._util.types import Indices
 from dorf.datasets import Dataset, Skipped, load_dataset
-from dorf.datasets.names import abbreviate, in_order
+from dorf.datasets.names import abbreviate, in_order, numbered
 from dorf.datasets.order import check_order_is_known, recording_order
 from dorf.errors import DorfError
 from dorf.evaluation.contest import Contest
+from dorf.evaluation.conversion import convert_test_trials
 from dorf.evaluation.copies import find_copies
-from dorf.evaluation.protocols import CrossDataset, HoldOut, InOrder, Protocol
+from dorf.evaluation.privacy import anonymised
+from dorf.evaluation.protocols import CrossDataset, HoldOut, InOrder, PredefinedSplit, Protocol
 from dorf.evaluation.report import Report
 from dorf.evaluation.scoring import plain, shortcuts_of
 from dorf.evaluation.screening import copied_trials, refused_trials
@@ -55,6 +57,8 @@ def evaluate(
 ) -> Report:
     """Hold out each person in turn, train on the others, and score each method.
 
+    A data set whose field ``split`` names ``train`` and ``test`` is split by that instead.
+
     Args:
         methods: Names, ``"all"``, or ``Method`` classes or instances. An instance keeps its own seed.
         by: Another field to hold out, several to hold out at once, or a ``Protocol``.
@@ -77,25 +81,34 @@ def evaluate(
     trained = _loaded(data, allow_one_person=isinstance(protocol, InOrder))
     tested = None if test is None else _loaded(test)
     given = trained if tested is None else _sides(trained, tested)
+    names_no_other = tested is None and folds is None and by in (None, "split", ["split"])
+    if names_no_other and PredefinedSplit.applies_to(given):
+        protocol = PredefinedSplit()
     listed, unnamed = _named(given, (*protocol.fields, "label"))
+    listed, unused = _in_use(listed, protocol) if isinstance(protocol, PredefinedSplit) else (listed, [])
     if sizes:
         check_order_is_known(listed)
         listed = listed[recording_order(listed)]
     planned = Split(listed, protocol, sizes)  # Refuses an impossible split before any work is done.
+    has_test_set = isinstance(protocol, CrossDataset | PredefinedSplit)
 
     contest = Contest(methods, seeds, adapt=adapt, progress=progress)
     with _workers(scheduler):
-        survey, features = contest.extract(listed, planned)
+        converted, refusals = convert_test_trials(listed, planned.folds[0]) if has_test_set else (listed, [])
+        survey, features = contest.extract(listed, converted, planned)
         kept, unusable, overlaps = _screen(listed, survey, features, protocol)
-        dataset = listed[kept]
+        dataset = converted[kept]
         split = Split(dataset, protocol, sizes, overlaps)
         results = contest.score(dataset, split, {name: _at(each, kept) for name, each in features.items()})
 
     notes = [*given.notes, *_vanished(listed, dataset, protocol.fields), *split.notes()]
-    if isinstance(protocol, CrossDataset):
+    if isinstance(protocol, HoldOut):
+        notes += _confounded(dataset, split, protocol.fields)
+    if has_test_set:
         differences = survey.differences(kept[split.folds[0].train], kept[split.tested])
         notes += [f"The test trials have {', '.join(differences)}."] * bool(differences)
-    return Report(
+        notes += refusals
+    report = Report(
         methods=results,
         not_run=contest.not_run,
         shortcuts=shortcuts_of(survey.static[kept], survey.properties[kept], split),
@@ -113,11 +126,12 @@ def evaluate(
         calibrate=list(sizes) if len(sizes) > 1 else max(sizes, default=None),
         adapt=bool(adapt),
         seed=list(seeds) if len(seeds) > 1 else seeds[0],
-        skipped=[*given.skipped, *unnamed, *unusable],
+        skipped=[*given.skipped, *unnamed, *unused, *unusable],
         notes=notes + contest.notes,
         versions=_versions(),
         examples=_examples(dataset, split),
     )
+    return anonymised(report, given)
 
 
 def _numbers(values: int | Iterable[int], name: str, least: int, most: int) -> tuple[int, ...]:
@@ -155,6 +169,13 @@ def _named(dataset: Dataset, fields: tuple[str, ...]) -> tuple[Dataset, list[Ski
     lacking = {at: name for name in fields for at in np.flatnonzero(dataset.field(name) == "").tolist()}
     skipped = [Skipped(dataset[at].name, f"its {name} is empty") for at, name in sorted(lacking.items())]
     return dataset[np.delete(np.arange(len(dataset)), list(lacking))], skipped
+
+
+def _in_use(dataset: Dataset, protocol: PredefinedSplit) -> tuple[Dataset, list[Skipped]]:
+    """The trials that train or are tested, and the others, such as those for validation."""
+    is_used = np.isin(np.arange(len(dataset)), np.concatenate(protocol.partitions(dataset)[0]))
+    reason = "its split is neither train nor test"
+    return dataset[is_used], [Skipped(trial.name, reason) for trial in dataset[~is_used]]
 
 
 def _screen(
@@ -198,6 +219,20 @@ def _vanished(given: Dataset, kept: Dataset, fields: tuple[str, ...]) -> list[st
     lost = {name: in_order(set(given.field(name)) - set(kept.field(name))) for name in (*fields, "label")}
     return [
         f"No usable trial is left of {name} {abbreviate(values)}." for name, values in lost.items() if values
+    ]
+
+
+def _confounded(dataset: Dataset, split: Split, fields: tuple[str, ...]) -> list[str]:
+    """A note on other fields that change whenever the held-out one does, such as each person's own room."""
+    names = []
+    for name in set(dataset.field_names) - {*fields, "subject", "label", "trial"}:
+        values, numbers = numbered(np.array([trial.fields.get(name, "") for trial in dataset]))
+        # A field with a value for nearly every trial, such as a time stamp, names no condition.
+        if "" not in values and 2 * len(values) <= len(dataset) and split.keeps_apart(numbers):
+            names.append(name)
+    return [
+        f"Each held-out {split.unit} also has a new {name}, so the effects of the two cannot be told apart."
+        for name in sorted(names)
     ]
 
 

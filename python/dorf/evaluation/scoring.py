@@ -54,6 +54,7 @@ def result_of(
         settings={f.name: plain(getattr(method, f.name)) for f in dataclasses.fields(method) if f.init}
         | ({"seed": list(runs)} if len(runs) > 1 else {}),
         reconstruction=method.reconstruction,
+        provenance=method.provenance,
         controls=_controls(split, labels, main, adapt),
         seeds={seed: _score(split, run[main]["label"][None]).mean for seed, run in runs.items()},
         learning_curve={size: _score(split, labels[main._replace(calibration=size)]) for size in sizes},

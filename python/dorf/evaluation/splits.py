@@ -67,8 +67,12 @@ class Split:
     @property
     def new_people(self) -> bool:
         """Whether it is known that nobody is both trained on and tested."""
+        return self._has_people and self.keeps_apart(self.people)
+
+    def keeps_apart(self, values: Indices) -> bool:
+        """Whether no fold has the same one of the trials' ``values`` in training and in testing."""
         pairs = ((fold.train, held.test) for fold in self.folds for held in fold.held_out)
-        return self._has_people and not any(np.isin(self.people[b], self.people[a]).any() for a, b in pairs)
+        return not any(np.isin(values[test], values[train]).any() for train, test in pairs)
 
     @property
     def majority(self) -> float:

@@ -20,14 +20,18 @@ class Table(NamedTuple):
 def headline(report: Findings) -> str:
     """What was measured, on what."""
     kind = "simulated trials" if report.simulated else "trials"
+    tested = report.methods[report.best].trials
+    trials = f"{tested:,} {kind}" + ("" if tested == report.trials else f" tested (of {report.trials:,})")
     sentences = [
-        f"{report.trials:,} {kind}, {len(report.classes)} labels (chance {report.chance:.1%}), "
+        f"{trials}, {len(report.classes)} labels (chance {report.chance:.1%}), "
         f"{len(report.skipped):,} skipped",
         report.statement.summary,
     ]
     if report.calibrate:
         size = max(report.calibrate) if isinstance(report.calibrate, list) else report.calibrate
-        sentences.append(f"The model was calibrated on the first {size} held-out trials per label")
+        sentences.append(
+            f"The model was calibrated on the first {size} held-out trials per label, which were not tested"
+        )
     if report.adapt:
         sentences.append("It adapted on half of the test trials without labels, and was scored on the others")
     if isinstance(report.seed, list):
@@ -114,6 +118,7 @@ def _summary(report: Findings) -> Table:
     ]
     if any(result.reconstruction for result in report.methods.values()):
         legend.append("* A reconstruction from a partial description, not its authors' code.")
+    legend += dict.fromkeys(result.provenance for result in report.methods.values() if result.provenance)
     if report.comparisons:
         header += ["against best", "95% interval", "p"]
         legend.append(

@@ -17,7 +17,7 @@ from dorf._util.types import Arrays, Floats
 from dorf.capture import Capture, Recording
 from dorf.fast.sphere import checked_grid
 from dorf.methods.base import Method
-from dorf.methods.baselines.projections import BY_DEPARTURES, FrontEnd
+from dorf.methods.baselines.projections import BY_DEPARTURES, DEPARTURES, FrontEnd
 from dorf.methods.baselines.series import Series
 
 
@@ -49,6 +49,15 @@ class _MoricClassified(Method):
     @abstractmethod
     def projection_features(self, series: Series, kernels: int) -> Series:
         """Shaped (projection, feature). Unless the heads come first, rows may be pooled already."""
+
+    @property
+    def provenance(self) -> str | None:
+        if not self.departures:
+            return None
+        return (
+            f"{self.name} with departures={self.departures} departs from its paper: "
+            f"{'; '.join(DEPARTURES[: self.departures])}. {self.name}:departures=0 is the literal reading."
+        )
 
     def extract(self, recording: Recording) -> Arrays:
         rows = np.concatenate([self._receiver_features(capture) for capture in recording])

@@ -91,6 +91,13 @@ BY_DEPARTURES = (
     FrontEnd("change", segments=3, spread=0.4),
 )
 """Each departs from the papers in one more way than the one before."""
+DEPARTURES = (
+    "it cleans the CSI differently, and removes the static path and the empty delay bins",
+    "it uses each bin's rate of change in place of its Doppler shift",
+    "its kernels also pool over each third of the motion",
+    "their input is scaled to a standard deviation of 0.4",
+)
+"""Those ways in words."""
 
 
 def _plain_peaks(capture: Capture) -> Series:

@@ -1,0 +1,122 @@
+"""A report claims only what its split and its methods can show."""
+
+import json
+
+import numpy as np
+import pytest
+
+from dorf import Dataset, DorfError, Recognizer, evaluate, load_dataset, simulate
+from dorf.evaluation import HoldOut, PredefinedSplit
+from dorf.methods.choice import create_method
+from support import evaluation
+from support.evaluation import Nearest, arrays, table, write_folder
+
+SMALL = "dorf:kernels=20,network=False"
+
+
+@pytest.mark.parametrize("pattern", [None, "{subject}/{label}/*"])
+@pytest.mark.parametrize("names", [("train", "test"), ("Training", "test_amp"), ("train", "val")])
+def test_folders_for_training_and_testing_are_a_split_and_no_people(tmp_path, names, pattern):
+    data = load_dataset(write_folder(tmp_path, rows=table(names)), pattern)
+    assert set(data.field("split")) == set(names) and "subject" not in data.field_names
+    report = evaluate(data, Nearest)
+    assert (report.protocol, report.by, report.folds) == ("PredefinedSplit", "split", [names[1]])
+    assert not report.new_people and "new person" not in str(report)
+    assert report.headline.startswith("6 trials tested (of 12)")
+
+
+def test_the_command_trains_on_train_alone_and_leaves_validation_out(cli, tmp_path):
+    write_folder(tmp_path, rows=table(["train", "val", "test"]))
+    method = f"{evaluation.__file__}:Nearest"
+    for by in ([], ["--by", "split"]):
+        printed = json.loads(cli("evaluate", tmp_path, "--method", method, "--json", *by).stdout)
+        assert list(printed["methods"]["nearest"]["folds"]) == ["test"]
+        assert [entry["path"][:4] for entry in printed["skipped"]] == ["val/"] * 6
+    data = load_dataset(tmp_path)
+    ((train, _),) = PredefinedSplit().split(data)
+    assert set(data.field("split")[train]) == {"train"}
+
+
+def test_a_split_with_people_is_the_default_and_people_can_still_be_held_out(tmp_path):
+    data = load_dataset(write_folder(tmp_path, rows=table(["train/ana", "train/ben", "test/cho"])))
+    own = evaluate(data, Nearest)
+    assert own.folds == ["test"] and own.new_people and "new person" not in str(own)
+    assert evaluate(data, Nearest, by="subject").folds == ["ana", "ben", "cho"]
+
+
+def test_a_person_called_test_and_a_numbered_split_change_nothing(tmp_path):
+    assert evaluate(write_folder(tmp_path, rows=table(["ana", "test"])), Nearest).new_people
+    data = arrays(fields={"split": [1, 2, 3] * 6})
+    assert evaluate(data, Nearest).by == "subject" and evaluate(data, Nearest, by="split").folds == [*"123"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "hint"),
+    [
+        (["circle", "push-pull"], ["ana", "ben"], "'{label}/{subject}/*'"),
+        (["Walking", "sit_down", "x"], ["ana", "ben"], "'{label}/{subject}/*'"),
+        (["g1", "g2"], ["user1", "User_02"], "'{label}/{subject}/*'"),
+        (["a", "b"], ["train", "test"], "'{label}/{split}/*'"),
+        (["room1", "room2"], ["a", "b"], "'{room}/{label}/*', and evaluate with --by room"),
+        (["ana", "ben"], ["circle", "push"], None),
+        (["s1", "s2"], ["p1", "p2"], None),
+        (["ana", "ben", "cho", "run"], ["a", "b"], None),
+    ],
+)
+def test_names_that_suggest_another_layout_get_a_hint(tmp_path, first, second, hint):
+    write_folder(tmp_path, rows=table(first, second, trials=1))
+    notes = load_dataset(tmp_path).notes
+    assert hint in notes[0] if hint else not notes
+    assert not load_dataset(tmp_path, "{subject}/{label}/*").notes
+
+
+@pytest.mark.parametrize("columns", ["start,end", "End,room"])
+def test_a_manifest_with_times_is_refused(tmp_path, columns):
+    (write_folder(tmp_path) / "marks.csv").write_text(f"path,label,{columns}\nana/push/1.npz,push,0.1,0.2\n")
+    with pytest.raises(DorfError, match="cannot cut a recording"):
+        load_dataset(tmp_path / "marks.csv")
+
+
+def test_a_room_that_coincides_with_the_person_is_named_on_both_sides():
+    data = arrays(table("abcd"), fields={"room": ["lab"] * 12 + ["hall"] * 12, "stamp": range(24)})
+    by_room = evaluate(data, Nearest, by="room")
+    assert "a new room and a new person at once" in str(by_room) and "people differ too" in by_room.headline
+    assert not evaluate(data, Nearest).notes
+    (note,) = evaluate(data[6:18], Nearest).notes
+    assert note.startswith("Each held-out subject also has a new room")
+    assert "new person" not in HoldOut("room").statement(new_people=False).shows
+
+
+def test_calibration_trials_do_not_count_as_tested():
+    report = evaluate(arrays(), Nearest, calibrate=[1, 2])
+    assert report.headline.startswith("6 trials tested (of 18)") and report.to_dict()["trials"] == 18
+
+
+@pytest.mark.parametrize("by_field", [False, True], ids=["test set", "split"])
+def test_test_trials_get_the_answers_that_a_trained_model_gives(by_field):
+    trained = simulate.dataset(2, 3, 3, frames=200, links=1)
+    tested = simulate.dataset(2, 3, 2, frames=400, rate_hz=200, seed=1)
+    if by_field:
+        report = evaluate((trained + tested).with_fields(split=["train"] * 18 + ["test"] * 12), SMALL)
+    else:
+        report = evaluate(trained, SMALL, test=tested)
+    expected = Recognizer(SMALL).fit(trained).predict_proba(tested).max(axis=1)
+    confidences = [each.confidence for each in report.methods[SMALL].predictions]
+    np.testing.assert_allclose(confidences, expected, atol=1e-4)
+    assert "3 links in place of 1 link, 200 Hz in place of 100 Hz" in str(report)
+
+
+def test_test_trials_that_a_model_would_refuse_are_named():
+    other = arrays(seed=1)
+    slow = Dataset.from_arrays([trial.load()[0].csi for trial in other], other.labels, rate_hz=20)
+    report = evaluate(arrays(), Nearest, test=slow)
+    assert "would refuse 18 of the 18 test trials" in report.notes[-1] and "too slow" in report.notes[-1]
+
+
+def test_reports_say_how_dorf_and_dorf_paper_relate_to_the_paper():
+    paper = "dorf-paper:kernels=5,grid=2,epochs=1"
+    report = evaluate(simulate.dataset(2, 2, 3, frames=100, links=1), [SMALL, paper])
+    for text in (str(report), report.to_html(), report.to_markdown(), report.to_latex(), report.to_json()):
+        assert "not that of the DoRF paper" in text and "rate of change in place of its Doppler" in text
+    assert "rate of change" not in create_method(f"{paper},departures=1").provenance
+    assert create_method(f"{paper},departures=0").provenance is None
