@@ -62,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, nargs="*", default=[5_000, 50_000])
     parser.add_argument("--labels", type=int, nargs="*", default=[100, 1000])
-    parser.add_argument("--method", default="dorf:network=False")
+    parser.add_argument("--method", default="dorf")
     add_release(parser)
     given = parser.parse_args()
     sides = [Side.of(given.method), *given.release]

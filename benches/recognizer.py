@@ -1,6 +1,5 @@
 """The default method on real recordings: python benches/recognizer.py [accuracy|partial|ablation|speed]..."""
 
-import io
 import sys
 import time
 from copy import deepcopy
@@ -9,7 +8,7 @@ import numpy as np
 
 import dorf
 from dorf.features import extract_features
-from dorf.methods.default import Dorf, networks
+from dorf.methods.default import Dorf
 from dorf.methods.default.kernels import FAMILIES, MOTION, PLACE
 from harness import best_times, machine, milliseconds, print_table
 from results import SETS, load
@@ -34,13 +33,11 @@ def accuracy() -> None:
     rows: dict[str, list[str]] = {}
     for name in ALL:
         data = load(name)
-        (kernels,) = dorf.evaluate(data, "dorf:network=False").methods.values()
         (plain,), (adapted,) = (dorf.evaluate(data, adapt=adapt).methods.values() for adapt in (False, True))
         cells = {
             "`dorf`": percent(plain.mean),
             "The person kept out of tuning": percent(plain.folds[KEPT_OUT[name]]),
             "Calibration error": f"{plain.ece:.3f}",
-            "`dorf:network=False`": percent(kernels.mean),
             "With `--adapt`": percent(adapted.mean),
             "The person kept out, adapted": percent(adapted.folds[KEPT_OUT[name]]),
             "Calibration error, adapted": f"{adapted.ece:.3f}",
@@ -81,7 +78,7 @@ def partial() -> None:
     sets = {name: extracted(name) for name in SETS}
     for number, (features, labels, people) in enumerate(sets.values()):
         gains, foreign = [], list(sets.values())[number - 1][0]
-        for method, own in folds(Dorf(network=False), features, labels, people):
+        for method, own in folds(Dorf(), features, labels, people):
             for _ in range(3):
                 seen, test = np.array_split(random.permutation(own), 2)
                 order = random.permutation(np.unique(labels[seen]))
@@ -119,11 +116,11 @@ def ablation() -> None:
     def cell(families, features, labels, people) -> str:
         kept = [FAMILIES.index(family) for family in families]
         sliced = np.array([{"features": trial["features"][:1, kept]} for trial in features])
-        fitted = folds(Dorf(families="+".join(families), network=False), sliced, labels, people)
+        fitted = folds(Dorf(families="+".join(families)), sliced, labels, people)
         return percent(np.mean([share_right(method, sliced[own], labels[own]) for method, own in fitted]))
 
     rows = ([title, *(cell(families, *each) for each in sets)] for title, families in variants.items())
-    print_table("Accuracy (%) without networks and augmentation", ["", *SETS], rows)
+    print_table("Accuracy (%) without augmentation", ["", *SETS], rows)
 
 
 def speed() -> None:
@@ -135,35 +132,7 @@ def speed() -> None:
     model = dorf.Recognizer().fit(data[data.subjects != "zz"])
     times = best_times(lambda: model.recognize(captures[0]), lambda: deepcopy(model).adapt(captures[:100]))
     rows += zip(("One prediction", "Adapting to 100 recordings"), map(milliseconds, times), strict=True)
-    rows += zip(
-        ("One network in the core", "The same in ONNX Runtime"), map(milliseconds, _inference()), strict=True
-    )
     print_table("Time on `gestures`", ["", "Time"], rows)
-
-
-def _inference() -> list[float]:
-    """One picture through one network, on one thread each."""
-    import onnxruntime
-    import torch
-
-    from dorf.nn.picture import PICTURE_ROWS, PictureNetwork
-
-    network, picture, file = (
-        PictureNetwork(6, networks.LAYERS).eval(),
-        torch.randn(1, 48, PICTURE_ROWS),
-        io.BytesIO(),
-    )
-    torch.onnx.export(network, (picture,), file, input_names=["picture"], dynamo=False)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    peer, own, values = (
-        onnxruntime.InferenceSession(file.getvalue(), options),
-        networks.planned(network.folded()),
-        picture.numpy(),
-    )
-    calls = lambda: own.logits(values), lambda: peer.run(None, {"picture": values})[0]
-    np.testing.assert_allclose(*(call() for call in calls), atol=1e-4)
-    return best_times(*calls)
 
 
 if __name__ == "__main__":

@@ -16,8 +16,6 @@ from dorf.features import extract_features
 from harness import print_table
 from results import SETS, load
 
-METHOD = "dorf:network=False"
-
 
 def cold(call: Callable[[], Any], clock: Callable[[], float] = time.process_time) -> float:
     """The seconds of a call with an empty cache."""
@@ -44,7 +42,7 @@ def row(name: str) -> list[str]:
         scores.extend(shortcuts_of(survey.static, survey.properties, Split(data, InOrder(5), ())).values())
 
     cold(rest)
-    whole = cold(lambda: dorf.evaluate(data, METHOD))
+    whole = cold(lambda: dorf.evaluate(data))
     return [
         name,
         f"{100 / len(set(data.labels)):.0f}",
@@ -57,5 +55,5 @@ def row(name: str) -> list[str]:
 if __name__ == "__main__":
     splits = [f"{clue}, {split}" for split in ("by person", "5 folds") for clue in ("Static", "Properties")]
     print_table(
-        "Shortcuts (%)", ["Set", "Chance", *splits, f"Added to {METHOD}", "Check (s)"], map(row, SETS)
+        "Shortcuts (%)", ["Set", "Chance", *splits, "Added to `evaluate`", "Check (s)"], map(row, SETS)
     )

@@ -23,10 +23,7 @@ from harness import best_times, print_table
 from large_dataset import write
 
 DORF = (sys.executable, "-m", "dorf")
-KERNELS = "dorf:network=False"
 TRIALS, SECONDS = (120, 1200), (60, 600)
-VARIETY = 2
-"""People who are more alike leave nothing for networks to gain, and none is trained."""
 RADIO = {"links": 2, "subcarriers": 52, "rate_hz": 80, "frames": 320}
 """Unlike any of the recordings that the code was tuned on."""
 
@@ -51,10 +48,7 @@ ON_CAPTURES = [
     Feature("show {} -o out.png", lambda path: dorf.plot.overview(dorf.read(path)).savefig(io.BytesIO())),
 ]
 ON_FOLDERS = [
-    Feature(f"evaluate {{}} --method {KERNELS}", lambda folder: dorf.evaluate(folder, KERNELS)),
-    Feature(
-        f"train {{}} -o out.dorf --method {KERNELS}", lambda folder: dorf.Recognizer(KERNELS).fit(folder)
-    ),
+    Feature("evaluate {}", lambda folder: dorf.evaluate(folder)),
     Feature("train {} -o out.dorf", lambda folder: dorf.Recognizer().fit(folder)),
     Feature("check {}", lambda folder: dorf.check(folder)),
     Feature("adapt m.dorf {} -o out.dorf", lambda folder: model().adapt(folder)),
@@ -78,7 +72,7 @@ def afresh(call: Callable[[], object]) -> None:
 
 def make_inputs() -> None:
     for count in TRIALS:
-        for trial in simulate.dataset(6, 4, count // 24, variety=VARIETY, **RADIO):
+        for trial in simulate.dataset(6, 4, count // 24, **RADIO):
             write(Path(str(count), f"{trial.name}.pcap"), trial)
     radio = {name: value for name, value in RADIO.items() if name != "frames"}
     for seconds in SECONDS:

@@ -96,7 +96,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_release(parser)
     parser.add_argument("--jobs", nargs="+", default=jobs, choices=jobs)
-    parser.add_argument("--methods", nargs="+", default=["dorf:network=False", "dorf"], metavar="METHOD")
+    parser.add_argument("--methods", nargs="+", default=["dorf"], metavar="METHOD")
     parser.add_argument("--rounds", type=int, default=2)
     given = parser.parse_args()
     data = os.environ.get("DORF_TEST_DATA") or sys.exit("set DORF_TEST_DATA to the real recordings' folder")

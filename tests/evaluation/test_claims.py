@@ -11,7 +11,7 @@ from dorf.methods.choice import create_method
 from support import evaluation
 from support.evaluation import Nearest, arrays, table, write_folder
 
-SMALL = "dorf:kernels=20,network=False"
+SMALL = "dorf:kernels=20"
 
 
 @pytest.mark.parametrize("pattern", [None, "{subject}/{label}/*"])

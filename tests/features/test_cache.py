@@ -198,14 +198,6 @@ def test_a_users_method_is_cached_under_its_own_version_file_and_settings(tmp_pa
     assert key(None) != key(None) and key(1, name="Heir") != key(1, name="Heir")
 
 
-def test_the_key_tells_whether_pytorch_is_installed(monkeypatch):
-    keys = set()
-    for module in (np, None):
-        monkeypatch.setitem(sys.modules, "torch", module)
-        keys.add(fingerprint(Nearest()))
-    assert len(keys) == 2
-
-
 def test_a_method_that_reads_a_file_sees_its_new_content_and_leaves_nothing_behind(tmp_path, cache):
     @dataclass
     class Reader(Nearest):

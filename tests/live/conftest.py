@@ -17,7 +17,7 @@ def model_for(tmp_path_factory):
     def train(links, subcarriers):
         path = tmp_path_factory.mktemp("live") / "m.dorf"
         data = simulate.dataset(4, LABELS, 4, frames=400, links=links, subcarriers=subcarriers)
-        dorf.Recognizer("dorf:network=False").fit(data).save(path)
+        dorf.Recognizer().fit(data).save(path)
         return path
 
     return lambda links=3, subcarriers=52: train(links, subcarriers)

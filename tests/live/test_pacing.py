@@ -10,8 +10,6 @@ from dorf import live, simulate
 from dorf.datasets import Dataset
 from support.streams import packets
 
-METHOD = "dorf:network=False"
-
 
 def scene(keys, duration_s, seed):
     """A body that goes forth and back through `keys`, which are (time, metres)."""
@@ -39,7 +37,7 @@ def walk(seed, duration_s=7, until_s=np.inf):
 def fit(**actions):
     captures = [make(seed) for make in actions.values() for seed in range(6)]
     data = Dataset.from_captures(captures, np.repeat(list(actions), 6))
-    return dorf.Recognizer(METHOD).fit(data)
+    return dorf.Recognizer().fit(data)
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +101,7 @@ def test_times_go_on_where_a_files_clock_restarts(model_for):
 )
 def test_real_recordings_give_one_event_each(shared, name, pattern, person):
     data = dorf.load_dataset(shared / "data" / name, pattern=pattern)
-    model = dorf.Recognizer(METHOD).fit(data[data.subjects != person][::5])
+    model = dorf.Recognizer().fit(data[data.subjects != person][::5])
     counts = [
         len(list(live.recognize(model, trial.load()[0]))) for trial in data[data.subjects == person][::3]
     ]

@@ -30,7 +30,7 @@ def pair(capture):
 def model(tmp_path_factory):
     data, path = simulate.dataset(4, LABELS, 4, frames=400), tmp_path_factory.mktemp("two") / "m.dorf"
     trials = Dataset.from_captures([pair(trial.load()[0]) for trial in data], data.labels, data.subjects)
-    dorf.Recognizer("dorf:network=False").fit(trials).save(path)
+    dorf.Recognizer().fit(trials).save(path)
     return path
 
 

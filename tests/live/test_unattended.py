@@ -113,6 +113,6 @@ def test_a_stream_of_another_radio_fails_before_anyone_moves(model_for):
 
 def test_a_model_without_a_clock_is_refused_at_once():
     data = simulate.dataset(2, LABELS, 2, frames=200, links=1)
-    model = dorf.Recognizer("dorf:network=False").fit([trial.load()[0].csi for trial in data], data.labels)
+    model = dorf.Recognizer().fit([trial.load()[0].csi for trial in data], data.labels)
     with pytest.raises(DorfError, match="train again with --rate"):
         next(live.recognize(model, simulate.still(1, links=1).capture))

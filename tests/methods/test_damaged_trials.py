@@ -20,7 +20,7 @@ TURNING_ROWS = slice(44, 48)
 
 
 def check_default_features(capture):
-    pictures = create_method(SMALL).extract((capture,))["pictures"]
+    pictures = create_method(f"{SMALL},network=True").extract((capture,))["pictures"]
     assert np.abs(pictures).max() < 50
     assert np.abs(pictures[..., TURNING_ROWS]).max() <= 6
     for family in set(kernels.FAMILIES) - {kernels.PICTURE}:
@@ -95,11 +95,11 @@ def test_a_set_with_damaged_trials_is_trained_on_checked_and_reported():
     assert Recognizer(SMALL).fit(data).score(sound) > 0.9
 
 
-def test_networks_train_on_a_set_that_holds_a_trial_with_long_gaps(shared):
+def test_a_set_that_holds_a_trial_with_long_gaps_is_trained_on(shared):
     sound = simulate.dataset(2, 3, 17, frames=200, subcarriers=30, links=1)
     model = Recognizer(SMALL).fit(with_trials(sound, [dorf.read(shared / "misread/intel_long_gaps.dat")]))
     assert not model.skipped_
-    assert model.method_.shares["network"] > 0 and model.score(sound) > 0.9
+    assert model.score(sound) > 0.9
 
 
 def test_one_trial_without_a_clock_is_left_out():

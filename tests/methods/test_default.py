@@ -31,7 +31,7 @@ def test_any_shape_gives_features_of_one_size(links, tones, kind):
     elif kind == "dead link":
         csi[0] = 0
     capture = Capture.from_array(csi, rate_hz=20, subcarriers=np.arange(tones) - tones // 2)
-    found = Dorf(kernels=5).extract((capture,))
+    found = Dorf(kernels=5, network=True).extract((capture,))
     assert found["features"].shape == (2, 10, 20) and np.isfinite(found["pictures"]).all()
 
 
@@ -84,5 +84,5 @@ def test_a_model_file_keeps_its_kernels():
 )
 def test_real_recordings_keep_their_accuracy(shared, name, options, floor):
     data = dorf.load_dataset(shared / "data" / name, **options)
-    (result,) = dorf.evaluate(data, "dorf:network=False,augment=False").methods.values()
+    (result,) = dorf.evaluate(data, "dorf:augment=False").methods.values()
     assert result.mean > floor

@@ -1,23 +1,25 @@
-"""The default method's picture, and the networks on it."""
+"""The default method's picture, and the stored networks that read it."""
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 import dorf
-from dorf import Capture, DorfError, simulate
-from dorf._core.features import PICTURE_BANDS, PICTURE_ROWS
-from dorf.methods import default
-from dorf.methods.default import Dorf, networks
+from dorf import Capture, simulate
+from dorf._core.features import PICTURE_BANDS
+from dorf.methods.default import Dorf
 from dorf.methods.default.kernels import PICTURE, draw
-from dorf.nn.picture import PictureNetwork
+
+STORED = Path(__file__).parents[1] / "release/stored"
+WITH_NETWORKS = STORED / "0.2.0/networks-calibrated-adapted.dorf"
+TRIALS = [STORED / f"one-antenna-{label}.npz" for label in ("circle", "left-right")]
 
 
 def described(capture):
-    found = Dorf(kernels=40, families=PICTURE, augment=False).extract((capture,))
+    found = Dorf(kernels=40, families=PICTURE, augment=False, network=True).extract((capture,))
     return found["features"][0, 0], found["pictures"][0].astype(float)
 
 
@@ -55,45 +57,42 @@ def test_the_kernels_on_the_picture_equal_plain_numpy():
     assert np.abs(found - 64 * np.sqrt(outputs @ windows / windows.sum(axis=0)).ravel()).max() < 1.5
 
 
-def test_the_core_runs_a_network_as_pytorch_does():
-    torch.manual_seed(0)
-    network, pictures = PictureNetwork(7, networks.LAYERS), torch.randn(20, 48, PICTURE_ROWS)
-    for _ in range(20):
-        network(3 * pictures + 1)  # Gives the normalisation something to fold in.
-    planned = networks.planned(network.eval().folded())
-    np.testing.assert_allclose(planned.logits(pictures.numpy()), network(pictures).detach(), atol=1e-4)
-    with pytest.raises(DorfError, match="do not fit"):
-        networks.planned(network.folded() | {"1.biases": np.zeros(3, "f4")})
-
-
-@pytest.fixture(scope="module")
-def hard():
-    """Enough trials for a network, and few enough kernels to leave it something to do."""
-    return simulate.dataset(3, 4, 9, frames=250, links=2, variety=1.5)
-
-
-def test_networks_join_the_kernels_and_run_without_pytorch(hard, tmp_path, monkeypatch):
-    monkeypatch.setattr(networks, "_STEPS", 60)
-    model, new = (
-        dorf.Recognizer("dorf:kernels=2").fit(hard),
-        simulate.dataset(3, 4, 3, frames=250, links=2, seed=1),
-    )
-    plain = dorf.Recognizer("dorf:kernels=2,network=False").fit(hard)
-    assert model.method_.shares["network"] > 0.1 and model.score(new) > plain.score(new)
-
-    capture = new[0].load()[0]
-    np.savez(tmp_path / "new.npz", csi=capture.csi, times=capture.times, carrier_hz=capture.info.carrier_hz)
-    model.save(tmp_path / "m.dorf")
+def test_stored_networks_still_count_after_calibrating_and_adapting_without_pytorch(tmp_path):
     code = (
-        "import sys; sys.modules['torch'] = None; import dorf; m = dorf.Recognizer.load('m.dorf'); "
-        "print(m.recognize('new.npz').confidence); "
-        "m.adapt(['new.npz']).calibrate(['new.npz'], ['x']).save('n.dorf')"
+        "import sys; sys.modules['torch'] = None; import dorf; old, new, *trials = sys.argv[1:]; "
+        "dorf.Recognizer.load(old).adapt(trials).calibrate(trials[:1], ['wave']).save(new)"
     )
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
-    assert float(printed) == pytest.approx(model.recognize(capture).confidence, abs=1e-4)
+    subprocess.run([sys.executable, "-c", code, WITH_NETWORKS, tmp_path / "new.dorf", *TRIALS], check=True)
+    old, new = map(dorf.Recognizer.load, (WITH_NETWORKS, tmp_path / "new.dorf"))
+    assert new.method_.shares["network"] == old.method_.shares["network"] > 0
+    assert "wave" in new.classes_
+
+    probabilities, state = new.predict_proba(TRIALS), new.method_.state()
+    new.method_.restore(state | {"networks": state["networks"] * [1, 0]})  # Their count and their weight.
+    assert np.abs(new.predict_proba(TRIALS) - probabilities).max() > 0.01
 
 
-def test_without_pytorch_the_model_says_what_it_lacks_unless_the_set_is_small(hard, monkeypatch):
-    monkeypatch.setattr(default, "has_torch", lambda: False)
-    large, small = (dorf.Recognizer("dorf:kernels=2").fit(data) for data in (hard, hard[::2]))
-    assert "extra torch" in large.notes_[0] and "network" not in large.method_.shares and not small.notes_
+def test_training_never_loads_pytorch():
+    code = (
+        "import sys, dorf; data = dorf.simulate.dataset(3, 4, 9, frames=250, links=1); "
+        "dorf.Recognizer('dorf:kernels=2').fit(data); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_setting_network_changes_nothing_and_asking_for_networks_says_so():
+    data = simulate.dataset(2, 2, 3, frames=250)
+    plain, declined, asked = (
+        dorf.Recognizer(f"dorf:kernels=20{setting}").fit(data)
+        for setting in ("", ",network=False", ",network=True")
+    )
+    for model in (declined, asked):
+        np.testing.assert_array_equal(model.predict_proba(data), plain.predict_proba(data))
+    assert declined.notes_ == plain.notes_ == asked.notes_[1:]
+    assert "no longer trains networks" in asked.notes_[0]
+    assert "no longer trains networks" in str(dorf.evaluate(data, "dorf:kernels=20,network=True"))
+
+
+def test_a_stored_model_with_networks_can_be_trained_anew():
+    model = dorf.Recognizer.load(WITH_NETWORKS).fit(simulate.dataset(2, 2, 3, frames=250))
+    assert "network" not in model.method_.shares

@@ -6,7 +6,7 @@ import pytest
 from dorf import Recognizer, simulate
 from dorf.recognizer import Estimate
 
-SMALL = "dorf:kernels=20,network=False"
+SMALL = "dorf:kernels=20"
 
 
 @pytest.fixture(scope="module")

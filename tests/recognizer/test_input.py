@@ -141,7 +141,7 @@ def gestures(shared):
     """A model of four people, and a third of the fifth one's captures with their labels."""
     data = dorf.load_dataset(shared / "data/gestures", "{subject}_{label}_{trial}.dat")
     new = data[data.subjects == "zh"][::3]
-    model = Recognizer("dorf:augment=False,network=False").fit(data[data.subjects != "zh"][::2])
+    model = Recognizer("dorf:augment=False").fit(data[data.subjects != "zh"][::2])
     return model, [trial.load()[0] for trial in new], new.labels
 
 

@@ -37,7 +37,7 @@ Each file names the transmitter {SIMULATED_TRANSMITTER}, by which dorf knows tha
 def command(
     save: Save = None, people: People = 6, trials: Trials = 20, as_json: Json = False, seed: Seed = 0
 ) -> None:
-    """Evaluate the default method, without its networks, on simulated people. No files are needed."""
+    """Evaluate the default method on simulated people. No files are needed."""
     if save is not None and save.exists() and (not save.is_dir() or any(save.iterdir())):
         raise DorfError(f"--save needs a new or empty folder, and {save} is neither")
     dataset = dorf.simulate.dataset(people, 4, trials, seed=seed)
@@ -47,9 +47,7 @@ def command(
     )
     if save is not None:
         _save(dataset, save, stranger=people, seed=seed)
-    # Quick, and the same with or without PyTorch.
-    method = dorf.methods.create(dorf.methods.DEFAULT, network=False, seed=seed)
-    print_report(dorf.evaluate(dataset, method, seed=seed, progress=True), as_json=as_json)
+    print_report(dorf.evaluate(dataset, seed=seed, progress=True), as_json=as_json)
     if save is not None:
         _suggest(save)
 

@@ -7,7 +7,6 @@ import pickle
 from pathlib import Path
 
 from dorf._util.build import code_digest, key_of
-from dorf._util.extras import has_torch
 from dorf.methods.base import Method
 
 
@@ -33,8 +32,7 @@ def fingerprint(method: Method) -> str:
         settings = pickle.dumps(traits).hex()
     except Exception:  # Pickling runs the user's code, which may raise anything.
         return os.urandom(32).hex()
-    # A method may leave out its network without PyTorch.
-    return key_of(code, kind.__module__, kind.__qualname__, settings, str(has_torch()))
+    return key_of(code, kind.__module__, kind.__qualname__, settings)
 
 
 def is_built_in(method: Method) -> bool:

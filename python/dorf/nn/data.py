@@ -30,7 +30,8 @@ def spectrogram_image(recording: Recording, **options: Any) -> NDArray[np.float3
     picture = fast.spectrogram([tuple(recording)], **_PICTURE | options)[0]
     above = picture.power[:, picture.frequencies > 0]
     below = picture.power[:2, picture.frequencies < 0][:, ::-1] if picture.is_signed else above
-    return np.log(np.concatenate([above[:2], below, above[-2:]]) + 1) / _NEPERS
+    power = np.concatenate([above[:2], below, above[-2:]])
+    return np.asarray(np.log(power + 1) / _NEPERS, np.float32)
 
 
 class _Trials(torch.utils.data.Dataset[tuple[Tensor, int]]):

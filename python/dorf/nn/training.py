@@ -41,9 +41,6 @@ class Recipe:
     """Alters each training batch. Its random numbers from PyTorch follow the seed."""
     loss: Callable[[Any, Tensor, Tensor], Tensor] | None = None
     """In place of cross-entropy: a batch's mean loss from the network, the inputs and the labels."""
-    forward: Callable[[Any, Tensor, torch.Generator], Tensor] | None = None
-    """In place of ``augment`` and a call of the network: the logits, with every random number from the
-    generator. Threads then need not take turns with PyTorch's global one."""
     at_once: int | None = None
     """The most trials in one pass through the network. With 1 they may differ in shape."""
     threads: int | None = 1
@@ -153,17 +150,11 @@ class _Run:
     def _loss(self, trials: Indices, augment: Callable[[Tensor], Tensor] | None) -> Tensor:
         inputs = batch_of(self.inputs, trials.tolist(), self.network)
         labels = torch.from_numpy(self.labels[trials]).to(inputs.device, torch.long)
-        seed = int(self.random.integers(2**32))
-        if self.recipe.forward:
-            logits = self.recipe.forward(
-                self.network, inputs, torch.Generator(inputs.device).manual_seed(seed)
-            )
-        else:
-            with seeded(seed):
-                inputs = augment(inputs) if augment else inputs
-                if self.recipe.loss:
-                    return self.recipe.loss(self.network, inputs, labels)
-                logits = self.network(inputs)
+        with seeded(int(self.random.integers(2**32))):
+            inputs = augment(inputs) if augment else inputs
+            if self.recipe.loss:
+                return self.recipe.loss(self.network, inputs, labels)
+            logits = self.network(inputs)
         if logits.ndim != 2 or len(logits) != len(labels) or logits.shape[1] <= self.labels[trials].max():
             raise DorfError(
                 f"the network must give logits shaped (batch, class) = "

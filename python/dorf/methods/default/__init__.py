@@ -9,15 +9,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from dorf._util.checks import check_int, one_of
-from dorf._util.extras import has_torch
 from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.capture import Recording
 from dorf.methods.base import Method
-from dorf.methods.default import classifier, networks, storage
+from dorf.methods.default import classifier, storage
 from dorf.methods.default.cross_validation import InnerFolds
 from dorf.methods.default.kernels import FAMILIES, LEVEL, MOTION, PICTURE, PLACE, Kernels, draw_kernels
-from dorf.methods.default.networks import Networks
 from dorf.methods.default.personal import Personal, Trials
 
 FEATURES_VERSION = 2
@@ -31,20 +29,20 @@ _MIXES = (
 )
 """Each ridge regression's weight on each family. Those of place mislead alone, so they only join in."""
 _BATCH = 256
-_WITHOUT_TORCH = (
-    'No network was trained, since PyTorch is not installed. With the extra torch (pip install ".[torch]"), '
-    "one joins the kernels and often adds a few points."
+_NO_NETWORKS = (
+    "network=True has no effect, since the default method no longer trains networks. "
+    "For a network on the spectrogram, use the method cnn:input=spectrogram."
 )
 
 
 @dataclass
 class Dorf(Method):
-    """Ridge regressions on random kernels, and small networks on the spectrogram."""
+    """Ridge regressions on the features of random convolutional kernels."""
 
     name = "dorf"
     parallel_folds = True
     most_augmented_trials = classifier.MOST_AUGMENTED_ROWS // 2
-    former_settings: ClassVar[Mapping[str, Any]] = {"network": False, "features_version": 1}
+    former_settings: ClassVar[Mapping[str, Any]] = {"features_version": 1}
 
     kernels: int = 500
     """Per family."""
@@ -52,9 +50,9 @@ class Dorf(Method):
     augment: bool = True
     """Whether a copy of each trial trains too: a slower one, or a faster one that is cut to its motion."""
     weigh: bool = True
-    """Whether the ridge regressions and the networks are weighed on the training people."""
-    network: bool = True
-    """Whether networks join the kernels, where PyTorch is installed and the trials are enough."""
+    """Whether the ridge regressions are weighed on the training people."""
+    network: bool = False
+    """Whether the features include the spectrogram that the networks of a model from dorf 0.2 read."""
     features_version: int = FEATURES_VERSION
     """In version 1, which models of dorf 0.1 have, a lone antenna keeps its received level."""
 
@@ -65,7 +63,6 @@ class Dorf(Method):
         names = (one_of(name.strip(), "a family", FAMILIES) for name in self.families.split("+"))
         self._families = tuple(dict.fromkeys(names))
         self._stored_kernels: Kernels | None = None
-        self._notes: list[str] = []
         self._held_out: Floats | None = None
         self._held_out_people = False
 
@@ -83,22 +80,13 @@ class Dorf(Method):
         return np.asarray(features["features"][0].ravel() / 255, np.float32)
 
     def fit(self, features: Sequence[Arrays], labels: Indices, groups: Indices) -> None:
-        def train_networks(folds: InnerFolds) -> tuple[Networks, Floats] | None:
-            if not has_torch():
-                self._notes = [_WITHOUT_TORCH]
-                return None
-            return Networks.train(Mapped(itemgetter("pictures"), features), folds, self.seed)
-
-        self._notes = []
         mixes = dict.fromkeys(tuple(mix.get(family, 0.0) for family in self._families) for mix in _MIXES)
-        wants_networks = self.network and PICTURE in self._families and networks.are_enough(labels)
         fitted, self._held_out = classifier.fit(
             Mapped(itemgetter("features"), features),
             labels,
             groups,
             np.array([mix for mix in mixes if any(mix)]),
             weigh=self.weigh,
-            train_networks=train_networks if wants_networks else None,
         )
         self._model = Personal.of(fitted)
         self._held_out_people = InnerFolds.of(labels, groups).by_people
@@ -124,7 +112,7 @@ class Dorf(Method):
 
     @property
     def shares(self) -> dict[str, float]:
-        """The weight that training gave each family of kernels, and the networks if there are any."""
+        """The weight that training gave each family of kernels, and the networks of a stored model."""
         fitted = self._model.classifier
         learned = {"network": fitted.networks.weight} if fitted.networks.members else {}
         shares = fitted.shares * (1 - sum(learned.values()))
@@ -139,7 +127,7 @@ class Dorf(Method):
 
     @property
     def notes(self) -> list[str]:
-        return self._notes
+        return [_NO_NETWORKS] if self.network else []
 
     @property
     def held_out_probabilities(self) -> Floats | None:

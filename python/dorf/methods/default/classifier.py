@@ -1,6 +1,6 @@
-"""What training learns: ridge regressions on mixes of the families, and networks, as one sum of scores."""
+"""What training learns: ridge regressions on mixes of the families, as one sum of scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,15 +13,10 @@ from dorf.methods.default.novelty import Novelty
 from dorf.methods.linear import balanced_sample, softmax
 from dorf.methods.ridge import Blocks, Bytes, Singles
 
-NetworkTrainer = Callable[[InnerFolds], tuple[Networks, Floats] | None]
-"""Gives the networks and each trial's scores from the one that held it out, or ``None`` if it cannot."""
-
 MOST_AUGMENTED_ROWS = 12_000
 
 _CROSS_VALIDATED = 800
 _MOST_BYTES = 500_000_000
-_SOLVED = 0.98
-"""At this held-out accuracy there is nothing left for a network to gain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +35,7 @@ class Classifier:
     """The factor that turns scores into log-probabilities."""
     novelty: Novelty
     networks: Networks
+    """Empty, except in a model that dorf 0.2 trained."""
 
     def points(self, rows: Bytes) -> Floats:
         return np.asarray((rows - self.mean) * self.scale)
@@ -52,13 +48,7 @@ class Classifier:
 
 
 def fit(
-    trials: Sequence[Bytes],
-    labels: Indices,
-    groups: Indices,
-    mixes: Floats,
-    *,
-    weigh: bool = True,
-    train_networks: NetworkTrainer | None = None,
+    trials: Sequence[Bytes], labels: Indices, groups: Indices, mixes: Floats, *, weigh: bool = True
 ) -> tuple[Classifier, Floats]:
     """The classifier, and each trial's probabilities from the inner fold that held it out (or NaN).
 
@@ -71,12 +61,9 @@ def fit(
     training, kept, rows = _read(trials, sample)
     inner, sampled = folds.among(sample), Blocks.of(rows)
     factors, grams = _mixed_grams(sampled, mixes)
-    scores, networks = inner.ridge_scores(grams), Networks()
+    scores = inner.ridge_scores(grams)
     tested = ~np.isnan(scores[0, :, 0])
     truth = inner.labels[tested]
-    errors = scores[:, tested].mean(axis=0).argmax(axis=1) != truth
-    if train_networks and errors.sum() > (1 - _SOLVED) * len(truth) and (trained := train_networks(folds)):
-        networks, scores = trained[0], np.concatenate([scores, [trained[1][sample] + offsets]])
     equal = np.full(len(scores), 1 / len(scores))
     weights = model_weights(scores.compress(tested, axis=1), truth) if weigh and len(truth) else equal
     scores, weights = np.tensordot(weights, scores, 1), weights.astype(np.float32)
@@ -89,9 +76,9 @@ def fit(
     mean, solution = sampled.mean.astype(np.float32), np.zeros((*rows.shape[1:], classes), np.float32)
     thinning = rows.shape[-1] / training.shape[-1]
     mean[:, kept] = blocks.mean
-    solution[:, kept] = blocks.weights(thinning * factors, weights[: len(mixes)], targets, PENALTY * copies)
+    solution[:, kept] = blocks.weights(thinning * factors, weights, targets, PENALTY * copies)
     scale = np.sqrt(factors[-1]).repeat(rows.shape[-1])
-    shares = weights[: len(mixes)] @ (mixes / mixes.sum(axis=1, keepdims=True))
+    shares = weights @ (mixes / mixes.sum(axis=1, keepdims=True))
     classifier = Classifier(
         shares=shares / shares.sum(),
         mean=mean.ravel(),
@@ -100,7 +87,7 @@ def fit(
         offsets=offsets,
         inverse_temperature=np.asarray(factor),
         novelty=Novelty.fit(rows.reshape(len(rows), -1), inner, groups[sample], grams[-1], scores),
-        networks=networks.weighted(weights[-1]),
+        networks=Networks(),
     )
     return classifier, held_out
 

@@ -76,7 +76,7 @@ class Kernels:
         found = {"features": np.reshape(rows, (len(rows), len(self.families), -1))}
         if pictures[0] is None:
             return found
-        # One infinite value would turn a network's weights into NaN, and so end the training of a whole set.
+        # The features are bytes, which would hide an overflow in the spectrogram that they come from.
         if not np.abs(pictures).max() <= np.finfo(np.float16).max:
             raise DorfError("its spectrogram is not finite")
         return found | {"pictures": np.array(pictures, np.float16)}
