@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -71,3 +73,20 @@ def test_blas_gets_its_threads_back_when_blocks_overlap():
         assert threads() == {1}
         second.__exit__(None, None, None)
         assert threads() == {2}
+
+
+def test_a_blas_that_a_worker_thread_loads_is_limited_too():
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+import numpy, threadpoolctl
+from dorf._util import blas
+
+def work():
+    import scipy.linalg
+    with blas.at_most(2):
+        return {each["num_threads"] for each in threadpoolctl.threadpool_info()}
+
+with blas.at_most(1), ThreadPoolExecutor() as pool:
+    assert pool.submit(work).result() == {1}
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -33,13 +33,22 @@ def at_most(threads: int) -> Iterator[None]:
 
 
 def _apply() -> None:
-    for library in _libraries("scipy.linalg" in sys.modules):
+    # The package scipy.linalg is listed while another thread still imports it, before its BLAS is loaded.
+    for library in _libraries("scipy.linalg._fblas" in sys.modules):
         _unlimited.setdefault(library.filepath, (library, library.num_threads))
     for library, count in _unlimited.values():
         if library.num_threads != (wanted := min([count, *_limits])):
-            library.set_num_threads(wanted)
+            _set_threads(library, wanted)
     if not _limits:
         _unlimited.clear()
+
+
+def _set_threads(library: Any, count: int) -> None:
+    """Newer threadpoolctl obeys only the first thread that calls it. Here the lock orders all threads."""
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(count)
+    release(force=True)
 
 
 @lru_cache(maxsize=1)
