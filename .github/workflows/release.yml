@@ -25,7 +25,7 @@ jobs:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
         with:
-          args: --release --locked --strip --out dist
+          args: --profile wheel --locked --strip --out dist
           manylinux: "2014"
       - name: Test the wheel
         env:
