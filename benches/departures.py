@@ -5,13 +5,8 @@ A ridge classifier stands in for the MORIC network, which would take twenty time
 
 import sys
 
-import numpy as np
-
 import dorf
-from dorf.features import extract_features
-from dorf.methods import create
 from dorf.methods.baselines.projections import BY_DEPARTURES
-from dorf.methods.linear import Ridge
 from harness import print_table
 from results import SIMULATED, load
 
@@ -19,14 +14,8 @@ SETS = (SIMULATED, "gestures", "esp32")
 
 
 def accuracy(name: str, departures: int, data: dorf.Dataset) -> str:
-    features = extract_features(create(name, departures=departures), data)
-    rows, kept = np.array([trial["features"] for trial in features]), data[features.usable]
-    labels, scores = np.unique(kept.labels, return_inverse=True)[1], []
-    for person in np.unique(kept.subjects):
-        held = kept.subjects == person
-        found = Ridge.fit(rows[~held], labels[~held]).predict_proba(rows[held]).argmax(axis=1)
-        scores.append(np.mean(found == labels[held]))
-    return f"{100 * np.mean(scores):.1f}"
+    (result,) = dorf.evaluate(data, f"{name}:departures={departures},classifier=ridge").methods.values()
+    return f"{100 * result.mean:.1f}"
 
 
 def main(name: str = "dorf-paper") -> None:

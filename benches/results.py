@@ -27,7 +27,7 @@ SIMULATED = "simulated"
 
 def load(name: str) -> dorf.Dataset:
     if name == SIMULATED:
-        return dorf.simulate.dataset(6, 4, 20)  # That of `dorf demo`.
+        return dorf.simulate.dataset(6, 4, 20)
     folder = os.environ.get("DORF_TEST_DATA") or sys.exit("set DORF_TEST_DATA to the real recordings' folder")
     return dorf.load_dataset(Path(folder) / "data" / name, **SETS.get(name, {}))
 

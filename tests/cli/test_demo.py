@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import subprocess
+import sys
 
 import dorf
 
@@ -23,6 +25,17 @@ def test_the_demo_says_it_is_simulated_and_its_suggestions_run(cli, tmp_path):
     moved = (tmp_path / "my sim/recordings/person1").rename(tmp_path / "elsewhere")
     assert dorf.load_dataset(moved, allow_one_person=True).simulated
     assert dorf.Dataset.from_captures([dorf.read(moved / "circle/1.pcap")]).simulated
+
+
+def test_the_demo_compares_with_the_paper_without_pytorch_and_says_what_to_try():
+    code = "import sys; sys.modules['torch'] = None; from dorf.cli import main; main()"
+    command = [sys.executable, "-c", code, "demo", "--people", "3", "--trials", "4", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    means = {name: result["mean"] for name, result in json.loads(done.stdout)["methods"].items()}
+    assert list(means) == ["dorf", "dorf-paper:classifier=ridge", "cmap"]
+    assert means["dorf-paper:classifier=ridge"] > means["cmap"]
+    assert "ridge regression replaces" in done.stdout
+    assert "dorf demo --save" in done.stderr.splitlines()[-3]
 
 
 def test_the_demo_saves_into_no_folder_that_is_in_use(cli, tmp_path):

@@ -16,6 +16,7 @@ TINY = {"kernels": 20, "epochs": 1, "steps": 2, "grid": 2}
 VARIANTS = (
     "dorf-paper:heads_first=True",
     "dorf-paper:departures=0",
+    "dorf-paper:classifier=ridge",
     "moric:departures=0",
     "cnn:input=spectrogram",
 )

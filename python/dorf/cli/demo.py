@@ -1,4 +1,4 @@
-"""``dorf demo``: the main job on simulated recordings."""
+"""``dorf demo``: a comparison of methods on simulated recordings."""
 
 import os
 import shlex
@@ -29,27 +29,34 @@ Save = Annotated[
 People = Annotated[int, typer.Option(min=2, max=1000)]
 Trials = Annotated[int, typer.Option(min=2, max=1000, help="Of each gesture, by each person.")]
 
+_METHODS = {
+    "dorf": "this package's default method",
+    "dorf-paper:classifier=ridge": "the DoRF paper's features, with a classifier that needs no PyTorch",
+    "cmap": "a baseline from that paper, which sees only amplitudes",
+}
+_NEXT = "Try these next. In a clone, put uv run in front of each."
 _README = f"""These recordings are simulated. dorf demo made them, and no radio or person took part.
 Each file names the transmitter {SIMULATED_TRANSMITTER}, by which dorf knows that it is simulated.
 """
 
 
 def command(
-    save: Save = None, people: People = 6, trials: Trials = 20, as_json: Json = False, seed: Seed = 0
+    save: Save = None, people: People = 6, trials: Trials = 10, as_json: Json = False, seed: Seed = 0
 ) -> None:
-    """Evaluate the default method on simulated people. No files are needed."""
+    """Compare the default method with the paper's on simulated people. No files are needed."""
     if save is not None and save.exists() and (not save.is_dir() or any(save.iterdir())):
         raise DorfError(f"--save needs a new or empty folder, and {save} is neither")
     dataset = dorf.simulate.dataset(people, 4, trials, seed=seed)
     _note(
         f"The data is simulated: {people} people x 4 gestures x {trials} trials, each of 3 links x "
-        "52 subcarriers x 500 frames."
+        "52 subcarriers x 500 frames.\nThree methods are tested on people that they were not trained on:"
     )
+    for method, description in _METHODS.items():
+        _note(f"- {method} is {description}.")
     if save is not None:
         _save(dataset, save, stranger=people, seed=seed)
-    print_report(dorf.evaluate(dataset, seed=seed, progress=True), as_json=as_json)
-    if save is not None:
-        _suggest(save)
+    print_report(dorf.evaluate(dataset, list(_METHODS), seed=seed, progress=True), as_json=as_json)
+    _note(_first_steps() if save is None else _steps_with(save))
 
 
 def _save(dataset: "Dataset", folder: Path, *, stranger: int, seed: int) -> None:
@@ -72,12 +79,22 @@ def _write(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def _suggest(folder: Path) -> None:
+def _first_steps() -> str:
+    return (
+        f"\n{_NEXT}\n"
+        "  dorf demo --save sim    # keeps the recordings, to plot, train and run live on\n"
+        "  dorf info FILE          # tells whether a capture of your own is fit for sensing\n"
+        "  dorf evaluate FOLDER    # measures accuracy on your own recordings, in FOLDER/PERSON/GESTURE/"
+    )
+
+
+def _steps_with(folder: Path) -> str:
     def path(name: str) -> str:
         return f'"{folder / name}"' if os.name == "nt" else shlex.quote(str(folder / name))
 
-    _note(
-        f"\nThe stream holds a new person's {', '.join(dorf.simulate.GESTURES[:4])}, twice over. Try:\n"
+    return (
+        f"\nThe stream holds a new person's {', '.join(dorf.simulate.GESTURES[:4])}, twice over.\n"
+        f"{_NEXT}\n"
         f"  dorf show {path('recordings/person1/circle/1.pcap')} -o circle.png\n"
         f"  dorf evaluate {path('recordings')}\n"
         f"  dorf train {path('recordings')} -o model.dorf\n"

@@ -50,7 +50,10 @@ def create_method(choice: Choice, seed: int = 0) -> Method:
         address, settings, *_ = [*_SETTINGS.split(choice), ""]
         if address.endswith(".py"):
             raise DorfError(f"name the method's class too, as in {address}:MyMethod")
-        found = _find(address) if ":" in address else registry.create(address.strip().lower(), seed=seed)
+        if ":" not in address:  # It gets its settings at once, since they decide whether it needs PyTorch.
+            name = address.strip().lower()
+            return registry.create(name, **{"seed": seed} | _settings(registry.class_of(name), settings))
+        found = _find(address)
     else:
         found, settings = choice, ""
     if isinstance(found, type) and issubclass(found, Method):
@@ -60,9 +63,7 @@ def create_method(choice: Choice, seed: int = 0) -> Method:
             raise DorfError(f"cannot create the method {choice}: {error}") from None
     if not isinstance(found, Method) or not isinstance(getattr(found, "name", None), str):
         raise DorfError(f"{choice!r} is no method: subclass dorf.methods.Method, and give the class a name")
-    if not settings:
-        return found
-    return dataclasses.replace(found, **dict(_setting(found, text) for text in _NEXT_SETTING.split(settings)))
+    return dataclasses.replace(found, **_settings(found, settings)) if settings else found
 
 
 def _expand(choices: Choice | Iterable[Choice]) -> list[Choice]:
@@ -95,7 +96,11 @@ def _find(address: str) -> object:
         raise DorfError(f"cannot import the method {address} (a file is FILE.py:CLASS): {error}") from None
 
 
-def _setting(method: Method, assignment: str) -> tuple[str, Any]:
+def _settings(method: Method | type[Method], text: str) -> dict[str, Any]:
+    return dict(_setting(method, assignment) for assignment in _NEXT_SETTING.split(text) if assignment)
+
+
+def _setting(method: Method | type[Method], assignment: str) -> tuple[str, Any]:
     name, _, text = (part.strip() for part in assignment.partition("="))
     known = [field.name for field in dataclasses.fields(method) if field.init]
     if name not in known:

@@ -35,15 +35,16 @@ def create(name: str, **settings: Any) -> Method:
     >>> create("cmap", seed=1)
     Cmap(seed=1)
     """
-    return _class_of(name)(**settings)
+    return class_of(name)(**settings)
 
 
 def recreate(name: str, settings: Mapping[str, Any]) -> Method:
     """The unfitted method of a model file, which may be older than some of its settings."""
-    return create(name, **{**_class_of(name).former_settings, **settings})
+    return create(name, **{**class_of(name).former_settings, **settings})
 
 
-def _class_of(name: str) -> type[Method]:
+def class_of(name: str) -> type[Method]:
+    """The class of one of dorf's own methods."""
     if name not in _HOMES:
         raise DorfError(f"there is no method {name!r}; choose from {', '.join(NAMES)}")
     module, kind = _HOMES[name]

@@ -4,21 +4,26 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dorf import fast
-from dorf._util.checks import check_int
+from dorf._util.checks import check_int, one_of
 from dorf._util.extras import require_torch
 from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats
 from dorf.capture import Capture, Recording
+from dorf.errors import DorfError
 from dorf.fast.sphere import checked_grid
 from dorf.methods.base import Method
 from dorf.methods.baselines.projections import BY_DEPARTURES, DEPARTURES, FrontEnd
 from dorf.methods.baselines.series import Series
+from dorf.methods.linear import Ridge
+
+if TYPE_CHECKING:
+    from dorf.nn import MoricClassifier
 
 
 @dataclass
@@ -35,12 +40,17 @@ class _MoricClassified(Method):
     patience: int = 200
     departures: int = len(BY_DEPARTURES) - 1
     """How many of the front end's departures from the paper to make. 0 is the literal reading."""
+    classifier: str = "moric"
+    """``ridge`` puts ridge regression in place of the paper's network, and needs no PyTorch."""
 
     def __post_init__(self) -> None:
         for setting in ("kernels", "epochs", "patience"):
             check_int(getattr(self, setting), setting, 1, 100_000)
         check_int(self.departures, "departures", 0, len(BY_DEPARTURES) - 1)
-        require_torch(self.name)
+        if one_of(self.classifier, "classifier", ("moric", "ridge")) == "moric":
+            require_torch(self.name)
+        elif self.heads_first:
+            raise DorfError("heads_first is a setting of the MORIC network, which classifier=ridge replaces")
 
     @abstractmethod
     def series(self, front_end: FrontEnd, capture: Capture) -> Series:
@@ -52,21 +62,28 @@ class _MoricClassified(Method):
 
     @property
     def provenance(self) -> str | None:
-        if not self.departures:
-            return None
-        return (
-            f"{self.name} with departures={self.departures} departs from its paper: "
-            f"{'; '.join(DEPARTURES[: self.departures])}. {self.name}:departures=0 is the literal reading."
-        )
+        sentences = []
+        if self.departures:
+            sentences.append(
+                f"{self.name} with departures={self.departures} departs from its paper: "
+                f"{'; '.join(DEPARTURES[: self.departures])}. "
+                f"{self.name}:departures=0 is the literal reading."
+            )
+        if self.classifier == "ridge":
+            sentences.append("With classifier=ridge, ridge regression replaces the paper's MORIC network.")
+        return " ".join(sentences) or None
 
     def extract(self, recording: Recording) -> Arrays:
         rows = np.concatenate([self._receiver_features(capture) for capture in recording])
         return {"features": rows.astype(np.float16) if self.heads_first else rows.max(axis=0)}
 
     def fit(self, features: Sequence[Arrays], labels: NDArray[np.intp], groups: NDArray[np.intp]) -> None:
-        from dorf.nn import MoricClassifier
+        if self.classifier == "ridge":
+            self._classifier: Ridge | MoricClassifier = Ridge.fit(_rows(features), labels)
+            return
+        from dorf import nn
 
-        self._classifier = MoricClassifier.fit(
+        self._classifier = nn.MoricClassifier.fit(
             _rows(features),
             labels,
             seed=self.seed,
@@ -82,9 +99,12 @@ class _MoricClassified(Method):
         return self._classifier.state()
 
     def restore(self, state: Arrays) -> None:
-        from dorf.nn import MoricClassifier
+        if self.classifier == "ridge":
+            self._classifier = Ridge.restore(state)
+            return
+        from dorf import nn
 
-        self._classifier = MoricClassifier.restore(state)
+        self._classifier = nn.MoricClassifier.restore(state)
 
     def _receiver_features(self, capture: Capture) -> Series:
         front_end = BY_DEPARTURES[self.departures]
