@@ -55,6 +55,14 @@ def test_a_huge_set_leaves_out_kernels_but_no_trial(monkeypatch):
     assert accuracy(thinned, rows, labels) > 0.95
 
 
+def test_reusing_the_training_products_for_the_inner_folds_changes_nothing(monkeypatch):
+    rows, labels, groups = planted(4, 15)
+    rows = np.concatenate([rows, planted(4, 15, seed=1)[0] // 2], axis=1)  # Copies with another mean.
+    reused = classifier.fit(rows, labels, groups, MIXES)[1]
+    monkeypatch.setattr(classifier, "_MOST_BYTES", rows.size - 1)  # Thinned features cannot be reused.
+    np.testing.assert_allclose(classifier.fit(rows, labels, groups, MIXES)[1], reused, atol=0.01)
+
+
 def test_held_out_probabilities_never_saw_their_trials():
     rows, labels, groups = planted(4, 15, alike=0)
     held_out = classifier.fit(rows, labels, groups, MIXES)[1]

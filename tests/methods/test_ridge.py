@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dorf.methods import ridge
-from dorf.methods.ridge import Blocks, dual
+from dorf.methods.ridge import Blocks, solve
 
 ROWS = 230
 SHARES = np.array([0.25, 0.75], np.float32)
@@ -24,7 +24,7 @@ def by_the_equations(blocks, mixes, targets, penalty):
     return total.reshape(2, -1, 3)
 
 
-@pytest.mark.parametrize("width", [20, 101, 301], ids=["primal", "one of each", "dual"])
+@pytest.mark.parametrize("width", [20, 151, 301], ids=["primal", "one of each", "dual"])
 @pytest.mark.parametrize(("most_rows", "tolerance"), [(ROWS, 1e-4), (0, 0.03)], ids=["direct", "iterative"])
 def test_each_solver_gives_the_weights_of_the_equations(monkeypatch, width, most_rows, tolerance):
     blocks, mixes, targets = problem(width)
@@ -34,16 +34,25 @@ def test_each_solver_gives_the_weights_of_the_equations(monkeypatch, width, most
     assert np.linalg.norm(error) < tolerance * np.linalg.norm(expected)
 
 
-def test_the_products_of_extreme_bytes_are_exact():
+def test_extreme_bytes_do_not_overflow():
     rows = np.zeros((3, 1, 20_000), np.uint8)
     rows[0] = 255
     centred = rows[:, 0] - 85.0
-    np.testing.assert_allclose(Blocks.of(rows).grams(np.ones((1, 1), np.float32))[0], centred @ centred.T)
+    np.testing.assert_allclose(
+        Blocks.of(rows).grams(np.ones((1, 1), np.float32))[0], centred @ centred.T, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("penalty", [0.2, 1e-5])
-def test_a_dual_solves_its_system_at_any_penalty(penalty):
+@pytest.mark.parametrize("least_rows", [0, ROWS + 1], ids=["Cholesky", "LU"])
+def test_a_system_is_solved_at_any_penalty_and_left_as_it_was(monkeypatch, penalty, least_rows):
+    monkeypatch.setattr(ridge, "_LEAST_CHOLESKY_ROWS", least_rows)
     blocks, mixes, targets = problem(301)
     gram = blocks.grams(mixes)[1]
-    duals = dual(gram, targets, penalty)
+    duals = solve(gram, targets, penalty)
     np.testing.assert_allclose(gram @ duals + penalty * duals, targets, atol=1e-4)
+
+
+def test_a_matrix_that_is_not_quite_positive_is_solved_too(monkeypatch):
+    monkeypatch.setattr(ridge, "_LEAST_CHOLESKY_ROWS", 0)
+    np.testing.assert_allclose(solve(np.diag([0.9, -0.2]), np.ones(2), 0.1), [1, -10])

@@ -8,6 +8,7 @@ from dorf._util.types import Floats, Indices
 from dorf.evaluation.folds import UNTESTED
 from dorf.evaluation.splits import Split
 from dorf.evaluation.survey import Properties
+from dorf.methods.ridge import primal_weights, solve
 
 _MOST_NEIGHBOURS = 1500
 """More training trials than this are thinned, since the fit on the static channel is cubic in them."""
@@ -81,9 +82,7 @@ def _kernel_ridge(rows: Floats, targets: Floats) -> _Scorer:
         squares = np.einsum("ij,ij->i", others, others)[:, None] + sizes - 2 * (others @ known.T)
         return np.asarray(np.exp(np.sqrt(np.maximum(squares, 0)) / -width))
 
-    gram = kernel(known)
-    gram[np.diag_indices_from(gram)] += _KERNEL_PENALTY
-    weights = np.linalg.solve(gram, targets.astype(gram.dtype))
+    weights = solve(kernel(known), targets.astype(known.dtype), _KERNEL_PENALTY)
     return lambda others: kernel(others - centre) @ weights
 
 
@@ -99,5 +98,5 @@ def _step_ridge(rows: Floats, targets: Floats) -> _Scorer:
     steps = rows[:, columns] > thresholds
     centre = steps.mean(axis=0)
     known = steps - centre
-    weights = np.linalg.solve(known.T @ known + _STEP_PENALTY * np.eye(len(columns)), known.T @ targets)
+    weights = primal_weights(known, targets, _STEP_PENALTY)
     return lambda others: ((others[:, columns] > thresholds) - centre) @ weights

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dorf._util.types import Floats, Indices
+from dorf.methods.ridge import solve
 
 _MOST_TOGETHER = 2000
 """The fit is cubic in the trials, so a larger set is judged in parts, with each person's trials together."""
@@ -51,7 +52,7 @@ def _kernel(rows: Floats, people: Indices) -> Floats:
 
 def _left_out(kernel: Floats, targets: Floats, trusted: np.ndarray) -> Floats:
     """Each trial's scores from a fit on the trusted trials other than itself."""
-    inverse = np.linalg.inv(kernel[np.ix_(trusted, trusted)] + _PENALTY * np.eye(trusted.sum()))
+    inverse = solve(kernel[np.ix_(trusted, trusted)], np.eye(trusted.sum()), _PENALTY)
     weights = inverse @ targets[trusted]
     scores = kernel[:, trusted] @ weights
     scores[trusted] = targets[trusted] - weights / inverse.diagonal()[:, None]

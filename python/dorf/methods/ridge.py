@@ -1,45 +1,70 @@
-"""Ridge regression on features that are stored as bytes. The core does the large products."""
+"""Ridge regression, on NumPy's and SciPy's linear algebra.
 
+For rows X, targets Y and a penalty p, the weights W minimise |X W - Y|^2 + p |W|^2. They have two forms:
+
+    primal:  W = (X'X + p I)^-1 X'Y    a system with an equation for each feature
+    dual:    W = X' (X X' + p I)^-1 Y  a system with an equation for each row
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._core import ridge
+from dorf import fast
 from dorf._jobs.local import checkpoint
-from dorf._util.types import Floats
+from dorf._util import blas
+from dorf._util.types import Floats, Indices
 
 Bytes = NDArray[np.uint8]
 Singles = NDArray[np.float32]
 
+_LEAST_CHOLESKY_ROWS = 1000
+"""SciPy's Cholesky solver is about four times as fast as NumPy's, but only large systems repay its import."""
+_SINGLE_PRECISION = 2e-5
+"""A penalty of this share of the trace leaves three digits of a solution in single precision."""
 _DIRECT_ROWS = 3600, 12_000
 _DIRECT_ROWS_PER_TARGET = 200
 """The exact solution is cubic in the rows, and the iterative one grows with the rows times the targets."""
 _PENALTY_PER_TRACE = 2e-4
 """The least penalty. It bounds the condition number, and so the rounding and the iterative solver's steps."""
-_SINGLE_PRECISION = 2e-5
-"""A penalty of this share of the trace leaves three digits of a solution in single precision."""
 _TOLERANCE = 3e-3
 _MAX_STEPS = 200
+_BATCH_ROWS = 64
+"""Rows that become floats at once. So few stay in the processor's cache while they are multiplied."""
 
 
-def dual(gram: Floats, targets: Floats, penalty: float) -> Floats:
-    """How much of each row goes into the weights."""
-    if penalty > _SINGLE_PRECISION * np.trace(gram):
-        return ridge.solve(np.asarray(gram, np.float32), np.asarray(targets, np.float32), penalty)
-    return np.linalg.solve(gram + penalty * np.eye(len(gram)), targets)
+def solve(gram: Floats, targets: Floats, penalty: float) -> Floats:
+    """``(gram + penalty I)^-1 targets``, for a positive semidefinite ``gram``."""
+    if len(gram) >= _LEAST_CHOLESKY_ROWS and penalty > _SINGLE_PRECISION * np.trace(gram):
+        from scipy.linalg import cho_factor, cho_solve
+
+        # The import loads a second BLAS, which needs the thread limit too. Rounding can make a matrix
+        # indefinite, and then the general solver takes over.
+        with blas.at_most(fast.threads()), suppress(np.linalg.LinAlgError):
+            factor = cho_factor(_penalised(gram, penalty).T, overwrite_a=True, check_finite=False)
+            return np.asarray(cho_solve(factor, targets, check_finite=False))
+    return np.linalg.solve(_penalised(gram, penalty), targets)  # NumPy always solves in double precision.
+
+
+def primal_weights(rows: Floats, targets: Floats, penalty: float) -> Floats:
+    """Shaped (feature, target)."""
+    return solve(rows.T @ rows, rows.T @ targets, penalty)
 
 
 def rounded_mean(rows: Bytes) -> Bytes:
-    """Of each column."""
-    return ridge.moments(rows)[0]
+    """The mean of the rows, to the nearest byte."""
+    return np.asarray(rows.sum(axis=0, dtype=np.uint32) / len(rows) + 0.5, np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """Features in blocks of one size, counted from their rounded mean.
+    """Features that are stored as bytes, in blocks of one size, and centred on their rounded mean.
 
-    A model is a mix: a factor on each block's Gram matrix.
+    A model is a mix: a factor on each block's Gram matrix. Only a part of the bytes is turned into floats at
+    a time, since all of them would take four times the memory.
     """
 
     rows: Bytes
@@ -50,78 +75,111 @@ class Blocks:
 
     @classmethod
     def of(cls, rows: Bytes) -> "Blocks":
-        mean, variances = ridge.moments(rows.reshape(len(rows), -1))
-        return cls(rows, mean.reshape(rows.shape[1:]), variances.reshape(rows.shape[1:]))
+        mean, squares = rounded_mean(rows), np.zeros(rows.shape[1:])
+        for batch in _batches(len(rows)):
+            centred = _centred(rows[batch], mean)
+            squares += np.einsum("rbf,rbf->bf", centred, centred)
+        return cls(rows, mean, (squares / len(rows)).astype(np.float32))
 
     def grams(self, mixes: Singles) -> Singles:
-        """Shaped (mix, row, row)."""
-        return ridge.grams(self.rows, self.mean, mixes)
+        """Shaped (mix, row, row). Each block's product is computed once, for all the mixes that use it."""
+        grams = np.zeros((len(mixes), len(self.rows), len(self.rows)), np.float32)
+        for block in np.flatnonzero(mixes.any(axis=0)):
+            checkpoint()
+            centred = _centred(self.rows[:, block], self.mean[block])
+            product = centred @ centred.T
+            for mix in np.flatnonzero(mixes[:, block]):
+                for batch in _batches(len(product)):
+                    grams[mix, batch] += mixes[mix, block] * product[batch]
+        return grams
 
-    def weights(self, mixes: Singles, shares: Singles, targets: Singles, penalty: float) -> Singles:
-        """The mixes' ridge regressions, summed by their ``shares``, and shaped (block, feature, target)."""
+    def weights(
+        self, mixes: Singles, shares: Singles, targets: Singles, penalty: float, grams: Singles | None = None
+    ) -> Singles:
+        """The mixes' ridge regressions, summed by their ``shares``, and shaped (block, feature, target).
+
+        ``grams`` are the mixes' Gram matrices, if the caller has them already.
+        """
+        if grams is not None:
+            return self._dual(grams, mixes, shares, targets, penalty)
         weights = np.zeros((*self.mean.shape, targets.shape[1]), np.float32)
         if len(self.rows) > np.clip(_DIRECT_ROWS_PER_TARGET * targets.shape[1], *_DIRECT_ROWS):
             for mix, share in zip(mixes, shares, strict=True):
                 weights += share * self.iterated(mix[:, None], targets, penalty)
             return weights
-        penalties = np.array([self._bounded(penalty, mix[:, None]) for mix in mixes])
-        is_wide = 2 * np.count_nonzero(mixes, axis=1) * self.mean.shape[1] > len(self.rows)
-        for at in np.flatnonzero(~is_wide):
-            weights[mixes[at] > 0] += shares[at] * self._primal(mixes[at], targets, penalties[at])
+        is_wide = np.count_nonzero(mixes, axis=1) * self.mean.shape[1] > len(self.rows)
+        for mix, share in zip(mixes[~is_wide], shares[~is_wide], strict=True):
+            weights[mix > 0] += share * self._primal(mix, targets, penalty)
         if is_wide.any():
-            duals = ridge.duals(self.rows, self.mean, mixes[is_wide], targets, penalties[is_wide].tolist())
-            for block, factors in enumerate(shares[is_wide] * mixes[is_wide].T):
-                weights[block] += self._combined([block], np.tensordot(factors, duals, 1))[0]
+            weights += self._dual(
+                self.grams(mixes[is_wide]), mixes[is_wide], shares[is_wide], targets, penalty
+            )
         return weights
 
     def iterated(self, factors: Singles, targets: Singles, penalty: float) -> Singles:
-        """One model's weights by conjugate gradients. Each feature may have a factor of its own."""
-        blocks = np.flatnonzero(factors.any(axis=1)).tolist()
-        scale, penalty = np.sqrt(factors[blocks])[..., None], self._bounded(penalty, factors)
+        """One model's primal weights by conjugate gradients. Each feature may have a factor of its own."""
+        from scipy.sparse.linalg import LinearOperator, cg
 
-        def combined(shares: Singles) -> Singles:
-            return scale * self._combined(blocks, shares)
+        blocks, penalty = np.flatnonzero(factors.any(axis=1)), self._bounded(penalty, factors)
+        scale = np.sqrt(np.broadcast_to(factors, self.mean.shape)[blocks]).ravel()
 
-        def scores(weights: Singles) -> Singles:
-            pairs = zip(blocks, scale * weights, strict=True)
-            return np.sum([ridge.times(self.rows, self.mean, *pair) for pair in pairs], axis=0)
+        def normal_product(flat: Singles) -> Singles:
+            """``(X'X + p I) W``, for the weights of all targets laid end to end."""
+            scaled = scale * flat.reshape(-1, len(scale))
+            total = sum((rows @ scaled.T).T @ rows for _, rows in self._centred_batches(blocks))
+            return np.ravel(scale * total) + penalty * flat
 
-        def products(first: Singles, second: Singles) -> Singles:
-            return np.einsum("bft,bft->t", first, second) + np.float32(1e-30)
-
-        direction = residual = combined(targets)
-        solution, size = np.zeros_like(residual), products(residual, residual)
-        goal = _TOLERANCE**2 * size + 1e-20
-        for _ in range(_MAX_STEPS):
-            if np.all(size <= goal):
-                break
-            checkpoint()
-            image = combined(scores(direction)) + penalty * direction
-            step = size / products(direction, image)
-            solution, residual = solution + step * direction, residual - step * image
-            size, before = products(residual, residual), size
-            direction = residual + size / before * direction
+        right = np.ravel(
+            scale * sum(targets[batch].T @ rows for batch, rows in self._centred_batches(blocks))
+        )
+        system = LinearOperator((len(right), len(right)), normal_product, dtype=np.float32)
+        solution = cg(system, right, rtol=_TOLERANCE, maxiter=_MAX_STEPS)[0].reshape(-1, len(scale))
         weights = np.zeros((*self.mean.shape, targets.shape[1]), np.float32)
-        weights[blocks] = scale * solution
+        weights[blocks] = (scale * solution).T.reshape(len(blocks), *weights.shape[1:])
         return weights
 
     def _primal(self, mix: Singles, targets: Singles, penalty: float) -> Singles:
-        """The weights of a model's own blocks from its normal equations, for far more rows than features."""
-        blocks, count = np.flatnonzero(mix).tolist(), len(self.rows)
-        columns = np.ascontiguousarray(self.rows[:, blocks].reshape(count, 1, -1).T)
-        (gram,) = ridge.grams(columns, np.zeros((1, count), np.uint8), np.ones((1, 1), np.float32))
-        mean = self.mean[blocks].ravel().astype(np.float32)
-        halves = columns.sum(axis=(1, 2), dtype=np.float32) - count / 2 * mean
-        gram -= np.stack([mean, halves], axis=1) @ np.stack([halves, mean])
-        scale = np.sqrt(mix[blocks]).repeat(self.mean.shape[1])[:, None]
-        gram *= scale
-        gram *= scale.T
-        pull = self._combined(blocks, targets)
-        return (scale * ridge.solve(gram, scale * pull.reshape(len(scale), -1), penalty)).reshape(pull.shape)
+        """The weights of the blocks that one mix uses."""
+        scale = np.sqrt(mix[mix > 0])[:, None]
+        rows = _centred(self.rows[:, mix > 0], self.mean[mix > 0])
+        rows *= scale
+        weights = primal_weights(rows.reshape(len(rows), -1), targets, self._bounded(penalty, mix[:, None]))
+        return np.asarray(scale[..., None] * weights.reshape(*rows.shape[1:], -1))
 
-    def _combined(self, blocks: list[int], shares: Singles) -> Singles:
-        """Shaped (block, feature, column): the rows, summed with each column of ``shares``."""
-        return np.array([ridge.combined(self.rows, self.mean, block, shares).T for block in blocks])
+    def _dual(
+        self, grams: Singles, mixes: Singles, shares: Singles, targets: Singles, penalty: float
+    ) -> Singles:
+        penalties = [self._bounded(penalty, mix[:, None]) for mix in mixes]
+        duals = [solve(gram, targets, own) for gram, own in zip(grams, penalties, strict=True)]
+        weights = [
+            _centred(self.rows[:, block], self.mean[block]).T @ np.tensordot(factors, duals, 1)
+            for block, factors in enumerate(shares * mixes.T)
+        ]
+        return np.array(weights)
+
+    def _centred_batches(self, blocks: Indices) -> Iterator[tuple[slice, Singles]]:
+        """Each batch's place among the rows, and its (row, feature) floats in these blocks."""
+        mean = self.mean[blocks].astype(np.float32)
+        for batch in _batches(len(self.rows)):
+            checkpoint()
+            rows = _centred(self.rows[batch].take(blocks, axis=1), mean)
+            yield batch, rows.reshape(len(rows), -1)
 
     def _bounded(self, penalty: float, factors: Singles) -> float:
         return max(penalty, _PENALTY_PER_TRACE * len(self.rows) * float(np.sum(factors * self.variances)))
+
+
+def _penalised(gram: Floats, penalty: float) -> Floats:
+    system = gram.copy()
+    system[np.diag_indices_from(system)] += penalty
+    return system
+
+
+def _batches(count: int) -> Iterator[slice]:
+    return (slice(start, start + _BATCH_ROWS) for start in range(0, count, _BATCH_ROWS))
+
+
+def _centred(rows: Bytes, mean: Bytes | Singles) -> Singles:
+    floats = rows.astype(np.float32, order="C")
+    floats -= mean.astype(np.float32, copy=False)
+    return floats

@@ -20,7 +20,6 @@ pub mod network;
 pub mod packets;
 pub mod paths;
 pub mod resample;
-pub mod ridge;
 pub mod sanitize;
 pub mod series;
 pub mod smooth;

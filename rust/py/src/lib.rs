@@ -7,7 +7,6 @@ mod features;
 mod front;
 mod meter;
 mod motion;
-mod ridge;
 mod run;
 mod stages;
 mod survey;
@@ -22,12 +21,11 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    let parts: [(&str, Register); 8] = [
+    let parts: [(&str, Register); 7] = [
         ("baselines", baselines::register),
         ("captures", captures::register),
         ("features", features::register),
         ("meter", meter::register),
-        ("ridge", ridge::register),
         ("stages", stages::register),
         ("survey", survey::register),
         ("udp", udp::register),

@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from dorf import fast
+from dorf._util import blas
 from dorf._util.checks import check_int, one_of
 from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats, Indices
@@ -81,13 +83,14 @@ class Dorf(Method):
 
     def fit(self, features: Sequence[Arrays], labels: Indices, groups: Indices) -> None:
         mixes = dict.fromkeys(tuple(mix.get(family, 0.0) for family in self._families) for mix in _MIXES)
-        fitted, self._held_out = classifier.fit(
-            Mapped(itemgetter("features"), features),
-            labels,
-            groups,
-            np.array([mix for mix in mixes if any(mix)]),
-            weigh=self.weigh,
-        )
+        with blas.at_most(fast.threads()):
+            fitted, self._held_out = classifier.fit(
+                Mapped(itemgetter("features"), features),
+                labels,
+                groups,
+                np.array([mix for mix in mixes if any(mix)]),
+                weigh=self.weigh,
+            )
         self._model = Personal.of(fitted)
         self._held_out_people = InnerFolds.of(labels, groups).by_people
 

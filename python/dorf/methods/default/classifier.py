@@ -60,7 +60,13 @@ def fit(
     folds, sample = InnerFolds.of(labels, groups), balanced_sample(labels, max(_CROSS_VALIDATED, 2 * classes))
     training, kept, rows = _read(trials, sample)
     inner, sampled = folds.among(sample), Blocks.of(rows)
-    factors, grams = _mixed_grams(sampled, mixes)
+    copies, blocks = training.shape[1], Blocks.of(training.reshape(-1, *training.shape[2:]))
+    factors = _factors(sampled, mixes)
+    if rows.shape == training[:, 0].shape:  # The sample is the whole set, so the products are computed once.
+        training_grams = blocks.grams(factors)
+        grams = _recentred(training_grams[:, ::copies, ::copies])
+    else:
+        training_grams, grams = None, sampled.grams(factors)
     scores = inner.ridge_scores(grams)
     tested = ~np.isnan(scores[0, :, 0])
     truth = inner.labels[tested]
@@ -71,12 +77,11 @@ def fit(
     held_out = np.full((len(labels), classes), np.nan)
     held_out[sample] = softmax(factor * scores)
 
-    copies, blocks = training.shape[1], Blocks.of(training.reshape(-1, *training.shape[2:]))
     targets = (np.eye(classes, dtype=np.float32)[labels] - offsets).repeat(copies, 0)
     mean, solution = sampled.mean.astype(np.float32), np.zeros((*rows.shape[1:], classes), np.float32)
     thinning = rows.shape[-1] / training.shape[-1]
     mean[:, kept] = blocks.mean
-    solution[:, kept] = blocks.weights(thinning * factors, weights, targets, PENALTY * copies)
+    solution[:, kept] = blocks.weights(thinning * factors, weights, targets, PENALTY * copies, training_grams)
     scale = np.sqrt(factors[-1]).repeat(rows.shape[-1])
     shares = weights @ (mixes / mixes.sum(axis=1, keepdims=True))
     classifier = Classifier(
@@ -111,12 +116,17 @@ def _read(trials: Sequence[Bytes], sample: Indices) -> tuple[Bytes, Indices | sl
     return rows, kept, whole
 
 
-def _mixed_grams(blocks: Blocks, mixes: Floats) -> tuple[Singles, Singles]:
-    """Each mix's factor on each family's Gram matrix, and their sum, in which a trial has about unit length.
+def _factors(blocks: Blocks, mixes: Floats) -> Singles:
+    """Each mix's factor on each family's Gram matrix, such that a trial has about unit length in their sum.
 
     Features are proportions, so only whole families are scaled.
     """
     variances = blocks.variances.sum(axis=1)
     factors = mixes / (variances + blocks.mean.shape[1] / 12)  # The added part is the bytes' rounding.
-    factors = (factors / (factors @ variances + 1e-3 * mixes.sum(axis=1))[:, None]).astype(np.float32)
-    return factors, blocks.grams(factors)
+    return np.asarray(factors / (factors @ variances + 1e-3 * mixes.sum(axis=1))[:, None], np.float32)
+
+
+def _recentred(grams: Singles) -> Singles:
+    """The Gram matrices that their rows would give if they were centred on their own mean."""
+    grams = grams - grams.mean(axis=1, keepdims=True)
+    return np.asarray(grams - grams.mean(axis=2, keepdims=True))

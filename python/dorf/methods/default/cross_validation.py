@@ -6,7 +6,7 @@ import numpy as np
 
 from dorf._util.types import Floats, Indices
 from dorf.methods.linear import fit_inverse_temperature, softmax
-from dorf.methods.ridge import dual
+from dorf.methods.ridge import solve
 
 PENALTY = 0.2
 """For rows of unit mean square length. Accuracy hardly moves between a tenth and five times this."""
@@ -61,7 +61,7 @@ class InnerFolds:
         for train, held in self.splits():
             for own, gram in zip(scores, grams, strict=True):
                 columns = gram.take(train, axis=1) + 1  # The added 1 stands for the intercept.
-                own[held] = columns[held] @ dual(columns[train], targets[train], PENALTY)
+                own[held] = columns[held] @ solve(columns[train], targets[train], PENALTY)
         return scores
 
 

@@ -15,7 +15,7 @@ from dorf.methods.default import self_labelling
 from dorf.methods.default.classifier import Classifier
 from dorf.methods.default.cross_validation import PENALTY
 from dorf.methods.linear import fit_inverse_temperature, softmax
-from dorf.methods.ridge import Bytes, dual
+from dorf.methods.ridge import Bytes, solve
 
 MAX_CALIBRATION = 2000
 MAX_UNLABELLED = 400
@@ -148,7 +148,7 @@ class _User:
         # What all of a user's trials share can only be told from a gesture's own traits if all were shown.
         counts = np.bincount(self.labels, minlength=len(self.targets))
         is_shared = (np.arange(known) >= first) * bool(counts.all())
-        inverse = dual(self.gram[:known, :known] + np.outer(is_shared, is_shared), np.eye(known), PENALTY)
+        inverse = solve(self.gram[:known, :known] + np.outer(is_shared, is_shared), np.eye(known), PENALTY)
         corrections = np.zeros((len(self.gram) + 1, len(self.targets)))
         corrections[:known] = inverse @ errors[:known]
         corrections[-1] = is_shared @ corrections[:known]
@@ -161,7 +161,7 @@ class _User:
         """Those of ``calibration``, moved towards the unlabelled trials as far as they are trusted."""
         known, errors, rows = self.prototypes + len(self.labels), self._errors(), np.arange(len(self.gram))
         is_own, added = rows >= self.prototypes, np.diag((rows >= known) * (_UNLABELLED_PENALTY - PENALTY))
-        inverse = dual(self.gram + added + np.outer(is_own, is_own), np.eye(len(rows)), PENALTY)
+        inverse = solve(self.gram + added + np.outer(is_own, is_own), np.eye(len(rows)), PENALTY)
 
         def rescore(labels: Floats) -> Floats:
             wanted = self.targets * labels

@@ -2,6 +2,10 @@
 //!
 //! Householder reflections make the matrix [`Tridiagonal`]. They are recorded, and then undone on the wanted vectors
 //! alone, which lie in the SIMD lanes.
+//!
+//! This is not left to a library because every recording needs it several times. With nalgebra's `symmetric_eigen`
+//! in its place, the default method's features take 1.2 times as long for 6 links and 1.4 times for 16, and
+//! `dorf evaluate` on 6 links takes 1.08 times as long (measured with AVX2).
 
 use std::ops::{Add, Sub};
 

@@ -10,7 +10,7 @@ use super::simd::{Lanes, Simd, kernel};
 use super::transpose::{has_contiguous_rows, transposed};
 
 /// Rows of the result that are summed at once.
-pub const TILE_ROWS: usize = 6;
+const TILE_ROWS: usize = 6;
 /// Terms that are summed at once, so that their part of the right factor stays in the cache.
 const TERMS: usize = 160;
 /// Instants of [`gram`]'s rows that are transposed at once.
@@ -44,7 +44,7 @@ pub fn gram(rows: ArrayView2<f32>) -> Array2<f32> {
 }
 
 /// Copies the upper triangle of a square matrix to the lower one.
-pub fn mirror(mut square: ArrayViewMut2<f32>) {
+fn mirror(mut square: ArrayViewMut2<f32>) {
     let size = square.nrows();
     let values = square.as_slice_mut().expect("a new array");
     for row in 1..size {
@@ -53,41 +53,19 @@ pub fn mirror(mut square: ArrayViewMut2<f32>) {
     }
 }
 
-/// How a term joins its sum.
-pub trait Term<S: Simd>: Copy {
-    fn join(self, left: Lanes<S>, right: Lanes<S>, sum: Lanes<S>) -> Lanes<S>;
-}
-
-#[derive(Clone, Copy)]
-struct Signed<const IS_ADDED: bool>;
-
-impl<S: Simd, const IS_ADDED: bool> Term<S> for Signed<IS_ADDED> {
-    #[inline(always)]
-    fn join(self, left: Lanes<S>, right: Lanes<S>, sum: Lanes<S>) -> Lanes<S> {
-        if IS_ADDED { left.mul_add(right, sum) } else { left.mul_sub_from(right, sum) }
-    }
-}
-
-/// The left and the right factor, and the sums that their product joins. The last two have contiguous rows.
-pub struct Operands<'a>(pub ArrayView2<'a, f32>, pub ArrayView2<'a, f32>, pub ArrayViewMut2<'a, f32>);
+/// The left and the right factor, and the sums that their product is added to. The last two have contiguous rows.
+struct Operands<'a>(ArrayView2<'a, f32>, ArrayView2<'a, f32>, ArrayViewMut2<'a, f32>);
 
 pub fn add_product(left: ArrayView2<f32>, right: ArrayView2<f32>, out: ArrayViewMut2<f32>) {
     kernel! {
-        fn add<'a>(simd: S, operands: Operands<'a>) { accumulate(simd, Signed::<true>, operands) }
+        fn add<'a>(simd: S, operands: Operands<'a>) { accumulate(simd, operands) }
     }
     add(Operands(left.reborrow(), right.reborrow(), out.reborrow()));
 }
 
-pub fn subtract_product(left: ArrayView2<f32>, right: ArrayView2<f32>, out: ArrayViewMut2<f32>) {
-    kernel! {
-        fn subtract<'a>(simd: S, operands: Operands<'a>) { accumulate(simd, Signed::<false>, operands) }
-    }
-    subtract(Operands(left.reborrow(), right.reborrow(), out.reborrow()));
-}
-
-/// Joins each term of the product to its sum, in the order of the terms.
+/// Adds each term of the product to its sum, in the order of the terms.
 #[inline(always)]
-pub fn accumulate<S: Simd>(simd: S, term: impl Term<S>, mut operands: Operands) {
+fn accumulate<S: Simd>(simd: S, mut operands: Operands) {
     let Operands(left, right, out) = &operands;
     let ((height, terms), width, lanes) = (left.dim(), right.ncols(), Lanes::<S>::COUNT);
     assert!(right.nrows() == terms && out.dim() == (height, width), "the shapes do not fit");
@@ -107,10 +85,10 @@ pub fn accumulate<S: Simd>(simd: S, term: impl Term<S>, mut operands: Operands) 
                 // SAFETY: the shapes and the strides are checked above, and each of the vectors starts within a row.
                 unsafe {
                     match vectors {
-                        4 if widest == 4 => tile::<S, 4>(simd, term, operands, corner, terms),
-                        3 if widest == 4 => tile::<S, 3>(simd, term, operands, corner, terms),
-                        2 => tile::<S, 2>(simd, term, operands, corner, terms),
-                        _ => tile::<S, 1>(simd, term, operands, corner, terms),
+                        4 if widest == 4 => tile::<S, 4>(simd, operands, corner, terms),
+                        3 if widest == 4 => tile::<S, 3>(simd, operands, corner, terms),
+                        2 => tile::<S, 2>(simd, operands, corner, terms),
+                        _ => tile::<S, 1>(simd, operands, corner, terms),
                     }
                 }
             }
@@ -123,7 +101,6 @@ pub fn accumulate<S: Simd>(simd: S, term: impl Term<S>, mut operands: Operands) 
 #[inline(always)]
 unsafe fn tile<S: Simd, const VECTORS: usize>(
     simd: S,
-    term: impl Term<S>,
     Operands(left, right, out): &mut Operands,
     (top, column): (usize, usize),
     terms: std::ops::Range<usize>,
@@ -146,7 +123,7 @@ unsafe fn tile<S: Simd, const VECTORS: usize>(
             for (sums, left) in sums.iter_mut().zip(lefts) {
                 let factor = zero.like(*left.offset(at * step));
                 for (sum, value) in sums.iter_mut().zip(values) {
-                    *sum = term.join(factor, value, *sum);
+                    *sum = factor.mul_add(value, *sum);
                 }
             }
         }
