@@ -84,10 +84,11 @@ class Blocks:
     def grams(self, mixes: Singles) -> Singles:
         """Shaped (mix, row, row). Each block's product is computed once, for all the mixes that use it."""
         grams = np.zeros((len(mixes), len(self.rows), len(self.rows)), np.float32)
+        product = np.empty_like(grams[0])
         for block in np.flatnonzero(mixes.any(axis=0)):
             checkpoint()
             centred = _centred(self.rows[:, block], self.mean[block])
-            product = centred @ centred.T
+            np.matmul(centred, centred.T, out=product)
             for mix in np.flatnonzero(mixes[:, block]):
                 for batch in _batches(len(product)):
                     grams[mix, batch] += mixes[mix, block] * product[batch]
