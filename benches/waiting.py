@@ -51,7 +51,7 @@ ON_FOLDERS = [
     Feature("evaluate {}", lambda folder: dorf.evaluate(folder)),
     Feature("train {} -o out.dorf", lambda folder: dorf.Recognizer().fit(folder)),
     Feature("check {}", lambda folder: dorf.check(folder)),
-    Feature("adapt m.dorf {} -o out.dorf", lambda folder: model().adapt(folder)),
+    Feature("adapt m.dorf {} -o adapted.dorf --overwrite", lambda folder: model().adapt(folder)),
     Feature("predict m.dorf {}", lambda folder: list(model().recognize_each(folder))),
 ]
 INTERRUPTED = {
