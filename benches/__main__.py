@@ -12,6 +12,7 @@ ALL = (
     "waiting",
     "readers",
     "tables",
+    "layouts",
     "minirocket",
     "live",
     "large_dataset",

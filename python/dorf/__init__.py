@@ -7,7 +7,7 @@ from dorf._core import __version__
 from dorf._util.extras import has_torch
 from dorf._util.files import overwriting
 from dorf.capture import Capture, CaptureInfo
-from dorf.errors import DorfError, FlawedRecordingWarning, NotApplicableError
+from dorf.errors import AmbiguousError, DorfError, FlawedRecordingWarning, NotApplicableError
 from dorf.reading import read, read_frames
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from dorf.recognizer.extractor import FeatureExtractor
 
 __all__ = [
+    "AmbiguousError",
     "Capture",
     "CaptureInfo",
     "Dataset",

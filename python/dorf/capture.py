@@ -66,8 +66,10 @@ class CaptureInfo:
     """The share of the file's bytes that are damaged, as by zeros, or lie after its last whole record."""
     layout: tuple[str, ...] = ()
     """How a table or an array was read: where its clock and values are, and the order of its tones."""
+    reading: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The same as options of ``dorf.read``, under a name for the file's form. ``like=`` takes it."""
     doubts: tuple[str, ...] = ()
-    """Where the file leaves two readings open: which was taken, and the option that settles it."""
+    """Always empty, since a file that can be read in two ways raises ``AmbiguousError``."""
     corrected: str | None = None
     """What dorf 0.1.0 misread in this file. A model of that release learned from other values than these."""
 

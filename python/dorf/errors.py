@@ -5,6 +5,10 @@ class DorfError(ValueError):
     """Input that dorf cannot use. The message says what was given and what was needed."""
 
 
+class AmbiguousError(DorfError):
+    """A file can be read in more than one way. The message names each way by the option that selects it."""
+
+
 class NotApplicableError(DorfError):
     """A method cannot work on this kind of recording, such as an antenna ratio with one antenna."""
 

@@ -50,7 +50,7 @@ def test_the_verdict_names_what_is_wrong():
 
 def test_amplitudes_without_a_clock_need_their_rate(cli, tmp_path):
     truth = simulate.stream(["push-pull"], person=Person(), links=1, faults=Faults(snr_db=40))
-    np.savetxt(tmp_path / "a.csv", np.abs(truth.capture.csi[0].T) * 100, "%.3f", ",")
+    np.savetxt(tmp_path / "a.csv", np.abs(truth.capture.csi[0].T) * 1000, "%.3f", ",")
     assert "--rate" in cli("monitor", "--source", tmp_path / "a.csv", status=1).stderr
     moving = [status.time for status in live.monitor(tmp_path / "a.csv", rate_hz=100) if status.moving]
     assert truth.spans[0].start < moving[0] < moving[-1] < truth.spans[0].end + 0.5

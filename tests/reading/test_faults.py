@@ -66,10 +66,13 @@ def test_every_case_has_its_listed_result(captures, fault):
         assert (info.corrected is not None) == (name in MISREAD), name
 
 
-def test_rows_that_the_logger_shifted_are_skipped_and_counted(fault):
+def test_rows_that_the_logger_shifted_are_put_back(fault):
     capture = fault("esp32_bare_rows_shifted.txt")
-    [(reason, count)] = capture.info.skipped.items()
-    assert "each 10 as 13, 10" in reason and (count, capture.csi.shape) == (202, (1, 51, 98))
+    assert capture.csi.shape == (1, 43, 300) and not capture.info.skipped
+    assert capture.info.subcarriers.tolist() == [*range(-26, -8), *range(2, 27)]
+    # A shift by one number would exchange the parts, and a shift by two would put a null among the tones.
+    magnitudes = np.abs(capture.csi[0])
+    assert np.abs(np.diff(magnitudes[:18], axis=0)).max() < 6 < magnitudes.min()
 
 
 def test_both_forms_of_12_bit_words_agree_and_show_the_motion(fault):

@@ -87,8 +87,7 @@ ARRAYS = {
 @SAVERS
 @pytest.mark.parametrize("form", ARRAYS)
 def test_every_form_gives_the_same_capture(read, save, form):
-    ONE.check(capture := read(save(**ARRAYS[form], timestamps=np.arange(200) * 10 + 77)))
-    assert not capture.info.doubts
+    ONE.check(read(save(**ARRAYS[form], timestamps=np.arange(200) * 10 + 77)))
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
@@ -131,13 +130,78 @@ def test_frames_with_nan_are_skipped_and_counted(read):
 
 def test_where_two_readings_remain_both_are_named_with_the_option(read):
     square = npy(20 + np.add.outer(np.sin(np.arange(56) / 9), np.cos(np.arange(52) / 7)))
-    with pytest.raises(dorf.DorfError, match=r"can be time,subcarrier or subcarrier,time: .* axes="):
+    with pytest.raises(dorf.AmbiguousError, match=r"--axes time,subcarrier.*--axes subcarrier,time"):
         read(square)
-    assert read(square, axes="subcarrier,time").csi.shape == (1, 56, 52)
+    assert read(square, axes="subcarrier,time", scale="linear").csi.shape == (1, 56, 52)
     two = mat(left=ONE.rows(), right=2 * ONE.rows())
     with pytest.raises(dorf.DorfError, match=r"any of 'left' \(200, 52\), 'right' .* variable="):
         read(two)
     ONE.check(read(two, variable="left"), has_clock=False)
+
+
+def test_a_group_has_its_own_clock_rate_and_rssi(read):
+    with h5py.File(file := io.BytesIO(), "w") as root:
+        for group, step in (("a", 50), ("b", 10)):
+            root[f"{group}/csi"], root[f"{group}/rssi"] = ONE.rows(), np.full(200, -step)
+        root["a/time_ms"], root["b"].attrs["fs"], root["a"].attrs["fs"] = np.arange(200) * 50, 100, 20
+    ONE.check(capture := read(file.getvalue(), variable="b/csi"))
+    assert capture.rssi_dbm[0] == -10
+    assert read(file.getvalue(), variable="a/csi").times[1] == 0.05
+
+
+def records(**fields):
+    kinds = [(name, values.dtype, values.shape[1:]) for name, values in fields.items()]
+    table = np.empty(200, kinds)
+    for name, values in fields.items():
+        table[name] = values
+    return table
+
+
+def with_user_block(**arrays):
+    with h5py.File(file := io.BytesIO(), "w", userblock_size=1024) as root:
+        root.update(arrays)
+    return file.getvalue()
+
+
+NUMBERED = {f"csi_{place}": column for place, column in enumerate(ONE.rows().T)}
+COMPOUND = np.rec.fromarrays([ONE.rows().real, ONE.rows().imag], names="re,im")
+CONTAINERS = {
+    "structured npy": lambda: npy(records(time=ONE.seconds, csi=ONE.rows())),
+    "a field for each tone": lambda: npy(records(time=ONE.seconds, **NUMBERED)),
+    "HDF5 table": lambda: hdf5(frames=records(time=ONE.seconds, csi=ONE.rows())),
+    "compound of parts": lambda: hdf5(csi=COMPOUND, time=ONE.seconds),
+    "user block": lambda: with_user_block(h=ONE.rows(), time=ONE.seconds),
+    "timedelta64": lambda: npz(h=ONE.rows(), time=np.arange(200) * np.timedelta64(10, "ms")),
+    "clock as the first column": lambda: npy(np.c_[1.7e9 + ONE.seconds, ONE.rows()]),
+    "seconds and microseconds": lambda: npz(
+        h=ONE.rows(), ts_sec=np.arange(70, 270) // 100, ts_usec=np.arange(70, 270) % 100 * 10**4
+    ),
+}
+
+
+@pytest.mark.parametrize("form", CONTAINERS)
+def test_other_containers_give_the_same_capture(read, form):
+    ONE.check(read(CONTAINERS[form]()))
+
+
+def test_a_skipped_frame_took_its_turn(read):
+    rows = ONE.rows()
+    rows[5:50] = np.nan
+    np.testing.assert_allclose(read(npy(rows), rate_hz=100).times, np.delete(ONE.seconds, slice(5, 50)))
+
+
+def test_a_count_of_frames_that_is_a_rare_count_of_tones_is_time(read):
+    rec = Recording.of(tones=np.arange(-22, 21), count=996)
+    rec.check(read(npy(np.abs(rec.rows()))), has_phase=False, has_clock=False)
+
+
+def with_unknown_filter():
+    with h5py.File(file := io.BytesIO(), "w") as root:
+        data = root.create_dataset(
+            "csi", (200, 52), "f4", chunks=(200, 52), compression=32015, allow_unknown_filter=True
+        )
+        data.id.write_direct_chunk((0, 0), b"packed")
+    return file.getvalue()
 
 
 def in_another_file():
@@ -160,7 +224,9 @@ def in_a_ring():
 
 REFUSALS = {
     "If it holds many trials": lambda: npy(np.ones((100, 250, 90), "f2")),
-    "no axis has nulls": lambda: npy(np.random.default_rng(0).random((200, 41)) ** 4),
+    "limit of 64 links": lambda: npy(Recording.of(65, made.USED[40], 100).csi),
+    "needs a plugin": with_unknown_filter,
+    "they have no nulls": lambda: npy(np.random.default_rng(0).random((200, 41)) ** 4),
     "no matrix of complex CSI or amplitudes, only 'phase'": lambda: mat(phase=np.angle(ONE.rows())),
     "nothing but zeros": lambda: npy(np.zeros((200, 52))),
     "pickled Python objects": lambda: npy(np.array([{}])),

@@ -24,7 +24,7 @@ FORMS = {name: write(ONE) for name, write in (WITH_PHASE | AMPLITUDES).items()}
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_capture(read, form):
     ONE.check(capture := read(FORMS[form]), has_phase=form in WITH_PHASE)
-    assert capture.info.format == "table" and not capture.info.doubts
+    assert capture.info.format == "table"
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -190,9 +190,10 @@ def test_a_clock_of_two_possible_units_is_not_guessed(read):
     def with_name(name):
         return table(f"{name},csi", lambda i, t, row: f'{1000 * i},"{row.tolist()}"', ONE.bytes())
 
-    capture = read(with_name("timestamp"))
-    assert capture.times is None and "milliseconds or microseconds" in capture.info.doubts[0]
-    assert not read(with_name("timestamp"), rate_hz=1000).info.doubts
+    with pytest.raises(dorf.AmbiguousError, match=r'time_unit="us" .--time-unit us. or time_unit="ms"'):
+        read(with_name("timestamp"))
+    assert read(with_name("timestamp"), time_unit="ms").times[1] == 1
+    assert read(with_name("timestamp"), rate_hz=500).times[1] == 0.002
     assert read(with_name("timestamp_us")).times[1] == 0.001
 
 
@@ -203,11 +204,11 @@ def test_the_order_of_parts_and_tones_can_be_given(read):
         made.LEGACY,
     )
     data = table("", lambda i, t, row: joined(row.view(float)), np.ascontiguousarray(flat.rows()))
-    flat.check(capture := read(data), has_clock=False)
-    assert ["tone_order=" in capture.info.doubts[0], "iq_order=" in capture.info.doubts[1]] == [True, True]
+    with pytest.raises(dorf.AmbiguousError, match=r"tone_order=.*; and iq_order="):
+        read(data)
+    flat.check(read(data, tone_order="ascending", iq_order="real-first"), has_clock=False)
     other = read(data, tone_order="fft", iq_order="imaginary-first")
     np.testing.assert_allclose(other.csi, 1j * np.fft.fftshift(flat.csi, 1).conj(), atol=0.01)
-    assert not other.info.doubts
 
 
 RNG = np.random.default_rng(0)

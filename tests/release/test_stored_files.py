@@ -14,6 +14,8 @@ PREDICTIONS = {
     for listing in sorted(STORED.rglob("predictions.json"))
     for name, trials in json.loads(listing.read_text()).items()
 }
+# On this trial release 0.2.0 itself differs by 0.03 between processors with and without AVX-512.
+TOLERANCES = {("amplitudes.dorf", "../one-antenna-circle.npz"): 0.04}
 
 
 @pytest.mark.parametrize("path", PREDICTIONS, ids=lambda path: path.relative_to(STORED).as_posix())
@@ -23,7 +25,8 @@ def test_a_model_predicts_as_it_did_and_again_once_saved_anew(path, tmp_path):
     for model in (stored, Recognizer.load(tmp_path / path.name)):
         for trial, expected in PREDICTIONS[path].items():
             found = model.recognize(path.parent / trial)
-            assert found.probabilities == pytest.approx(expected["probabilities"], abs=0.02)
+            tolerance = TOLERANCES.get((path.name, trial), 0.02)
+            assert found.probabilities == pytest.approx(expected["probabilities"], abs=tolerance)
             assert found.familiarity == pytest.approx(expected["familiarity"], abs=0.05)
 
 

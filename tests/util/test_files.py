@@ -76,7 +76,7 @@ def test_on_a_full_disk_a_run_still_gives_its_figures_and_spoils_no_file(old, tm
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 1 and f"error: {old}: " in done.stderr
+    assert done.returncode == 1 and f"{old} was not written: File too large" in done.stderr
     assert "100.0" in done.stdout
     assert old.read_bytes() == OLD and [path for path in old.parent.rglob("*") if path.is_file()] == [old]
 

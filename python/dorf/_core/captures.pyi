@@ -1,28 +1,29 @@
+from collections.abc import Sequence
 from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "CLEAR",
     "FEWEST_NUMBERS",
-    "MOST_NUMBERS",
+    "MOST_LINKS",
     "NEXMON_CHIPS",
-    "SAMPLE_ROWS",
-    "Findings",
+    "Decision",
     "Parser",
     "Reading",
     "Stream",
-    "read_clock",
     "role_of",
 ]
 
 NEXMON_CHIPS: list[str]
-SAMPLE_ROWS: int
+CLEAR: float
 FEWEST_NUMBERS: int
-MOST_NUMBERS: int
+MOST_LINKS: int
 
 _Fields: TypeAlias = dict[str, Any]
-_Known: TypeAlias = tuple[str | None, bool | None, bool | None, float | None]
+_Usual: TypeAlias = dict[str, dict[str, str]]
+_Known: TypeAlias = tuple[str | None, dict[str, str], _Usual]
 _Arrivals: TypeAlias = tuple[_Fields, NDArray[np.int64], _Fields | None] | None
 
 @final
@@ -30,6 +31,7 @@ class Parser:
     def __new__(cls, known: _Known, size: int) -> Parser: ...
     def feed(self, data: bytes) -> None: ...
     def finish(self) -> None: ...
+    def format(self) -> str | None: ...
     def summary(self) -> _Fields: ...
     def capture(
         self, transmitter: bytes | None, antennas: tuple[int, int] | None, group: int | None
@@ -55,26 +57,26 @@ class Stream:
     def left_out(self) -> dict[str, int]: ...
 
 @final
-class Findings:
-    evidence: int
-    coherence: float
-    is_plausible: bool
-    doubts: list[str]
-    links: int
-    tones: list[int]
-    spacing_hz: float
-    has_phase: bool
-    imaginary_first: bool
-    parts: str
-    layout: str
+class Decision:
+    def __new__(cls, given: dict[str, str], usual: _Usual, form: str) -> Decision: ...
+    def reading(
+        self,
+        sample: NDArray[np.float32],
+        shape: Sequence[int],
+        time: int,
+        names: Sequence[str],
+        has_margins: bool,
+    ) -> Reading: ...
+    def clock(
+        self, vectors: Sequence[tuple[str, str, NDArray[np.float64], bool]]
+    ) -> tuple[NDArray[np.float64], str] | None: ...
+    def axes(self) -> str | None: ...
+    def rate_hz(self) -> float | None: ...
+    def finish(self) -> _Usual: ...
 
 @final
 class Reading:
-    def __new__(cls, sample: NDArray[np.float32], parts: str | None, upper_first: bool | None) -> Reading: ...
-    def findings(self, are_parts_named: bool) -> Findings: ...
-    def unpack(
-        self, rows: NDArray[np.float32], imaginary_first: bool, out: NDArray[np.complex64]
-    ) -> None: ...
+    def facts(self) -> _Fields: ...
+    def unpack(self, rows: NDArray[np.float32], out: NDArray[np.complex64]) -> None: ...
 
 def role_of(name: str) -> str | None: ...
-def read_clock(name: str, readings: NDArray[np.float64]) -> tuple[NDArray[np.float64] | None, str] | None: ...

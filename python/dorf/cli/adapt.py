@@ -8,7 +8,7 @@ import typer
 from dorf._util.file_kinds import MODEL
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
-from dorf.cli._reading import READING_FOR_MODEL, with_options
+from dorf.cli._reading import READING_FOR_MODEL, saying_layouts, with_options
 from dorf.cli._summary import summarise
 from dorf.cli.options import Model, Output, Overwrite, Picks
 
@@ -22,6 +22,7 @@ Undo = Annotated[bool, typer.Option("--undo", help="First forget all earlier ada
 
 
 @with_options(READING_FOR_MODEL)
+@saying_layouts()
 def command(
     model: Model,
     output: Output,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from dorf.cli._reading import GROUP, READING, with_options
+from dorf.cli._reading import GROUP, READING, saying_layouts, with_options
 from dorf.cli.options import Files, Output, Overwrite, Seed
 from dorf.datasets import export_motion
 from dorf.fast import WINDOW_S, Preset
@@ -21,6 +21,7 @@ Rate = Annotated[
 
 
 @with_options(READING | GROUP | {"rate_hz": Rate})
+@saying_layouts()
 def command(
     files: Files,
     output: Output,

@@ -10,7 +10,7 @@ import typer
 
 import dorf
 from dorf import live
-from dorf.cli._reading import READING_FOR_MODEL, with_options
+from dorf.cli._reading import READING_FOR_MODEL, saying_layouts, with_options
 from dorf.cli._status import meter
 from dorf.cli._streaming import Baud, Listener, Mqtt, Sources, Speed
 from dorf.cli.options import Json, Model, Sensitivity
@@ -32,6 +32,7 @@ Longest = Annotated[
 
 
 @with_options(READING_FOR_MODEL)
+@saying_layouts()
 def command(
     model: Model,
     source: Sources,

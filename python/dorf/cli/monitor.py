@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from dorf import live
-from dorf.cli._reading import READING, with_options
+from dorf.cli._reading import READING, saying_layouts, with_options
 from dorf.cli._status import StatusLine, meter
 from dorf.cli._streaming import Baud, Listener, Mqtt, Sources, Speed
 from dorf.cli.options import Json
@@ -18,6 +18,7 @@ _SETTLING_S = 4.0
 
 
 @with_options(READING)
+@saying_layouts()
 def command(
     source: Sources,
     as_json: Json = False,

@@ -9,7 +9,7 @@ import typer
 
 import dorf
 from dorf._util.terminal import as_text
-from dorf.cli._reading import READING_FOR_MODEL, with_options
+from dorf.cli._reading import READING_FOR_MODEL, saying_layouts, with_options
 from dorf.cli.options import Files, Json, Model, Picks, Sensitivity
 from dorf.errors import DorfError
 
@@ -17,6 +17,7 @@ Segment = Annotated[bool, typer.Option("--segment", help="Find each gesture in a
 
 
 @with_options(READING_FOR_MODEL)
+@saying_layouts()
 def command(
     model: Model,
     files: Files,

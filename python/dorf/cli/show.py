@@ -11,7 +11,7 @@ from dorf._util.file_kinds import picture_kind
 from dorf._util.files import check_destination
 from dorf._util.terminal import as_text
 from dorf.capture import Capture
-from dorf.cli._reading import READING, with_options
+from dorf.cli._reading import READING, saying_layouts, with_options
 from dorf.cli.options import Output, Overwrite
 from dorf.datasets.simulated import SIMULATED_TRANSMITTER
 from dorf.errors import DorfError
@@ -23,6 +23,7 @@ End = Annotated[float | None, typer.Option(min=0, help="Leave out what comes aft
 
 
 @with_options(READING)
+@saying_layouts()
 def command(
     file: File,
     output: Output,

@@ -1,4 +1,4 @@
-"""Reading all files of a data set alike: from one transmitter, and with a rate only where one is needed."""
+"""Reading all files of a data set alike: in one layout, from one transmitter, and on one kind of clock."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,27 +8,48 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dorf.capture import CaptureInfo
 from dorf.datasets.trial import Files, Trial, heard_well
-from dorf.errors import DorfError
+from dorf.errors import AmbiguousError, DorfError
 from dorf.reading import read
+from dorf.reading.options import commonest_readings
 
 _SAMPLED_FILES = 16
 _SAMPLED_BYTES = 2**27
 _SAME_RATE = 0.1
+_LEAST_DECIDED = 0.25
+"""If fewer of the tables show their layout, they may be the odd ones, so the others do not follow them."""
 
 
 class _Sample(NamedTuple):
-    transmitters: dict[str, int]
+    source: Files
+    info: CaptureInfo
     rate_hz: float | None
     """By the file's own clock."""
 
+    @property
+    def transmitters(self) -> dict[str, int]:
+        return {} if self.source.is_chosen else heard_well(self.info.transmitters)
+
 
 def read_alike(parts: Sequence[list[Trial]]) -> tuple[list[list[Trial]], list[str]]:
-    """The same trials, set to be read alike, and notes on how. A few files of each part decide."""
-    sampled = [(source, sample) for part in parts for source, sample in _sample(part)]
-    transmitters, notes = _transmitters([sample for _, sample in sampled])
-    rates = [(source.options.get("rate_hz"), sample.rate_hz) for source, sample in sampled]
-    keeps_clock = any(given and own is None for given, own in rates)
+    """The same trials, set to be read alike, and notes on how."""
+    outcomes = [sample for part in parts for sample in _sample(part)]
+    sampled = [sample for sample in outcomes if sample]
+    transmitters, notes = _transmitters(sampled)
+    tables = [sample.info for sample in sampled if sample.info.reading]
+    is_decided = len(tables) >= _LEAST_DECIDED * (len(tables) + outcomes.count(None))
+    like = commonest_readings(info.reading for info in tables if is_decided)
+    typical = [
+        sample
+        for sample in sampled
+        if all(like.get(form) == own for form, own in sample.info.reading.items())
+    ]
+    layouts = {form: sample.info.layout for sample in reversed(typical) for form in sample.info.reading}
+    notes += [f"Read as: {layout}." for layout in dict.fromkeys(map("; ".join, layouts.values()))][:4]
+
+    rates = [(sample.source.options.get("rate_hz"), sample.rate_hz) for sample in typical]
+    keeps_clock = any(given and own is None for given, own in rates) and any(own for _, own in rates)
     differing = [(given, own) for given, own in rates if given and own and abs(own / given - 1) > _SAME_RATE]
     for given, own in differing[:1]:
         notes.append(
@@ -38,35 +59,52 @@ def read_alike(parts: Sequence[list[Trial]]) -> tuple[list[list[Trial]], list[st
         )
 
     def agreed(trial: Trial) -> Trial:
-        if not isinstance(trial.source, Files) or not (transmitters or keeps_clock):
+        if not isinstance(old := trial.source, Files) or not (transmitters or keeps_clock or like):
             return trial
-        old = trial.source
         source = Files(
-            old.paths, old.options, old.transmitters or transmitters, old.keeps_clock or keeps_clock
+            old.paths,
+            old.options,
+            old.transmitters or transmitters,
+            old.keeps_clock or keeps_clock,
+            {**like, **old.like},
         )
         return Trial(trial.name, trial.fields, source)
 
     return [list(map(agreed, part)) for part in parts], notes
 
 
-def _sample(trials: list[Trial]) -> Iterator[tuple[Files, _Sample]]:
-    """A file of each extension, and others from all over the data set."""
+def _sample(trials: list[Trial]) -> Iterator[_Sample | None]:
+    """A file of each extension and others from all over the set, or all if some are tables or arrays.
+
+    ``None`` stands for a file that can be read in more than one way.
+    """
     sources = [trial.source for trial in trials if isinstance(trial.source, Files)]
-    kinds = list({source.paths[0][-4:].partition(".")[2]: source for source in sources}.values())
+    kinds = list({source.paths[0][-4:].partition(".")[2]: source for source in sources}.values())[
+        :_SAMPLED_FILES
+    ]
     # Steps of the golden ratio spread evenly however early they stop.
-    spread = [sources[int(step * 0.618034 % 1 * len(sources))] for step in range(_SAMPLED_FILES) if sources]
-    chosen = {path: source for source in (*kinds[:_SAMPLED_FILES], *spread) for path in source.paths}
-    read_bytes = 0
+    spread = [sources[at] for at in np.argsort(np.arange(len(sources)) * 0.618034 % 1)]
+    chosen = {path: source for source in (*kinds, *spread) for path in source.paths}
+    read_bytes, has_tables = 0, False
     for count, (path, source) in enumerate(chosen.items()):
-        if count > 1 and read_bytes > _SAMPLED_BYTES:
+        if (count > 1 and read_bytes > _SAMPLED_BYTES) or (
+            count >= len(kinds) + _SAMPLED_FILES and not has_tables
+        ):
             return
         with suppress(DorfError, OSError):  # The file is named when its trial is used.
-            if not Path(path).is_file():  # A pipe can be read only once.
-                continue
-            read_bytes += Path(path).stat().st_size
-            capture = read(path, **{**source.options, "rate_hz": None})
-            heard = {} if source.is_chosen else heard_well(capture.info.transmitters)
-            yield source, _Sample(heard, _mean_rate(capture.times))
+            if Path(path).is_file():  # A pipe can be read only once.
+                read_bytes += Path(path).stat().st_size
+                yield (sample := _read(path, source))
+                has_tables |= sample is None or bool(sample.info.reading)
+
+
+def _read(path: str, source: Files) -> _Sample | None:
+    """The file by its own clock, or with the given rate if that settles it."""
+    for rate_hz in dict.fromkeys((None, source.options.get("rate_hz"))):
+        with suppress(AmbiguousError):
+            capture = read(path, **{**source.options, "rate_hz": rate_hz})
+            return _Sample(source, capture.info, None if rate_hz else _mean_rate(capture.times))
+    return None
 
 
 def _mean_rate(times: np.ndarray | None) -> float | None:

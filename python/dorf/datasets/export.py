@@ -93,10 +93,10 @@ def _motion(path: Path, settings: dict[str, Any], read_options: dict[str, Any]) 
 
 def _read(path: Path, rate_hz: float | None, options: dict[str, Any]) -> Capture:
     """The capture on its own clock, unless that is missing or useless and there is a rate to replace it."""
-    capture = read(path, **options)
-    with suppress(DorfError):
-        if rate_hz is None or timing_of(capture) is not None:
-            return capture
+    if rate_hz is not None:
+        with suppress(DorfError):
+            if timing_of(capture := read(path, **options)) is not None:
+                return capture
     return read(path, rate_hz=rate_hz, **options)
 
 

@@ -1,6 +1,5 @@
 """Opening whatever the user has as a data set."""
 
-import inspect
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,7 +21,7 @@ from dorf.datasets.roles import layout_hints
 from dorf.datasets.simulated import are_marked_simulated
 from dorf.datasets.trial import Trial
 from dorf.errors import DorfError
-from dorf.reading import read
+from dorf.reading.files import check_options
 
 
 def load_dataset(
@@ -100,7 +99,7 @@ def _listed(
     is_guessed = not pattern and path.is_dir()
     if is_guessed:
         pattern = default_pattern(path, allow_one_person=allow_one_person)
-    inspect.signature(read).bind(path, **read_options)  # A misspelt keyword fails now, not at the first read.
+    check_options(read_options)  # A misspelt keyword fails now, not at the first read.
     options = {name: value for name, value in read_options.items() if value is not None}
     carrier_hz = checked_carrier(options.get("carrier_hz"))
     if "rate_hz" in options:

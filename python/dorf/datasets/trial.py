@@ -4,14 +4,17 @@ import hashlib
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dorf.capture import Capture, Recording
+from dorf.errors import AmbiguousError
 from dorf.reading import read
+from dorf.reading.options import Readings
 
 _FAINT = 0.05
 """A transmitter with a smaller share of the commonest one's frames was only overheard."""
@@ -67,6 +70,8 @@ class Files(Source):
     """The data set's. The first of them that a file holds is read, in place of the file's commonest."""
     keeps_clock: bool = False
     """Whether ``rate_hz`` is only for files without a clock."""
+    like: Readings = field(default_factory=dict)
+    """How the data set's tables and arrays are read."""
 
     @property
     def is_chosen(self) -> bool:
@@ -77,18 +82,24 @@ class Files(Source):
         return tuple(map(self._read, self.paths))
 
     def identify(self) -> Identity:
-        reading = repr((sorted(self.options.items()), self.transmitters, self.keeps_clock))
+        reading = repr((sorted(self.options.items()), self.transmitters, self.keeps_clock, self.like))
         return Identity.of(tuple(map(file_digest, self.paths)), reading)
 
     def _read(self, path: str) -> Capture:
-        options = {**self.options, "rate_hz": None} if self.keeps_clock else self.options
+        options = {**self.options, "like": {**self.like, **(self.options.get("like") or {})}}
+        if self.keeps_clock:
+            with suppress(AmbiguousError):  # A clock of unknown unit is no better than none.
+                capture = self._read_with(path, options | {"rate_hz": None})
+                if capture.times is not None:
+                    return capture
+        return self._read_with(path, options)
+
+    def _read_with(self, path: str, options: dict[str, Any]) -> Capture:
         capture = read(path, **options)
         heard = {} if self.is_chosen else heard_well(capture.info.transmitters)
         wanted = next((address for address in self.transmitters if address in heard), None)
         if wanted not in (None, capture.info.transmitter):
             capture = read(path, **{**options, "transmitter": wanted})
-        if capture.times is None and (rate_hz := self.options.get("rate_hz")):
-            return replace(capture, times=np.arange(capture.csi.shape[-1]) / rate_hz)
         return capture
 
 

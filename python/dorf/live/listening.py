@@ -78,6 +78,8 @@ def watch(
     labeller = Labeller(recognizer, pause_s=pause_s, longest_s=longest_s)
     tracker = Tracker(count, pause_s=labeller.pause_s, kept_s=labeller.kept_s)
     with ExitStack() as stack:
+        if form:
+            options["like"] = {**form.readings, **(options.get("like") or {})}
         receivers = stack.enter_context(open_receivers(source, form.transmitters if form else (), **options))
         live = [feed.source for feed in receivers.feeds if feed.source.is_live]
         trouble = None

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Literal, TypedDict
+from typing import Literal, Unpack
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from dorf.live.backlog import without_backlog
 from dorf.live.feed import Arrival, Feed, Replay
 from dorf.live.sources import BAUD, Openable, Pipe, is_file, open_source
 from dorf.reading import Stream, is_streamable
+from dorf.reading.options import LayoutOptions
 
 Sources = Openable | Capture | tuple[Openable | Capture, ...]
 """One source, or a tuple with one for each receiver."""
@@ -28,18 +29,14 @@ _SLEW = 1e-3
 _RETRY_S = 0.25
 
 
-class ReadOptions(TypedDict, total=False):
+class ReadOptions(LayoutOptions, total=False):
     carrier_hz: float | None
     rate_hz: float | None
     transmitter: str | None
     baud: int
     speed: float | None
     backlog: Backlog
-    iq_order: str | None
-    tone_order: str | None
     member: str | None
-    variable: str | None
-    axes: str | None
 
 
 class _Receiver:
@@ -143,26 +140,25 @@ def open_receivers(
     baud: int = BAUD,
     speed: float | None = None,
     backlog: Backlog = "use",
-    iq_order: str | None = None,
-    tone_order: str | None = None,
     member: str | None = None,
-    variable: str | None = None,
-    axes: str | None = None,
+    **layout: Unpack[LayoutOptions],
 ) -> Iterator[Receivers]:
     """Without a ``transmitter``, they follow one of ``known_transmitters`` if they hear it."""
-    parts = {"member": member, "variable": variable, "axes": axes}
+    is_transposed = not (layout.get("axes") or "time").lower().startswith("time")
+    needs_file = member or layout.get("variable") or is_transposed
 
     def stream(address: str | None) -> Stream:
-        return Stream(carrier_hz, address, rate_hz=rate_hz, iq_order=iq_order, tone_order=tone_order)
+        return Stream(carrier_hz, address, rate_hz=rate_hz, **layout)
 
     def feed(source: Openable | Capture) -> Feed:
         path = os.fspath(source) if isinstance(source, str | os.PathLike) and is_file(source) else None
-        if path and (any(parts.values()) or not is_streamable(path)):
+        if path and (needs_file or not is_streamable(path)):
             options = {"carrier_hz": carrier_hz, "rate_hz": rate_hz, "transmitter": transmitter}
-            options |= {"iq_order": iq_order, "tone_order": tone_order, **parts}
-            (source,) = Files((path,), options, known_transmitters).load()
-        elif any(parts.values()):
-            raise DorfError("--member, --variable and --axes are for files, and a stream has none")
+            (source,) = Files((path,), {**options, "member": member, **layout}, known_transmitters).load()
+        elif needs_file:
+            raise DorfError(
+                "--member, --variable and --axes that do not start with time are for files, not streams"
+            )
         if isinstance(source, Capture):
             return Replay(source if rate_hz is None else _at_rate(source, rate_hz), speed=speed)
         opened = stack.enter_context(open_source(source, baud=baud))

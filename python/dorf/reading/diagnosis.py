@@ -262,4 +262,3 @@ def _value_notes(capture: Capture, distinct: int) -> Iterator[str]:
     clipped = float(np.mean(parts >= 127))
     if info.has_phase and parts.max() in (127, 128) and clipped > _NOTABLE_SHARE:
         yield f"{clipped:.0%} of the values are clipped at 127: lower the gain, or move the radios apart"
-    yield from info.doubts

@@ -32,11 +32,14 @@ _MARKS = {
 
 def kind_of(file: io.BufferedReader) -> str | None:
     """The kind of a file that the parsers cannot take as it is."""
-    start = file.peek(512)[:512]
+    start = file.peek(8192)
     if start.startswith(b"MATLAB") and start[126:128] in (b"IM", b"MI"):
         return "mat 7.3" if start[124:128] in (b"\0\2IM", b"\2\0MI") else "mat"
     if start[4:11] == b'\0\0\0\0{"_':
         return "model"
+    # An HDF5 file can start with a block of the user's own.
+    if any(start.startswith(b"\x89HDF\r\n", 512 << power) for power in range(8)):
+        return "hdf5"
     if start[257:262] == b"ustar":
         return "tar"
     return next((kind for mark, kind in _MARKS.items() if start.startswith(mark)), None)

@@ -1,17 +1,37 @@
 """Reading a capture while it arrives."""
 
-from typing import TYPE_CHECKING
+import logging
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dorf._core import captures
-from dorf._util.checks import check_positive
 from dorf.capture import Capture, CaptureInfo, checked_carrier
 from dorf.reading import options
+from dorf.reading.options import Description, LayoutOptions
 
 if TYPE_CHECKING:
     from dorf._core.captures import _Arrivals
+
+
+def report_layout(info: CaptureInfo) -> None:
+    """Log how a table or an array was read, for the command line to say."""
+    if info.layout:
+        logging.getLogger("dorf.reading").info("; ".join(info.layout))
+
+
+def even_times(
+    first: int, missed: NDArray[Any], info: CaptureInfo, description: Description
+) -> dict[str, Any]:
+    """The ``times`` of frames from the ``first`` on, if a rate replaces the clock.
+
+    ``missed`` counts the skipped rows before each frame, since they took their turn in time too.
+    """
+    answers = next(iter(info.reading.values()), description.given)
+    if "rate_hz" not in answers or answers.get("clock", "none") != "none":
+        return {}
+    return {"times": (first + np.arange(len(missed)) + missed) / float(answers["rate_hz"])}
 
 
 class Stream:
@@ -37,15 +57,14 @@ class Stream:
         *,
         shape: tuple[int, int] | None = None,
         rate_hz: float | None = None,
-        iq_order: str | None = None,
         chip: str | None = None,
-        tone_order: str | None = None,
+        **layout: Unpack[LayoutOptions],
     ) -> None:
         self._carrier_hz = checked_carrier(carrier_hz)
-        self._rate_hz = None if rate_hz is None else check_positive(rate_hz, "rate_hz")
-        self._frames = 0
+        self._description = Description.of(rate_hz, layout)
+        self._frames = self._missed_before = 0
         self._stream = captures.Stream(
-            options.known(chip, iq_order, tone_order, self._rate_hz),
+            self._description.known(chip),
             options.mac_address(transmitter),
             options.antennas(shape),
         )
@@ -97,7 +116,11 @@ class Stream:
         if radio is not None:
             radio["carrier_hz"] = self._carrier_hz or radio["carrier_hz"]
             self._info = CaptureInfo(**self._stream.source(), **radio)
-        if self._rate_hz:
-            arrays["times"] = (self._frames + np.arange(len(self.offsets))) / self._rate_hz
+            self._description.check_format(self._info.format)
+            report_layout(self._info)
+        missed = arrays.pop("missed")
+        if not self._frames:
+            self._missed_before = missed[0]
+        arrays |= even_times(self._frames, missed - self._missed_before, self._info, self._description)
         self._frames += len(self.offsets)
         return Capture.unchecked(**arrays, info=self._info)

@@ -46,10 +46,12 @@ class _Conformed(Source):
 
 
 def _tuned(source: Source, form: InputForm | None) -> Source:
-    """Files are read for the model's transmitter, unless the user named one."""
+    """Files are read for the model's transmitter and in the model's layouts, unless the user named others."""
     if form is None or not isinstance(source, Files):
         return source
-    return replace(source, transmitters=form.transmitters + source.transmitters)
+    return replace(
+        source, transmitters=form.transmitters + source.transmitters, like={**source.like, **form.readings}
+    )
 
 
 def _admit(source: Source, form: InputForm | None, cut: bool) -> tuple[Recording, str | None]:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from dorf.capture import Recording
 from dorf.datasets import Dataset, Trial
 from dorf.datasets.failures import none_usable, odd_clocks
 from dorf.errors import DorfError, NotApplicableError
+from dorf.reading.options import Readings, commonest_readings
 from dorf.recognizer.excerpt import around, motion_span
 from dorf.recognizer.radio import Radio
 from dorf.recognizer.setup import USUAL, Rates, Setup, setups_of
@@ -47,6 +48,8 @@ class InputForm:
     lost_s: float
     heard_s: float
     """The most that the training trials lost in gaps, and the least that they kept, but for a few."""
+    readings: Readings = field(default_factory=dict)
+    """How the training's tables and arrays were read. Files of the same form are read so again."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> "InputForm":
@@ -74,6 +77,7 @@ class InputForm:
             _lengths(trials, labels),
             float(np.quantile([trial.lost_s for trial in trials], 1 - _FEW)),
             float(np.quantile([trial.length - trial.lost_s for trial in trials], _FEW)),
+            commonest_readings(reading for trial in trials for reading in trial.readings),
         )
 
     @classmethod
@@ -87,7 +91,9 @@ class InputForm:
             for setup in stored["setups"]
         )
         transmitters, lengths = tuple(stored["transmitters"]), tuple(stored["lengths"])
-        return cls(setups, transmitters, lengths, stored["lost_s"], stored["heard_s"])
+        return cls(
+            setups, transmitters, lengths, stored["lost_s"], stored["heard_s"], stored.get("readings", {})
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -107,7 +113,10 @@ class InputForm:
         (short, middling, long), theirs = self.lengths, _lengths(trials, labels)
         transmitters = tuple(dict.fromkeys(_transmitters(trials) + self.transmitters))[:_MOST_TRANSMITTERS]
         lengths = min(short, theirs[0]), middling, max(long, theirs[2])
-        return replace(self, transmitters=transmitters, lengths=lengths)
+        readings = commonest_readings(reading for trial in trials for reading in trial.readings)
+        return replace(
+            self, transmitters=transmitters, lengths=lengths, readings={**readings, **self.readings}
+        )
 
     def conform(self, recording: Recording) -> Recording:
         """The recording at the training's rate and length, and without what the training lacked.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from dorf import fast
 from dorf.capture import Recording
 from dorf.errors import DorfError
+from dorf.reading.options import Readings
 from dorf.recognizer.radio import Radio
 
 _EDGE = 0.05
@@ -20,6 +21,8 @@ class Traits(NamedTuple):
     length: float
     """Of the receiver that heard least."""
     lost_s: float
+    readings: tuple[Readings, ...] = ()
+    """How each receiver's table or array was read."""
 
     @classmethod
     def of(cls, recording: Recording) -> "Traits":
@@ -33,6 +36,7 @@ class Traits(NamedTuple):
             rates_hz,
             min(lengths or [capture.csi.shape[-1] for capture in recording]),
             max(lost, default=0.0),
+            tuple(capture.info.reading for capture in recording),
         )
 
 

@@ -1,34 +1,44 @@
 //! `dorf._core.captures`. Descriptions cross as dictionaries keyed by the fields of the Python classes.
 
-mod rows;
+use std::collections::BTreeMap;
 
+use dorf_core::capture::rows::{Answers, Description};
 use dorf_core::capture::{self, Chip, Choice, Format, Frame, Group, Log, Mac, Misreading, Overrides, View};
 use ndarray::{Axis, Ix3};
 use numpy::{Complex32, PyArray, PyArray1, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::run::to_python;
+pyo3::import_exception!(dorf.errors, AmbiguousError);
 
 /// The most groups and transmitters that are listed. A damaged file can have as many as frames.
 const MOST_LISTED: usize = 1000;
 
 macro_rules! dict {
     ($py:expr, $($key:ident: $value:expr),* $(,)?) => {{
-        let dict = PyDict::new($py);
+        let dict = pyo3::types::PyDict::new($py);
         $(dict.set_item(pyo3::intern!($py, stringify!($key)), $value)?;)*
         dict
     }};
 }
 
+mod rows;
+
 type Dict<'py> = Bound<'py, PyDict>;
 
-/// The chip, whether the imaginary part comes first, whether the upper half of the band does, and the rate.
-type Known = (Option<String>, Option<bool>, Option<bool>, Option<f64>);
+/// The chip, the options that the user gave, and how other files were read.
+type Known = (Option<String>, Answers, BTreeMap<String, Answers>);
 
-fn overrides((chip, imaginary_first, upper_first, rate_hz): Known) -> Overrides {
+fn overrides((chip, given, usual): Known) -> Overrides {
     let chip = Chip::NEXMON.into_iter().find(|known| Some(known.name()) == chip.as_deref());
-    Overrides { chip, imaginary_first, upper_first, rate_hz }
+    Overrides { chip, description: Description { given, usual } }
+}
+
+fn to_python(error: capture::Error) -> PyErr {
+    match error {
+        capture::Error::Ambiguous(_) => AmbiguousError::new_err(error.to_string()),
+        _ => crate::run::to_python(error),
+    }
 }
 
 fn links<'py>(py: Python<'py>, links: impl Iterator<Item = capture::Link>) -> PyResult<Bound<'py, PyTuple>> {
@@ -72,6 +82,7 @@ fn arrays<'py>(
     // The largest array comes last: when memory runs out, only its failure is an exception.
     Ok(dict!(py,
         times: log.has_clock.then(|| PyArray1::from_iter(py, frames.iter().map(|frame| frame.time - origin))),
+        missed: PyArray1::from_iter(py, frames.iter().map(|frame| frame.missed)),
         rssi_dbm: has_rssi.then(|| PyArray1::from_iter(py, frames.iter().map(|frame| frame.rssi_dbm))),
         csi: unpack(py, log, frames, view)?,
     ))
@@ -98,7 +109,7 @@ fn series<'py>(py: Python<'py>, log: &Log, frames: &[&Frame], view: &View) -> Py
         has_phase: frames[0].shape.has_phase,
         corrected: capture::misreading(frames, view).map(Misreading::describe),
         layout: PyTuple::new(py, &log.layout)?,
-        doubts: PyTuple::new(py, &log.doubts)?,
+        reading: BTreeMap::from_iter(Some((&log.form, &log.answers)).filter(|_| !log.form.is_empty())),
     );
     series.update(radio(py, frames[0], view)?.as_mapping())?;
     Ok(series)
@@ -140,6 +151,10 @@ impl Parser {
 
     fn finish(&mut self, py: Python<'_>) -> PyResult<()> {
         py.detach(|| self.0.finish()).map_err(to_python)
+    }
+
+    fn format(&self) -> Option<&'static str> {
+        self.0.format().map(Format::name)
     }
 
     /// What is known of the recording as a whole.

@@ -1,5 +1,5 @@
 """CSI that a script saved as arrays: npy, npz, MATLAB and HDF5 files."""
 
-from dorf.reading.arrays.assembly import Choices, load
+from dorf.reading.arrays.assembly import load
 
-__all__ = ["Choices", "load"]
+__all__ = ["load"]

@@ -1,169 +1,123 @@
 """A capture from the arrays of a file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dorf._core.captures import MOST_LINKS, Decision
 from dorf.capture import Capture, array_info, array_times, checked_carrier
 from dorf.errors import DorfError
-from dorf.reading.arrays import containers, variables
-from dorf.reading.arrays.axes import MOST_LINKS, Axes, Interpretation, interpretations
+from dorf.reading.arrays import containers, intel_trace, variables
+from dorf.reading.arrays.axes import check_links, orientation
 from dorf.reading.arrays.tree import Variables
 from dorf.reading.arrays.variables import Values
+from dorf.reading.options import Description
 from dorf.tones import is_own_layout
 
-_OWN_AXES = Axes(time=2, tones=1, count=3)
+_CLOCK_OPTIONS = {"clock", "time_unit", "rate_hz", "variable"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    """What the caller knows better than the file."""
-
-    variable: str | None = None
-    axes: str | None = None
-    upper_first: bool | None = None
-    imaginary_first: bool | None = None
-    carrier_hz: float | None = None
-
-
-def load(file: IO[bytes], format: str, packed: int, choices: Choices) -> Capture:
+def load(
+    file: IO[bytes], format: str, packed: int, description: Description, carrier_hz: float | None
+) -> Capture:
     """The capture in a ``file`` that took ``packed`` bytes on disk."""
     with containers.opened(file, format, packed) as stored:
         if "dorf_version" in stored:
             raise DorfError("it is a result of dorf extract, and no capture")
-        values = variables.values(stored, variables.csi_name(stored, choices.variable))
-        clock = variables.clock(stored, values.shape)
-        carrier_hz = choices.carrier_hz or checked_carrier(variables.carrier_hz(stored))
-        capture = _as_described(stored, values, clock, choices) or _as_found(values, clock, choices)
-        capture = _with_clock(capture, stored, clock)
-    return _without_broken_frames(capture, format=format.split()[0], carrier_hz=carrier_hz)
+        name = variables.csi_name(stored, description)
+        stored = variables.beside(stored, name)
+        if stored.keys() >= intel_trace.FIELDS:
+            stored, name = intel_trace.as_own_layout(stored), "csi"
+        values = variables.values(stored, name)
+        carrier_hz = carrier_hz or checked_carrier(variables.carrier_hz(stored))
+        if capture := _as_described(stored, values, description):
+            capture = _with_clock(capture, stored, {}, Decision(description.given, {}, ""))
+        else:
+            capture = _without_broken_frames(_as_found(stored, values, description))
+    info = replace(capture.info, format=format.split()[0], carrier_hz=carrier_hz)
+    return Capture.unchecked(capture.csi, capture.times, info, capture.rssi_dbm)
 
 
-def _as_described(
-    stored: Variables, values: Values, clock: variables.Clock | None, choices: Choices
-) -> Capture | None:
+def _as_described(stored: Variables, values: Values, description: Description) -> Capture | None:
     """The capture in a file that has dorf's own names and axes, or that lists its tones."""
-    if choices.upper_first is not None or choices.imaginary_first is not None:
-        return None
-    shape, listed = values.shape, stored.get("subcarriers")
+    shape, listed, frames = values.shape, stored.get("subcarriers"), variables.clock_lengths(stored)
     listed = listed if listed and listed.is_numeric and listed.size > 1 else None
-    is_own = values.names == ("csi",) and len(shape) == 3 and shape[0] <= MOST_LINKS and not choices.axes
-    frames = stored["times"].size if "times" in stored else clock.frames if clock else None
-    is_own &= frames not in shape or frames == shape[-1]
-    if not listed and not (is_own and _is_plain(values) and is_own_layout(_plain(values))):
+    is_own = values.names == ("csi",) and len(shape) == 3 and shape[0] <= MOST_LINKS
+    is_own &= not frames & set(shape) or shape[-1] in frames
+    is_own &= not listed or listed.size == shape[1] or listed.size not in shape
+    axes = description.given.get("axes", "").split(",")
+    options = description.given.keys() - _CLOCK_OPTIONS - ({"axes"} if listed else set())
+    if options or not (listed or (is_own and is_own_layout(values.stored))) or not values.is_plain:
         return None
-    if is_own and (not listed or listed.size == shape[1] or listed.size not in shape):
-        # A count of frames can be a count of tones too.
-        if not listed and frames is None and shape[2] < 2 * shape[1] and _found_elsewhere(values):
+    if len(axes) == len(shape):
+        tones, time = axes.index("subcarrier"), axes.index("time")
+    elif is_own:
+        tones, time = 1, 2
+        # Others also call their array csi, and a count of frames can be a count of tones too.
+        is_sure = listed or frames or shape[2] >= 2 * shape[1] or stored.keys() & {"rate_hz", "carrier_hz"}
+        if not is_sure and _is_time_elsewhere(values, description):
             return None
-        axes = _OWN_AXES
-    elif choices.axes:
-        axes = Axes.parse(choices.axes, shape)
-    elif listed and listed.size in shape and _is_plain(values):
+    elif listed and listed.size in shape:
         tones = shape.index(listed.size)
         others = [axis for axis in range(len(shape)) if axis != tones]
-        axes = Axes(max(others, key=lambda axis: (shape[axis] == frames, shape[axis])), tones, len(shape))
+        time = max(others, key=lambda axis: (shape[axis] in frames, shape[axis]))
     else:
         return None
-    csi = np.moveaxis(_plain(values), (axes.tones, axes.time), (-2, -1))
+    csi = np.moveaxis(values.stored, (tones, time), (-2, -1))
     named: dict[str, Any] = {"subcarriers": listed.load().ravel() if listed else None}
     if "links" in stored:
         named["links"] = stored["links"].load()
-    if "times" in stored and axes == _OWN_AXES:
+    if "times" in stored and is_own and not description.given.keys() & {"clock", "time_unit", "rate_hz"}:
         named["times"] = stored["times"].load().ravel()
     if (spacing_hz := variables.own_number(stored, "spacing_hz")) is not None:
         named["spacing_hz"] = spacing_hz
     return Capture.from_array(csi.reshape(-1, *csi.shape[-2:]), **named)
 
 
-def _is_plain(values: Values) -> bool:
-    """Whether the values are complex numbers or amplitudes as they stand."""
-    is_real = values.parts is None and values.numbers.shape[-1] == 1
-    return values.parts == "complex" or (is_real and not values.numbers.min() < 0)
-
-
-def _plain(values: Values) -> NDArray[Any]:
-    return (values.numbers.view(np.complex64) if values.parts == "complex" else values.numbers)[..., 0]
-
-
-def _found_elsewhere(values: Values) -> bool:
+def _is_time_elsewhere(values: Values, description: Description) -> bool:
     try:
-        return all(one.axes.tones != _OWN_AXES.tones for one in interpretations(values, None, None))
+        return orientation(values, set(), description).time != 2
     except DorfError:
         return False
 
 
-def _as_found(values: Values, clock: variables.Clock | None, choices: Choices) -> Capture:
+def _as_found(stored: Variables, values: Values, description: Description) -> Capture:
     """The capture in the reading that the values bear out."""
-    if choices.axes is None:
-        chosen, *rivals = interpretations(values, clock.frames if clock else None, choices.upper_first)
-    else:
-        chosen = Interpretation.of(values, Axes.parse(choices.axes, values.shape), choices.upper_first)
-        rivals = []
-    axes, found, frames = chosen.axes, chosen.found, values.shape[chosen.axes.time]
-    # Another reading of the same tones would only take the links for time.
-    rivals = [rival for rival in rivals if rival.axes.tones != axes.tones]
-    doubts = []
-    if rivals:
-        doubts.append(f"the axes can be {axes} or {rivals[0].axes}: say which with axes= (--axes)")
-        if frames < 2 * values.shape[rivals[0].axes.time]:
-            raise DorfError(f"{values} has the shape {values.shape}, and {doubts[0]}")
-    doubts += found.doubts
-    imaginary_first = found.imaginary_first if choices.imaginary_first is None else choices.imaginary_first
-    csi = _unpacked(values, chosen, imaginary_first)
+    chosen = orientation(values, variables.clock_lengths(stored), description)
+    csi, facts = chosen.unpacked(), chosen.facts
+    has_phase = facts["has_phase"] and bool(csi[..., 0].imag.any() or csi.imag.any())
+    parts, tones = facts["description"]
     info = replace(
-        array_info(np.array(found.tones, np.int32), len(csi), spacing_hz=found.spacing_hz),
-        has_phase=found.has_phase,
-        iq_order=("imaginary-first" if imaginary_first else "real-first") if found.has_phase else None,
-        layout=(
-            f"values: {values} of shape {values.shape}, as {found.parts}",
-            f"axes: {axes}",
-            f"tones: {found.layout}",
-        ),
-        doubts=tuple(doubts),
+        array_info(np.array(facts["tones"], np.int32), len(csi), spacing_hz=facts["spacing_hz"]),
+        has_phase=has_phase,
+        iq_order=("imaginary-first" if facts["imaginary_first"] else "real-first") if has_phase else None,
+        layout=(f"values: {values}, as {parts}", f"axes: {chosen.decision.axes()}", f"tones: {tones}"),
     )
-    if found.has_phase and not csi[..., 0].imag.any() and not csi.imag.any():
-        info = replace(info, has_phase=False, iq_order=None)
-    return Capture.unchecked(csi, None, info)
+    capture = _with_clock(Capture.unchecked(csi, None, info), stored, chosen.margins(values), chosen.decision)
+    if "links" not in description.given and not capture.info.reading.keys() & description.usual.keys():
+        check_links(csi, chosen)
+    return capture
 
 
-def _unpacked(values: Values, chosen: Interpretation, imaginary_first: bool) -> NDArray[np.complex64]:
-    """Shaped (link, tone, time), without the links that are all zero."""
-    numbers, found = chosen.axes.arranged(values), chosen.found
-    links, frames = numbers.shape[:-3], numbers.shape[-3]
-    if not found.tones or np.prod(links) * found.links > MOST_LINKS:
-        raise DorfError(
-            f"with the axes {chosen.axes}, the shape {values.shape} has no tones or over {MOST_LINKS} links"
-        )
-    csi = np.empty((*links, found.links, len(found.tones), frames), np.complex64)
-    for link in np.ndindex(links):
-        chosen.reading.unpack(numbers[link].reshape(frames, -1), imaginary_first, csi[link])
-    csi = csi.reshape(-1, *csi.shape[-2:])
-    is_used = [link[:, 0].any() or link.any() for link in csi]
-    return csi if all(is_used) else csi[is_used]
-
-
-def _with_clock(capture: Capture, stored: Variables, clock: variables.Clock | None) -> Capture:
-    frames, times, info = capture.csi.shape[-1], capture.times, capture.info
-    said, doubts = "none", info.doubts
-    clock = clock if times is None and clock and clock.frames == frames else None
-    if clock and clock.seconds is not None:
-        times, said = clock.seconds, f"{clock.name!r}, in {clock.unit}"
+def _with_clock(
+    capture: Capture, stored: Variables, margins: dict[str, NDArray[Any]], decision: Decision
+) -> Capture:
+    frames, times, said = capture.csi.shape[-1], capture.times, "none"
+    if times is None and (clock := decision.clock(variables.possible_clocks(stored, margins, frames))):
+        times, said = clock
+    elif rate_hz := decision.rate_hz():
+        times, said = array_times(None, rate_hz, (frames,)), f"none; {rate_hz:g} frames a second"
     elif times is None and (rate := variables.rate_hz(stored, frames)):
         times, said = array_times(None, rate[1], (frames,)), f"even, from {rate[0]!r}"
-    elif clock:
-        doubts += (clock.unit,)
-    info = replace(info, layout=info.layout and (*info.layout, f"clock: {said}"), doubts=doubts)
+    info, reading = capture.info, decision.finish()
+    if info.layout:
+        info = replace(info, layout=(*info.layout, f"clock: {said}"), reading=reading)
     return Capture.unchecked(capture.csi, times, info, variables.rssi_dbm(stored, frames))
 
 
-def _without_broken_frames(capture: Capture, **changes: Any) -> Capture:
-    info = replace(capture.info, **changes)
-    capture = Capture.unchecked(capture.csi, capture.times, info, capture.rssi_dbm)
-    if not info.layout:
-        return capture
+def _without_broken_frames(capture: Capture) -> Capture:
     is_sound = np.isfinite(capture.csi).all(axis=(0, 1)) & capture.csi.any(axis=(0, 1))
     if capture.times is not None:
         is_sound &= np.isfinite(capture.times)
@@ -171,7 +125,5 @@ def _without_broken_frames(capture: Capture, **changes: Any) -> Capture:
         return capture
     if not is_sound.any():
         raise DorfError("each of its frames holds NaN or infinity, or only zeros")
-    kept = capture.take(is_sound)
-    return replace(
-        kept, info=replace(info, skipped={"frames that are zero, NaN or infinite": int(np.sum(~is_sound))})
-    )
+    skipped = {"frames that are zero, NaN or infinite": int(np.sum(~is_sound))}
+    return replace(capture.take(is_sound), info=replace(capture.info, skipped=skipped))

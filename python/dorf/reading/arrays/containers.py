@@ -75,7 +75,7 @@ def _npy(file: IO[bytes], packed: int) -> Iterator[Variables]:
         file.seek(0)
         return file
 
-    yield {"array": _npy_variable(rewound, "it", file.seek(0, 2), packed)}
+    yield flattened({"array": _npy_variable(rewound, "it", file.seek(0, 2), packed)})
 
 
 @contextmanager
@@ -83,11 +83,13 @@ def _npz(file: IO[bytes], packed: int) -> Iterator[Variables]:
     with zipfile.ZipFile(file) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         check_count(len(members))
-        yield {
-            name: _npy_variable(partial(archive.open, member), name, member.file_size, packed)
-            for name, member in members.items()
-            if member.filename.endswith(".npy")
-        }
+        yield flattened(
+            {
+                name: _npy_variable(partial(archive.open, member), name, member.file_size, packed)
+                for name, member in members.items()
+                if member.filename.endswith(".npy")
+            }
+        )
 
 
 @contextmanager

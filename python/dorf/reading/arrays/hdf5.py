@@ -28,6 +28,13 @@ def opened(file: IO[bytes], packed: int) -> Iterator[Variables]:
         check_unpacked(unpacked, packed)
         if dataset.external or dataset.is_virtual:
             raise DorfError(f"{dataset.name} is stored in other files, which are never opened")
+        creation = dataset.id.get_create_plist()
+        for code, _, _, name in map(creation.get_filter, range(creation.get_nfilters())):
+            if not h5py.h5z.filter_avail(code):
+                raise DorfError(
+                    f"{dataset.name} is compressed with {name.decode(errors='replace') or code}, which "
+                    "needs a plugin: import hdf5plugin before reading it, or save it again with gzip"
+                )
         array = np.asarray(dataset[()])
         if array.dtype.names == ("real", "imag"):
             parts, array = array, np.empty(array.shape, np.result_type(array.dtype["real"], np.complex64))
@@ -63,7 +70,12 @@ def opened(file: IO[bytes], packed: int) -> Iterator[Variables]:
             return [content(root[cell], depth + 1, True) for cell in values(node).ravel()]
         if is_cell:
             return values(node)
-        attributes.update(_numbers_in(node.attrs))
+        attributes.update(
+            {
+                f"{node.name[1:].replace('/', '.')}.{name}": number
+                for name, number in _numbers_in(node.attrs).items()
+            }
+        )
         return variable(node)
 
     attributes: dict[str, Any] = {}

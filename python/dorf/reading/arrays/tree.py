@@ -1,7 +1,8 @@
 """A file's arrays under dotted names, however its groups, structs and cells nest them."""
 
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -54,6 +55,8 @@ def flattened(content: Mapping[str, Any]) -> dict[str, Variable]:
         check_count(len(variables))
         if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype.hasobject):
             value = _stacked(value if isinstance(value, list) else value.ravel().tolist())
+        if isinstance(value, Variable) and value.kind == "V":
+            value = _fields(value.load())
         if isinstance(value, Variable):
             variables[name] = value
         elif isinstance(value, Mapping) and depth < DEEPEST:
@@ -64,6 +67,16 @@ def flattened(content: Mapping[str, Any]) -> dict[str, Variable]:
 
     add("", content, 0)
     return variables
+
+
+def _fields(records: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """The fields of a structured array. Those whose names differ only in a number become one matrix."""
+    families = defaultdict(list)
+    for name in records.dtype.names or ():
+        families[re.sub(r"[-_]*\d+", "", name), records.dtype[name]].append(name)
+    fields = {names[0]: records[names[0]] for names in families.values() if len(names) == 1}
+    joined = {stem or "array": names for (stem, _), names in families.items() if len(names) > 1}
+    return fields | {stem: np.stack([records[name] for name in names], 1) for stem, names in joined.items()}
 
 
 def _stacked(items: Sequence[Any]) -> Any:

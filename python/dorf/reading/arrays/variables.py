@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf._core.captures import FEWEST_NUMBERS, read_clock, role_of
-from dorf.errors import DorfError
-from dorf.reading.arrays.tree import Variables
+from dorf._core.captures import FEWEST_NUMBERS, role_of
+from dorf.errors import AmbiguousError, DorfError
+from dorf.reading.arrays.tree import Variable, Variables
+from dorf.reading.options import Description
 
 _RATES = (
     "fs",
@@ -24,36 +26,42 @@ _RATES = (
 )
 _CARRIERS = ("carrier", "carrierfrequency", "centerfreq", "centerfrequency", "centrefrequency", "fc")
 _DURATIONS_S = {"durationms": 1e-3, "durations": 1.0, "durationsec": 1.0, "durationseconds": 1.0}
-_PARTNERS = {"real": ("imaginary", "complex"), "amplitude": ("phase", "polar")}
+_PARTNERS = {"real": "imaginary", "amplitude": "phase"}
 
 
 @dataclass(frozen=True)
 class Values:
-    """The CSI as real numbers. With ``parts``, the two of each value lie side by side along a last axis."""
+    """The CSI: one array, or two that hold the parts of its values."""
 
     names: tuple[str, ...]
+    stored: NDArray[Any]
+    """The first array, as the file has it."""
     numbers: NDArray[np.float32]
-    parts: str | None
+    """With a last axis for the one or two numbers of each value."""
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.numbers.shape[:-1]
+        return self.stored.shape
+
+    @property
+    def part_names(self) -> list[str]:
+        return [] if self.stored.dtype.kind == "c" else list(map(_field, self.names))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the values are complex numbers or amplitudes as they stand."""
+        return self.stored.dtype.kind == "c" or (len(self.names) == 1 and not self.numbers.min() < 0)
 
     def __str__(self) -> str:
         return " and ".join(map(repr, self.names))
 
 
-@dataclass(frozen=True)
-class Clock:
-    name: str
-    frames: int
-    seconds: NDArray[np.float64] | None
-    unit: str
-    """Without ``seconds``, why the unit is open."""
-
-
 def _field(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+def _dotted(path: str) -> str:
+    return path.strip("/").replace("/", ".")
 
 
 def _role(name: str) -> str | None:
@@ -65,15 +73,19 @@ def _listed(variables: Variables) -> str:
     return ", ".join(shown + ["..."] * (len(variables) > 8)) or "nothing"
 
 
-def csi_name(variables: Variables, wanted: str | None) -> str:
+def csi_name(variables: Variables, description: Description) -> str:
     """The array that is best named for CSI, and among those the complex or the largest."""
     matrices = {
         name: variable
         for name, variable in variables.items()
         if len(variable.shape) >= 2 and variable.size >= FEWEST_NUMBERS and variable.is_numeric
     }
+    usual = (answers.get("variable") for answers in description.usual.values())
+    wanted = description.given.get("variable") or next(
+        (name for name in usual if name and _dotted(name) in matrices), None
+    )
     if wanted is not None:
-        if (name := str(wanted).strip("/").replace("/", ".")) not in matrices:
+        if (name := _dotted(wanted)) not in matrices:
             raise DorfError(f"it has no matrix named {wanted!r}; it holds {_listed(variables)}")
         return name
 
@@ -88,7 +100,7 @@ def csi_name(variables: Variables, wanted: str | None) -> str:
         )
 
     ranked = sorted(
-        (name for name in matrices if _role(name) in (None, "csi", "real", "amplitude", "decibels")),
+        (name for name in matrices if _role(name) in (None, "csi", "real", "amplitude")),
         key=rank,
         reverse=True,
     )
@@ -106,57 +118,78 @@ def csi_name(variables: Variables, wanted: str | None) -> str:
     ]
     if len(rivals) > 1:
         listed = _listed({name: variables[name] for name in rivals})
-        raise DorfError(f"any of {listed} can be the CSI; choose one with variable= (--variable)")
+        raise AmbiguousError(f"any of {listed} can be the CSI; choose one with variable= (--variable)")
     return best
+
+
+def beside(variables: Variables, name: str) -> Variables:
+    """The variables that can belong with ``name``: not those of other recordings in the same file.
+
+    Those of its own group go by their last name too, and come first.
+    """
+    path, like = name.split("."), (_role(name), len(variables[name].shape))
+
+    def branch(other: str) -> str:
+        shared = len(list(takewhile(bool, map(str.__eq__, path, other.split(".")))))
+        return ".".join([*other.split(".")[: shared + 1], ""])
+
+    rivals = [other for other, each in variables.items() if (_role(other), len(each.shape)) == like]
+    foreign = tuple(branch(other) for other in rivals if other != name)
+    kept = {other: each for other, each in variables.items() if not other.startswith(foreign)}
+    near = {_field(other): each for other, each in kept.items() if other.split(".")[:-1] in (path[:-1], path)}
+    return near | {other: each for other, each in kept.items() if other not in near}
 
 
 def values(variables: Variables, name: str) -> Values:
     """The array of this name, joined with its imaginary parts or its phases if the file has those."""
-    array, role = variables[name].load(), _role(name)
+    array, wanted = variables[name].load(), _PARTNERS.get(_role(name) or "", "")
+    partners = [
+        other
+        for other, variable in variables.items()
+        if _role(other) == wanted and variable.shape == array.shape and variable.kind in "iuf"
+    ]
     with np.errstate(over="ignore", invalid="ignore"):
         if array.dtype.kind == "c":
-            return Values(
-                (name,), array.astype(np.complex64, copy=False)[..., None].view(np.float32), "complex"
-            )
-        wanted, parts = _PARTNERS.get(role or "", (None, None))
-        partners = [
-            other
-            for other, variable in variables.items()
-            if wanted and _role(other) == wanted and variable.shape == array.shape and variable.kind in "iuf"
-        ]
-        if partners:
-            partner = max(partners, key=lambda other: sum(a == b for a, b in zip(other, name, strict=False)))
-            return Values(
-                (name, partner),
-                np.stack([array, variables[partner].load()], -1, dtype=np.float32, casting="unsafe"),
-                parts,
-            )
-        numbers = array.astype(np.float32, copy=False)
-    if array.ndim > 2 and array.shape[-1] == 2 and np.mean(numbers[..., 1] < 0) > 0.1:
-        return Values((name,), numbers, None)
-    return Values((name,), numbers[..., None], "decibels" if role == "decibels" else None)
+            return Values((name,), array, array.astype(np.complex64, copy=False)[..., None].view(np.float32))
+        if not partners:
+            return Values((name,), array, array.astype(np.float32, copy=False)[..., None])
+        partner = max(partners, key=lambda other: sum(a == b for a, b in zip(other, name, strict=False)))
+        both = np.stack([array, variables[partner].load()], -1, dtype=np.float32, casting="unsafe")
+        return Values((name, partner), array, both)
 
 
-def _vectors(variables: Variables, role: str, lengths: tuple[int, ...]) -> Iterator[tuple[str, NDArray[Any]]]:
+def _vectors(variables: Variables) -> Iterator[tuple[str, Variable]]:
     for name, variable in variables.items():
-        is_vector = variable.size in lengths and variable.size == max(variable.shape, default=0) > 1
-        if is_vector and variable.kind in "iufM" and _role(name) == role:
-            yield name, variable.load().ravel()
+        if variable.size == max(variable.shape, default=0) > 1 and variable.kind in "iufmM":
+            yield name, variable
 
 
-def clock(variables: Variables, lengths: tuple[int, ...]) -> Clock | None:
-    """A clock with one of these ``lengths``: the radio's if there is one, and otherwise the host's."""
-    for role in ("radio time", "time"):
-        for name, vector in _vectors(variables, role, lengths):
-            if vector.dtype.kind == "M":
-                return Clock(name, len(vector), (vector - vector[0]) / np.timedelta64(1, "s"), "dates")
-            if read := read_clock(_field(name), vector.astype(np.float64)):
-                return Clock(name, len(vector), *read)
-    return None
+def clock_lengths(variables: Variables) -> set[int]:
+    return {
+        vector.size for name, vector in _vectors(variables) if _role(name) == "time" or vector.kind in "mM"
+    }
+
+
+def possible_clocks(
+    variables: Variables, columns: dict[str, NDArray[Any]], frames: int
+) -> list[tuple[str, str, NDArray[np.float64], bool]]:
+    """Each vector with a number per frame: its label, name and readings, and whether they are seconds."""
+    vectors = [
+        (name, _field(name), each.load().ravel()) for name, each in _vectors(variables) if each.size == frames
+    ]
+    found = []
+    for label, name, vector in vectors + [(number, "", column) for number, column in columns.items()]:
+        is_seconds = vector.dtype.kind in "mM"
+        readings = (vector - vector[0]) / np.timedelta64(1, "s") if is_seconds else vector
+        found.append((label, name, np.ascontiguousarray(readings, np.float64), is_seconds))
+    return found
 
 
 def rssi_dbm(variables: Variables, frames: int) -> NDArray[np.float32] | None:
-    levels = (vector.astype(np.float32) for _, vector in _vectors(variables, "rssi", (frames,)))
+    named = (
+        vector for name, vector in _vectors(variables) if _role(name) == "rssi" and vector.size == frames
+    )
+    levels = (vector.load().ravel().astype(np.float32) for vector in named)
     return next((level for level in levels if np.all((level < 0) & (level > -128))), None)
 
 

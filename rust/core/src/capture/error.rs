@@ -20,11 +20,12 @@ pub enum Error {
     Unrecognised(String),
     #[error("no usable CSI in {bytes} bytes of {what} data: {}", what_was_seen(.skipped, *.trailing_bytes))]
     NoCsi { what: &'static str, bytes: u64, skipped: Tally, trailing_bytes: usize },
-    #[error(
-        "it has {rows} rows of {columns} values, and no nulls or known count of tones; a row must be a frame, not a \
-         subcarrier, so transpose it, or save it as npy"
-    )]
-    Transposed { rows: usize, columns: usize },
+    #[error("it has {0}")]
+    NotCsi(Reason),
+    #[error("it can be read in more than one way; give {0}")]
+    Ambiguous(String),
+    #[error("it cannot be read with {0}")]
+    Misfit(String),
     #[error("none of its frames can be used: {}", what_was_seen(.0, 0))]
     NoFrames(Tally),
     #[error("it has more than the limit of {MAX_FRAMES} frames; split it")]

@@ -24,6 +24,8 @@ pub struct Frame {
     pub offset: usize,
     /// Where its first record starts in the input.
     pub position: u64,
+    /// The rows of a table before it that gave no frame.
+    pub missed: u32,
 }
 
 /// What release 0.1.0 read wrongly in a frame. Models of that release have learned from the wrong values.
@@ -58,7 +60,7 @@ pub struct Shape {
     /// The part of the band that holds signal, for a receiver that stores all of it whatever the frame.
     pub occupied: Option<Blocks>,
     pub has_phase: bool,
-    /// In a table that holds several receivers, which of them, counted as they appear.
+    /// In a table that numbers several receivers or senders, which of them, counted as they appear.
     pub receiver: u8,
 }
 
@@ -131,6 +133,7 @@ impl Frame {
             blank: false,
             offset: 0,
             position: 0,
+            missed: 0,
         }
     }
 
@@ -202,6 +205,15 @@ impl Links {
     /// The first `tx` streams on each of the first `rx` antennas.
     pub fn grid(rx: u8, tx: u8) -> Self {
         Self::of_antennas(0..rx, tx)
+    }
+
+    /// `count` links, up to 64, as the antennas and streams of a likely radio.
+    pub fn of_count(count: u8) -> Self {
+        let streams = if (9..=16).contains(&count) { count.div_ceil(4) } else { count.div_ceil(8) };
+        Self(
+            (0..count)
+                .fold(0, |bits, link| bits | Self::bit(Link { rx: link / streams, tx: link % streams })),
+        )
     }
 
     pub fn of_antennas(antennas: impl Iterator<Item = u8>, streams: u8) -> Self {

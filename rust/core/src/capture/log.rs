@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::error::{Error, Reason, Tally};
 use super::frame::{Chip, Frame, LegacyField, Misreading};
 use super::memory::Buffer;
+use super::rows::{Answers, Description};
 
 pub const DAMAGED: Reason = "damaged";
 
@@ -12,15 +13,11 @@ pub const DAMAGED: Reason = "damaged";
 const NOMINAL_RATE_HZ: f64 = 100.0;
 
 /// What the caller knows better than the capture.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Overrides {
     /// The chip of a Nexmon capture.
     pub chip: Option<Chip>,
-    pub imaginary_first: Option<bool>,
-    /// Whether the tones of a list without nulls, or of a table, are in FFT order.
-    pub upper_first: Option<bool>,
-    /// An even rate in place of the clock.
-    pub rate_hz: Option<f64>,
+    pub description: Description,
 }
 
 pub struct Log {
@@ -38,23 +35,28 @@ pub struct Log {
     pub(super) is_table: bool,
     /// Only a table can lack one.
     pub has_clock: bool,
-    /// With fewer rows than this, a table more likely has a row for each subcarrier.
-    pub(super) fewest_frames: usize,
-    /// How a table is read, and where it could be read otherwise.
+    /// How a table is read, in words and as options, and the form that those options are for.
     pub layout: Vec<String>,
-    pub doubts: Vec<String>,
+    pub answers: Answers,
+    pub form: String,
+    /// An even rate in place of the clock.
+    pub rate_hz: Option<f64>,
+    /// Why no more of the input can be read.
+    pub(super) refusal: Option<Error>,
+    /// The rows of a table so far that gave no frame. Each still took its turn in time.
+    pub(super) missed: u32,
     /// Whether the input has ended for good.
     pub(super) has_ended: bool,
     /// Where the record being read starts in the input.
     pub(super) position: u64,
-    overrides: Overrides,
+    imaginary_first: Option<bool>,
     /// The frames so far, with those that were forgotten.
     count: u64,
     pub(super) packed: Buffer<u8>,
 }
 
 impl Log {
-    pub(super) fn new(overrides: Overrides) -> Self {
+    pub(super) fn new(given: &Answers) -> Self {
         thread_local! {
             static FRAMES: Cell<Vec<Frame>> = Cell::default();
             static PACKED: Cell<Vec<u8>> = Cell::default();
@@ -70,10 +72,13 @@ impl Log {
             position: 0,
             is_table: false,
             has_clock: true,
-            fewest_frames: 0,
             layout: Vec::new(),
-            doubts: Vec::new(),
-            overrides,
+            answers: Answers::new(),
+            form: String::new(),
+            rate_hz: given.get("rate_hz").and_then(|rate| rate.parse().ok()),
+            refusal: None,
+            missed: 0,
+            imaginary_first: given.get("iq_order").map(|order| order == "imaginary-first"),
             count: 0,
             packed: Buffer::new(&PACKED),
         }
@@ -89,16 +94,21 @@ impl Log {
         let start = self.packed.len();
         parts.into_iter().for_each(|part| self.packed.extend_from_slice(part));
         frame.offset = start + frame.legacy_field.map_or(0, LegacyField::bytes);
-        frame.position = self.position;
+        (frame.position, frame.missed) = (self.position, self.missed);
         frame.blank = self.packed[frame.offset..].iter().all(|&byte| byte == 0);
-        if let Some(imaginary_first) = self.overrides.imaginary_first.filter(|_| frame.shape.has_phase) {
+        if let Some(imaginary_first) = self.imaginary_first.filter(|_| frame.shape.has_phase) {
             frame.storage.imaginary_first = imaginary_first;
             frame.misreading.take_if(|misreading| *misreading == Misreading::PartsExchanged);
         }
-        if let Some(rate_hz) = self.overrides.rate_hz.or((!self.has_clock).then_some(NOMINAL_RATE_HZ)) {
-            frame.time = self.count as f64 / rate_hz;
+        if let Some(rate_hz) = self.rate_hz.or((!self.has_clock).then_some(NOMINAL_RATE_HZ)) {
+            frame.time = (self.count + u64::from(self.missed)) as f64 / rate_hz;
         }
-        self.count += 1;
+        // A row of zeros is left out later, as one that was skipped is now.
+        if frame.blank && self.is_table {
+            self.missed += 1
+        } else {
+            self.count += 1
+        }
         // Values are loaded four bytes at a time, so the last needs slack. Frames a power of two apart would
         // evict each other from the cache while they are transposed.
         let slack = if (self.packed.len() - start).is_multiple_of(256) { 64 } else { 4 };

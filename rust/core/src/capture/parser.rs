@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::error::{Error, MAX_FRAMES};
-use super::formats::{self, Assembler, Format};
+use super::formats::{self, Assembler, Format, Text};
 use super::log::{Log, Overrides};
 use super::memory::Buffer;
 use super::records::Scan;
@@ -29,18 +29,23 @@ pub struct Parser {
 impl Parser {
     /// `expected` is the size of the input where that is known, and otherwise 0.
     pub fn new(overrides: Overrides, expected: usize) -> Self {
-        Self::with(Assembler::in_order(overrides.chip), overrides, expected)
+        Self::with(
+            Assembler::in_order(overrides.chip),
+            Text::of_file(&overrides.description),
+            &overrides,
+            expected,
+        )
     }
 
     /// For a live source, whose packets may have crossed a network.
     pub(super) fn live(overrides: Overrides) -> Self {
-        Self::with(Assembler::reordering(overrides.chip), overrides, 0)
+        Self::with(Assembler::reordering(overrides.chip), Text::live(&overrides.description), &overrides, 0)
     }
 
-    fn with(nexmon: Assembler, overrides: Overrides, expected: usize) -> Self {
+    fn with(nexmon: Assembler, text: Text, overrides: &Overrides, expected: usize) -> Self {
         thread_local!(static PENDING: Cell<Vec<u8>> = Cell::default());
-        let (log, pending) = (Log::new(overrides), Buffer::new(&PENDING));
-        let readers = formats::readers(nexmon, overrides.upper_first);
+        let (log, pending) = (Log::new(&overrides.description.given), Buffer::new(&PENDING));
+        let readers = formats::readers(nexmon, text);
         Self { log, readers, pending, searched: 0, received: 0, expected, found_csi: false }
     }
 
@@ -74,11 +79,7 @@ impl Parser {
     pub fn finish(&mut self) -> Result<(), Error> {
         self.log.has_ended = true;
         self.flush()?;
-        match (self.log.frames.len(), self.log.fewest_frames) {
-            _ if !self.found_csi => Err(self.refusal()),
-            (rows, columns) if rows < columns => Err(Error::Transposed { rows, columns }),
-            _ => Ok(()),
-        }
+        if self.found_csi { Ok(()) } else { Err(self.refusal()) }
     }
 
     fn advance(&mut self, at_end: bool) -> Result<(), Error> {
@@ -94,6 +95,9 @@ impl Parser {
             self.log.damaged_bytes += memchr::memchr_iter(0, &self.pending[..done]).count() as u64;
         }
         self.pending.drain(..done);
+        if let Some(refusal) = &self.log.refusal {
+            return Err(refusal.clone());
+        }
         if !self.found_csi && !self.log.frames.is_empty() {
             self.found_csi = true;
             // Only a saving: if it fails, the log grows step by step for as long as it can.
@@ -138,12 +142,13 @@ impl Parser {
             _ if self.received == 0 => Error::Empty,
             Some(format) => self.no_csi(format, &self.log, self.pending.len()),
             None => {
-                let mut readers = formats::readers(Assembler::in_order(None), None).into_iter();
+                let mut readers =
+                    formats::readers(Assembler::in_order(None), Text::live(&Default::default())).into_iter();
                 let Some((format, mut reader)) = readers.find(|(_, reader)| reader.resembles(&self.pending))
                 else {
                     return Error::unrecognised(&self.pending);
                 };
-                let mut log = Log::new(Overrides::default());
+                let mut log = Log::new(&Default::default());
                 let done = reader.scan(&self.pending, 0, true, &mut log);
                 self.no_csi(format, &log, self.pending.len() - done)
             }

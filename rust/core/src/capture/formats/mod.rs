@@ -12,6 +12,7 @@ mod text;
 use std::sync::LazyLock;
 
 pub(super) use nexmon_frames::Assembler;
+pub(super) use text::Text;
 
 use super::error::Reason;
 use super::records::{Chain, Scan};
@@ -46,14 +47,14 @@ impl Format {
 }
 
 /// A fresh reader of each format, the most distinctive first. That of ESP32 logs also reads tables.
-pub(super) fn readers(nexmon: Assembler, upper_first: Option<bool>) -> Vec<(Format, Box<dyn Scan>)> {
+pub(super) fn readers(nexmon: Assembler, text: Text) -> Vec<(Format, Box<dyn Scan>)> {
     vec![
         (Format::Nexmon, Box::new(Chain::new(pcap::Pcap::new(nexmon)))),
         (Format::PicoScenes, Box::new(Chain::new(picoscenes::PicoScenes::default()))),
         (Format::FeitCsi, Box::new(Chain::new(feitcsi::FeitCsi::default()))),
         (Format::Atheros, Box::new(Chain::new(atheros::Atheros::default()))),
         (Format::Intel5300, Box::new(Chain::new(intel5300::Intel5300::default()))),
-        (Format::Esp32, Box::new(text::Text::new(upper_first))),
+        (Format::Esp32, Box::new(text)),
     ]
 }
 

@@ -1,5 +1,7 @@
 //! What the name of a column or an array says of it.
 
+use super::decision::{CLEAR, Decision};
+
 /// A name as its lower-case words and its numbers: `CSIamp_12` is "csi", "amp" and 12.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Name {
@@ -15,7 +17,6 @@ pub enum Quantity {
     Real,
     Imaginary,
     Amplitude,
-    Decibels,
     Phase,
 }
 
@@ -27,7 +28,7 @@ impl Name {
         let text: String = text.chars().filter(|letter| !letter.is_control()).take(Self::LONGEST).collect();
         let (mut words, mut numbers) = (Vec::<String>::new(), Vec::<i32>::new());
         let (mut before, mut sign) = (' ', 1);
-        for letter in text.chars() {
+        for letter in text.replace("dB", " db").chars() {
             if let Some(digit) = letter.to_digit(10) {
                 if !before.is_ascii_digit() {
                     numbers.push(0);
@@ -63,9 +64,11 @@ impl Name {
     pub fn quantity(&self) -> Option<Quantity> {
         if self.has_start(&["pha", "angle"]) || self.has(&["ph", "p", "phi", "phs", "ang"]) {
             Some(Quantity::Phase)
-        } else if self.has(&["db", "dbm"]) {
-            Some(Quantity::Decibels)
-        } else if self.has_start(&["amp", "mag"]) || self.has(&["abs"]) || self.has_only(&["a"]) {
+        } else if self.has_start(&["amp", "mag"])
+            || self.has(&["abs"])
+            || self.has_only(&["a"])
+            || self.scale().is_some()
+        {
             Some(Quantity::Amplitude)
         } else if self.has(&["i"]) && self.has(&["q"]) {
             None
@@ -76,10 +79,40 @@ impl Name {
         }
     }
 
+    fn scale(&self) -> Option<&'static str> {
+        let is_power = self.has(&["power", "pow", "pwr", "powers"]);
+        self.has(&["db", "dbm", "decibel", "decibels"]).then_some("db").or(is_power.then_some("power"))
+    }
+
+    /// Tells `decision` what values are, whose first part has this name, and whose second has `other`.
+    pub fn hint(&self, other: Option<&Self>, decision: &mut Decision) {
+        const NAMED: f32 = 30.0;
+        let (first, second) = (self.quantity(), other.and_then(Self::quantity));
+        let parts = match (first, second) {
+            (Some(Quantity::Real | Quantity::Imaginary), Some(_)) => "iq",
+            (Some(Quantity::Amplitude), Some(Quantity::Phase)) => "amplitude-phase",
+            (Some(Quantity::Phase), Some(Quantity::Amplitude)) => "phase-amplitude",
+            (Some(Quantity::Amplitude), None) => "amplitude",
+            _ => return,
+        };
+        decision.hint("parts", parts, NAMED);
+        if let Some(scale) = self.scale().or(other.and_then(Self::scale)) {
+            decision.hint("scale", scale, NAMED);
+        }
+        // Scripts often call an ESP32's numbers I and Q in stored order, though Q comes first.
+        let weight = if self.has(&["i", "q"]) { CLEAR + 1.0 } else { NAMED };
+        decision.hint(
+            "iq_order",
+            if first == Some(Quantity::Real) { "real-first" } else { "imaginary-first" },
+            weight,
+        );
+    }
+
     /// Whether it can name the values as a whole.
     pub fn is_csi(&self) -> bool {
-        let is_about_them =
-            self.has(&["len", "length", "count", "num", "size", "n", "type"]) || self.is_time();
+        let is_about_them = self
+            .has(&["len", "length", "count", "num", "size", "n", "type", "rssi", "noise", "snr", "gain"])
+            || self.is_time();
         !is_about_them
             && (self.has(&["csi", "cfr", "data", "raw", "iq", "values", "buf", "h"])
                 || self.has_start(&["subcarrier"])
@@ -93,7 +126,7 @@ impl Name {
             .any(|word| ["time", "stamp", "clock", "epoch"].iter().any(|part| word.contains(part)))
             || self.has(&[
                 "ts", "t", "tsf", "date", "elapsed", "millis", "micros", "ms", "us", "ns", "seconds", "sec",
-                "ticks", "zeit",
+                "ticks", "zeit", "usec", "nsec", "msec", "secs",
             ]);
         names_time && !self.has(&["set", "delta", "dt", "diff", "interval", "duration"])
     }
@@ -105,7 +138,7 @@ impl Name {
     }
 
     pub fn is_rssi(&self) -> bool {
-        self.has(&["rssi", "rss"]) && self.has_only(&["rssi", "rss", "dbm", "d", "bm", "rx", "csi", "value"])
+        self.has(&["rssi", "rss"]) && self.has_only(&["rssi", "rss", "dbm", "rx", "csi", "value"])
     }
 }
 

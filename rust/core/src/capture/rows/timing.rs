@@ -1,10 +1,12 @@
-//! A column of numbers as a clock: whether it is one, and in what unit.
+//! Which column of numbers is the clock, and in what unit.
 
+use super::decision::{CLEAR, Candidate, Decision};
 use super::names::Name;
+use crate::capture::error::Error;
 use crate::capture::wrapping_clock::WrappingClock;
 
-/// Frame rates that people record at. They span over three decades, so two units can fit.
-const RATES_HZ: std::ops::RangeInclusive<f64> = 0.8..=2500.0;
+/// The frame rates that people record at. Rates beyond them grow unlikely, fast ones more quickly than slow ones.
+const RATES_HZ: (f64, f64) = (5.0, 2000.0);
 /// Seconds since 1970, from 2001 to 2096.
 const DATES: std::ops::Range<f64> = 1e9..4e9;
 
@@ -19,7 +21,13 @@ pub enum Unit {
 }
 
 impl Unit {
-    const ALL: [Self; 4] = [Self::Seconds, Self::Milliseconds, Self::Microseconds, Self::Nanoseconds];
+    /// Each with the words that name it. The first is its value of the option `time_unit`.
+    const ALL: [(Self, &[&str]); 4] = [
+        (Self::Nanoseconds, &["ns", "nsec", "nanos", "nanoseconds"]),
+        (Self::Microseconds, &["us", "µs", "μs", "usec", "micros", "microseconds", "tsf", "low"]),
+        (Self::Milliseconds, &["ms", "msec", "millis", "milliseconds"]),
+        (Self::Seconds, &["s", "sec", "secs", "seconds"]),
+    ];
 
     fn per_second(self) -> f64 {
         match self {
@@ -30,102 +38,183 @@ impl Unit {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    fn describe(self) -> &'static str {
         match self {
-            Self::Seconds => "seconds",
-            Self::Milliseconds => "milliseconds",
-            Self::Microseconds => "microseconds",
-            Self::Nanoseconds => "nanoseconds",
-            Self::OfCycle(_) => "the time of day",
+            Self::Seconds => "in seconds",
+            Self::Milliseconds => "in milliseconds",
+            Self::Microseconds => "in microseconds",
+            Self::Nanoseconds => "in nanoseconds",
+            Self::OfCycle(_) => "as the time of day",
         }
-    }
-
-    /// What to say of a `clock` that these `units` all fit.
-    pub fn doubt(clock: &str, units: &[Self]) -> String {
-        let units: Vec<&str> = units.iter().map(|unit| unit.name()).collect();
-        format!(
-            "{clock} can be a clock in {}, so it is not used: give rate_hz= (--rate), or name it with its unit, as in time_ms",
-            units.join(" or ")
-        )
     }
 
     fn named(name: &Name) -> Option<Self> {
-        let units: [(&[&str], Self); 4] = [
-            (&["ns", "nanos", "nanoseconds"], Self::Nanoseconds),
-            (&["us", "µs", "μs", "usec", "micros", "microseconds", "tsf", "low"], Self::Microseconds),
-            (&["ms", "msec", "millis", "milliseconds"], Self::Milliseconds),
-            (&["s", "sec", "secs", "seconds"], Self::Seconds),
-        ];
-        units.into_iter().find(|(words, _)| name.has(words)).map(|(_, unit)| unit)
+        Self::ALL.into_iter().find(|(_, words)| name.is_time() && name.has(words)).map(|(unit, _)| unit)
     }
+}
 
-    /// The usual step between `readings`, if they run forward as a clock does. Pauses do not count.
-    pub fn step(readings: &[f64]) -> Option<f64> {
-        let mut steps: Vec<f64> = readings.windows(2).map(|pair| pair[1] - pair[0]).collect();
+/// A column that may be a clock.
+pub struct Series {
+    /// The value of the option `clock` that selects it, as its name does too.
+    pub label: String,
+    pub name: Name,
+    pub readings: Vec<f64>,
+    /// Known for dates and times of day.
+    pub unit: Option<Unit>,
+}
+
+impl Series {
+    /// The usual step between the readings, if they run forward as a clock does. Pauses do not count.
+    fn step(&self) -> Option<f64> {
+        let mut steps: Vec<f64> = self.readings.windows(2).map(|pair| pair[1] - pair[0]).collect();
         let all = steps.len();
         steps.retain(|step| (0.0..f64::INFINITY).contains(step));
-        if steps.is_empty() || 10 * steps.len() < 8 * all {
-            return None;
-        }
         steps.sort_by(f64::total_cmp);
         // A coarse clock stands still between its ticks, which are no pauses.
-        let kept =
-            if steps[steps.len() / 2] == 0.0 { steps.len() } else { steps.len() - (steps.len() + 16) / 32 };
-        Some(steps[..kept].iter().sum::<f64>() / kept as f64)
+        let kept = steps.len() - if *steps.get(steps.len() / 2)? == 0.0 { 0 } else { (steps.len() + 6) / 12 };
+        (10 * steps.len() >= 8 * all).then(|| steps[..kept].iter().sum::<f64>() / kept as f64)
     }
 
-    /// The units that fit a clock of this `name`: none if it is no clock, and two if its steps leave it open.
-    pub fn fitting(name: &Name, readings: &[f64]) -> Vec<Self> {
-        let Some(step) = Self::step(readings) else { return Vec::new() };
-        if let Some(unit) = Self::named(name).filter(|_| name.is_time()) {
-            return vec![unit];
+    fn steps_where(&self, is_meant: fn(f64) -> bool) -> usize {
+        self.readings.windows(2).filter(|pair| is_meant(pair[1] - pair[0])).count()
+    }
+
+    fn is_whole(&self) -> bool {
+        self.readings.iter().all(|reading| reading.fract() == 0.0)
+    }
+
+    /// The log-odds of each unit, from the name, the date that the readings would be, and the rate.
+    fn units(&self) -> Vec<Candidate<Unit>> {
+        if let Some(unit) = self.unit {
+            return vec![Candidate { value: unit, score: 0.0, options: Vec::new() }];
         }
-        let are_whole = readings.iter().all(|reading| reading.fract() == 0.0);
-        let is_date = |unit: &Self| {
-            DATES.contains(&(readings[0] / unit.per_second())) && step / unit.per_second() < 60.0
+        let scored = |(unit, words): (Unit, &[&str])| {
+            let rate_hz = unit.per_second() / self.step().unwrap_or(f64::NAN);
+            let unlikely = 3.2 * (RATES_HZ.0 / rate_hz).log10().max(0.0)
+                + 10.0 * (rate_hz / RATES_HZ.1).log10().max(0.0);
+            let is_date = rate_hz > 0.01
+                && self.readings.first().is_some_and(|first| DATES.contains(&(first / unit.per_second())));
+            let prior = match unit {
+                _ if Unit::named(&self.name) == Some(unit) => 80.0,
+                _ if is_date => 12.0,
+                Unit::Seconds if !self.is_whole() => 3.5,
+                Unit::Microseconds if self.name.is_radio_time() => 3.5,
+                Unit::Nanoseconds => -2.0,
+                _ => 0.0,
+            };
+            Candidate::new(unit, prior - unlikely.min(40.0) as f32, "time_unit", words[0])
         };
-        if let Some(unit) = Self::ALL.into_iter().find(is_date) {
-            return vec![unit];
-        }
-        let steps_of_one = readings.windows(2).filter(|pair| pair[1] - pair[0] == 1.0).count();
-        let is_counter = are_whole && 2 * steps_of_one >= readings.len() - 1;
-        if is_counter || (are_whole && step < 1.0 && !name.is_time()) {
-            return Vec::new();
-        }
-        let mut units = Self::ALL.to_vec();
-        units.retain(|unit| RATES_HZ.contains(&(unit.per_second() / step)));
-        match units[..] {
-            [] if !are_whole && name.is_time() && step < 60.0 => vec![Self::Seconds],
-            [Self::Seconds, _] => vec![if are_whole { Self::Milliseconds } else { Self::Seconds }],
-            [.., Self::Microseconds] | [Self::Microseconds, ..] if name.is_radio_time() => {
-                vec![Self::Microseconds]
-            }
-            _ => units,
-        }
+        Unit::ALL.into_iter().map(scored).collect()
+    }
+
+    /// How good a clock it is, if it is one: by its name, or else by rising at a likely rate in nearly every row.
+    fn rank(&self, has_unit: bool) -> Option<(bool, bool, bool, usize, bool)> {
+        let mut odds: Vec<f32> = self.units().iter().map(|unit| unit.score).collect();
+        odds.sort_by(|a, b| b.total_cmp(a));
+        let (steps, ticks) = (self.readings.len().saturating_sub(1), self.steps_where(|step| step > 0.0));
+        let is_dated = self.unit.is_some() || odds[0] > 6.0;
+        let is_counter = self.is_whole() && 2 * self.steps_where(|step| step == 1.0) >= steps;
+        let is_clock =
+            match self.name.words.is_empty() || self.name.has_only(&["col", "column", "field", "v", "var"]) {
+                _ if self.name.is_time() => is_dated || has_unit || (!is_counter && odds[0] > -10.0),
+                _ if is_dated => ticks > 0 || self.unit.is_some(),
+                true => !is_counter && steps >= 7 && 10 * ticks >= 9 * steps && odds[0] > -CLEAR,
+                false => false,
+            };
+        let is_clear = odds.get(1).is_none_or(|second| odds[0] - second >= CLEAR);
+        (is_clock && (self.unit.is_some() || self.step().is_some() || steps == 0))
+            .then(|| (ticks > 0, is_clear, self.name.is_radio_time(), ticks, self.name.is_time()))
+    }
+
+    /// Whether it holds the parts of the whole seconds in `other`, as `ts_usec` does beside `ts_sec`.
+    fn is_fraction_of(&self, other: &Self) -> bool {
+        let unit = Unit::named(&self.name).map_or(1.0, Unit::per_second);
+        let wraps = |(own, seconds): (&[f64], &[f64])| {
+            (own[1] < own[0]) == (seconds[1] > seconds[0])
+                || own[1] >= own[0] && seconds[1] > seconds[0] + 1.0
+        };
+        let in_step =
+            self.readings.windows(2).zip(other.readings.windows(2)).filter(|&pair| !wraps(pair)).count() <= 1;
+        let is_seconds =
+            other.is_whole() && Unit::named(&other.name).is_none_or(|unit| unit == Unit::Seconds);
+        unit > 1.0
+            && is_seconds
+            && other.name.is_time()
+            && in_step
+            && self.readings.iter().all(|part| (0.0..unit).contains(part))
     }
 }
 
 /// Turns the readings of a clock into seconds since the first, and undoes its wraps.
 pub struct Clock {
+    /// The place among the series of the readings, and of their fractions with their unit.
+    series: usize,
+    fraction: Option<(usize, Unit)>,
     unit: Unit,
     /// For whole microseconds that fit 32 bits, as a radio counts them.
     wrapping: Option<WrappingClock>,
     /// The reading that counts as zero, and the latest one.
     span: Option<(f64, f64)>,
+    first_fraction: Option<f64>,
 }
 
 impl Clock {
-    pub fn new(unit: Unit, sample: &[f64]) -> Self {
+    /// The clock among `all`. The radio's comes before the host's, and then the finest.
+    pub fn find(all: &[Series], decision: &mut Decision) -> Result<Option<Self>, Error> {
+        let is_named =
+            |series: &Series, name: &str| series.label == name || series.name.text.eq_ignore_ascii_case(name);
+        let fraction_of = |series: &Series| all.iter().position(|other| other.is_fraction_of(series));
+        let has_unit = decision.known("time_unit").is_some();
+        let ranked = |(place, series): (usize, &Series)| {
+            let is_fraction = all.iter().any(|other| series.is_fraction_of(other));
+            let rank = if fraction_of(series).is_some() {
+                Some((true, true, true, usize::MAX, true))
+            } else {
+                series.rank(has_unit)
+            };
+            Some((rank.filter(|_| !is_fraction)?, std::cmp::Reverse(place)))
+        };
+        let place = match decision.known("clock") {
+            _ if decision.rate_hz().is_some() => None,
+            Some("none") => None,
+            Some(name) => {
+                Some(all.iter().position(|series| is_named(series, name)).ok_or_else(|| decision.misfit())?)
+            }
+            None => all.iter().enumerate().filter_map(ranked).max().map(|(_, place)| place.0),
+        };
+        decision.settle("clock", place.map_or("none", |place| &all[place].label));
+        let Some(place) = place else { return Ok(None) };
+        let fraction = fraction_of(&all[place]).and_then(|part| Some((part, Unit::named(&all[part].name)?)));
+        let unit =
+            if fraction.is_some() { Unit::Seconds } else { decision.choose(all[place].units())?.value };
         let fits = |reading: &f64| {
             reading.fract() == 0.0 && (f64::from(i32::MIN)..=f64::from(u32::MAX)).contains(reading)
         };
-        let wraps = unit == Unit::Microseconds && sample.iter().all(fits);
-        Self { unit, wrapping: wraps.then(WrappingClock::default), span: None }
+        let wraps = unit == Unit::Microseconds && all[place].readings.iter().all(fits);
+        Ok(Some(Self {
+            series: place,
+            fraction,
+            unit,
+            wrapping: wraps.then(WrappingClock::default),
+            span: None,
+            first_fraction: None,
+        }))
     }
 
-    pub fn seconds(&mut self, reading: f64) -> f64 {
+    /// The clock in words. `name` gives that of a series.
+    pub fn describe(&self, name: impl Fn(usize) -> String) -> String {
+        let fraction =
+            self.fraction.map(|(series, unit)| format!(", plus {} {}", name(series), unit.describe()));
+        format!("{}, {}{}", name(self.series), self.unit.describe(), fraction.unwrap_or_default())
+    }
+
+    /// `reading` gives the frame's number in a series.
+    pub fn seconds(&mut self, reading: impl Fn(usize) -> Option<f64>) -> Option<f64> {
+        let fraction =
+            self.fraction.map_or(Some(0.0), |(series, unit)| Some(reading(series)? / unit.per_second()))?;
+        let reading = reading(self.series).filter(|reading| reading.abs() < 1e20)?;
         if let Some(clock) = &mut self.wrapping {
-            return clock.seconds(reading as i64 as u32);
+            return Some(clock.seconds(reading as i64 as u32));
         }
         let (mut origin, last) = self.span.unwrap_or((reading, reading));
         if let Unit::OfCycle(period) = self.unit {
@@ -133,37 +222,9 @@ impl Clock {
             origin += period * ((reading - last) / period).round();
         }
         self.span = Some((origin, reading));
-        (reading - origin) / self.unit.per_second()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn fitting(name: &str, start: f64, step: f64) -> Vec<Unit> {
-        let readings: Vec<f64> = (0..32).map(|index| start + step * f64::from(index)).collect();
-        Unit::fitting(&Name::new(name), &readings)
-    }
-
-    #[test]
-    fn the_unit_follows_from_the_name_the_date_or_the_step() {
-        assert_eq!(fitting("time_ms", 0.0, 1.0), [Unit::Milliseconds]);
-        assert_eq!(fitting("", 1.7e12, 1000.0), [Unit::Milliseconds]);
-        assert_eq!(fitting("", 1.7e9, 0.01), [Unit::Seconds]);
-        assert_eq!(fitting("", 1.7e9, 10_000.0), [Unit::Microseconds]);
-        assert_eq!(fitting("timestamp", 5000.0, 20.0), [Unit::Milliseconds]);
-        assert_eq!(fitting("timestamp", 0.0, 1000.0), [Unit::Milliseconds, Unit::Microseconds]);
-        assert_eq!(fitting("", 7.0, 1.0), []);
-        assert_eq!(fitting("time", 900.0, -10.0), []);
-    }
-
-    #[test]
-    fn midnight_and_the_wrap_of_32_bits_are_undone() {
-        let mut day = Clock::new(Unit::OfCycle(86_400), &[]);
-        assert_eq!([86_399.5, 0.0, 0.5].map(|reading| day.seconds(reading)), [0.0, 0.5, 1.0]);
-        let readings = [4_294_467_296.0, 0.0, 500_000.0];
-        let mut radio = Clock::new(Unit::Microseconds, &readings);
-        assert_eq!(readings.map(|reading| radio.seconds(reading)), [0.0, 0.5, 1.0]);
+        Some(
+            (reading - origin) / self.unit.per_second() + fraction
+                - *self.first_fraction.get_or_insert(fraction),
+        )
     }
 }

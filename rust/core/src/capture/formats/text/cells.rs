@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::lines::SHORTEST_BASE64;
 use super::lists::{self, BAD_LIST};
 use super::scalars;
 use crate::capture::error::Reason;
@@ -115,7 +116,7 @@ pub fn split<'a>(line: &'a [u8], separator: u8, run: Option<Run>, cells: &mut Ve
 }
 
 pub fn unquoted(cell: &[u8]) -> &[u8] {
-    trim(cell, |byte| matches!(byte, b'"' | b'\'' | b' ' | b'\t'))
+    trim(cell, |byte| matches!(byte, b'"' | b'\'' | b' ' | b'\t' | b'{' | b'}'))
 }
 
 /// The label and the content of a cell such as `rssi=-40` or `"csi": [1, 2]`. Most have no label.
@@ -143,7 +144,14 @@ pub fn list(cell: &[u8]) -> Result<&[u8], Reason> {
     Ok(&content[open..open + memchr::memrchr(b']', &content[open..]).ok_or(BAD_LIST)?])
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Adds the real numbers in `text` to `out`. They can be in base64.
+pub fn read_numbers(text: &[u8], out: &mut Vec<f32>) -> Result<(), Reason> {
+    let is_base64 = text.len() >= SHORTEST_BASE64
+        && text[..40].iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte));
+    if is_base64 { lists::read_base64(text, out) } else { lists::read_list(text, out) }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Empty,
     Number,
@@ -163,7 +171,7 @@ impl Kind {
         let Ok(text) = list(cell) else { return (Self::Text, false) };
         let is_scalar = || [b'.', b','].iter().any(|&mark| scalars::scalar(text, mark).is_some());
         scratch.clear();
-        let is_complex = lists::read_list(text, scratch).is_err();
+        let is_complex = read_numbers(text, scratch).is_err();
         if is_complex && !read_complex(text, scratch) {
             return (if is_scalar() { Self::Number } else { Self::Text }, false);
         }

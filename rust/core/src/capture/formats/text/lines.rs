@@ -4,12 +4,14 @@ use crate::capture::rows::FEWEST_NUMBERS;
 
 /// A row shows its numbers within this many bytes.
 const LONGEST_START: usize = 2048;
+/// The characters of the shortest list in base64, which has 104 bytes.
+pub const SHORTEST_BASE64: usize = 139;
 /// No list is nested deeper. Without a limit, each line of open brackets would be followed to the end of the input.
 const DEEPEST: isize = 8;
 
 /// Whether text starts with a line of many numbers, or `None` if it ends before that shows.
 pub fn has_many_numbers(text: &[u8]) -> Option<bool> {
-    let (mut count, mut before) = (0, b' ');
+    let (mut count, mut before, mut letters) = (0, b' ', 0);
     let mut is_in_list = false;
     for &byte in text.iter().take(LONGEST_START) {
         is_in_list = (is_in_list || (byte == b'[' && before != 0x1b)) && byte != b']';
@@ -18,7 +20,8 @@ pub fn has_many_numbers(text: &[u8]) -> Option<bool> {
             return Some(false);
         }
         count += usize::from(byte.is_ascii_digit() && b" \t,;|[(\"-".contains(&before));
-        if count == FEWEST_NUMBERS {
+        letters = if byte.is_ascii_alphanumeric() || b"+/".contains(&byte) { letters + 1 } else { 0 };
+        if count == FEWEST_NUMBERS || (letters == SHORTEST_BASE64 && count > 0) {
             return Some(true);
         }
         before = byte;

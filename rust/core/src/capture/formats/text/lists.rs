@@ -1,5 +1,7 @@
 //! Lists of numbers as scripts, spreadsheets and MATLAB print them.
 
+use base64::Engine;
+
 use crate::capture::error::Reason;
 use crate::support::simd::kernel;
 
@@ -109,6 +111,13 @@ pub fn read_list(text: &[u8], out: &mut Vec<f32>) -> Result<(), Reason> {
         return Ok(());
     }
     read_long_list(text, out)
+}
+
+/// Adds the signed bytes in base64 `text` to `out`.
+pub fn read_base64(text: &[u8], out: &mut Vec<f32>) -> Result<(), Reason> {
+    let bytes = base64::engine::general_purpose::STANDARD.decode(text).map_err(|_| BAD_LIST)?;
+    out.extend(bytes.iter().map(|byte| f32::from(byte.cast_signed())));
+    Ok(())
 }
 
 /// The places of a list's numbers, gathered so that they can be converted together.

@@ -9,10 +9,11 @@ use crate::capture::error::Reason;
 use crate::capture::formats::text::lists::BAD_LIST;
 use crate::capture::frame::{Frame, Junk, LegacyField, Links, Misreading, Shape, Storage};
 use crate::capture::log::Log;
-use crate::capture::rows::{Layout, NULLS_MISPLACED, Parts, Seams, coherence, is_twelve_bit};
+use crate::capture::rows::{Form, Parts, coherence, is_twelve_bit};
 use crate::capture::tones::{Order, Plan};
 
 use super::columns::{Columns, Radio};
+use super::layout::{Layout, NULLS_MISPLACED, Seams};
 
 const NO_LAYOUT: Reason = "lines whose count of numbers fits no layout";
 const INCOHERENT: Reason = "lines whose numbers are like noise in every layout";
@@ -171,9 +172,9 @@ impl Fields {
         });
         let was_read_as_pairs = columns.stated(numbers.len() / 2).is_some()
             || (columns.radio.is_none() && [106, 114, 128, 234, 256, 490, 512].contains(&numbers.len()));
-        let misreading = match parts {
-            Parts::Amplitudes => was_read_as_pairs.then_some(Misreading::Amplitudes),
-            Parts::TwelveBit => was_read_as_pairs.then_some(Misreading::TwelveBit),
+        let misreading = match parts.form {
+            Form::Amplitudes => was_read_as_pairs.then_some(Misreading::Amplitudes),
+            Form::TwelveBit => was_read_as_pairs.then_some(Misreading::TwelveBit),
             _ => columns.was_misread(layout, self.values.len()).then_some(Misreading::Tones),
         };
         Ok(Frame {
@@ -191,7 +192,9 @@ impl Fields {
 
     /// How `numbers` are to be read. It leaves their values in `self`.
     fn interpret(&mut self, numbers: &[f32], columns: &Columns) -> Result<(Parts, Layout), Reason> {
-        const PAIRS: Parts = Parts::COMPLEX;
+        const PAIRS: Parts = Parts::of(Form::Cartesian);
+        const WORDS: Parts = Parts::of(Form::TwelveBit);
+        const AMPLITUDES: Parts = Parts::of(Form::Amplitudes);
         let (is_even, junk) = (numbers.len().is_multiple_of(2), columns.junk_values());
         self.take(PAIRS, numbers);
         if let Some(stated) = columns.stated(self.values.len()).filter(|_| is_even)
@@ -202,14 +205,14 @@ impl Fields {
         }
         let shown = columns.by_nulls(&self.power).filter(|_| is_even);
         if is_twelve_bit(numbers) && !(shown.is_some() && coherence(&self.values[2..]) > 0.8) {
-            self.take(Parts::TwelveBit, numbers);
-            return Ok((Parts::TwelveBit, self.ordered(Layout::new(Plan::Alternate, Order::USED, 1))));
+            self.take(WORDS, numbers);
+            return Ok((WORDS, self.ordered(Layout::new(Plan::Alternate, Order::USED, 1))));
         }
         // Builds that print amplitudes keep the columns, and print one number for each pair.
         if (shown.is_none() || columns.radio.is_some()) && numbers.iter().all(|&number| number >= 0.0) {
-            self.take(Parts::Amplitudes, numbers);
+            self.take(AMPLITUDES, numbers);
             if let Some(layout) = columns.by_nulls(&self.power) {
-                return Ok((Parts::Amplitudes, layout));
+                return Ok((AMPLITUDES, layout));
             }
             self.take(PAIRS, numbers);
         }

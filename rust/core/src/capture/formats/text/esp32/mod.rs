@@ -2,9 +2,7 @@
 
 pub mod columns;
 mod fields;
-
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
+pub mod layout;
 
 use crate::capture::error::Reason;
 use crate::capture::frame::Frame;
@@ -183,8 +181,7 @@ impl Esp32 {
         let text = &text[..memchr::memchr(0x1b, text).unwrap_or(text.len())];
         let end = text.iter().rposition(|&byte| byte != separator).map_or(0, |last| last + 1);
         let last = memchr::memrchr(separator, &text[..end]).ok_or(BAD_LIST)?;
-        let bytes = BASE64.decode(unquoted(&text[last + 1..end])).map_err(|_| BAD_LIST)?;
-        self.numbers.extend(bytes.iter().map(|byte| f32::from(byte.cast_signed())));
+        lists::read_base64(unquoted(&text[last + 1..end]), &mut self.numbers)?;
         Ok(&text[..last])
     }
 }

@@ -1,30 +1,50 @@
 //! The columns beside a table's values: its clock, and who sent and received each frame.
 
 use super::grid::{Grid, commonest};
-use crate::capture::formats::text::cells::Kind;
+use crate::capture::error::Error;
+use crate::capture::formats::text::cells::{Kind, content};
 use crate::capture::formats::text::scalars::{scalar, time_of_day};
 use crate::capture::frame::Mac;
-use crate::capture::rows::{Name, Unit};
+use crate::capture::rows::{Clock, Decision, Name, Series, Unit};
 use crate::capture::tones::channel_khz;
 
-/// More different names than this in a sample are no receivers.
-const MOST_RECEIVERS: usize = 8;
+const ANTENNAS: [&str; 9] = ["antenna", "ant", "core", "chain", "link", "stream", "nss", "rx", "tx"];
+const RADIOS: [&str; 14] = [
+    "node",
+    "device",
+    "dev",
+    "receiver",
+    "port",
+    "sensor",
+    "board",
+    "esp",
+    "sender",
+    "transmitter",
+    "src",
+    "source",
+    "peer",
+    "ap",
+];
 
 #[derive(Default)]
 pub struct Columns {
-    pub clock: Option<TimeColumn>,
-    /// A clock whose unit is open, with the units that fit.
-    pub doubtful_clock: Option<(usize, Vec<Unit>)>,
+    pub clock: Option<Clock>,
+    /// The column of each of the clock's series, and whether it holds times of day.
+    pub series: Vec<(usize, bool)>,
     pub transmitter: Option<usize>,
-    pub receiver: Option<usize>,
+    /// The columns that number receivers or senders, whose frames are never mixed.
+    pub radios: Vec<usize>,
+    /// Where each link of a frame has a row of its own, the columns that tell them apart, and their cells in the
+    /// rows of one frame.
+    pub antennas: Vec<usize>,
+    pub links: Vec<Vec<u8>>,
     pub rssi: Option<usize>,
     pub channel: Option<usize>,
 }
 
-pub struct TimeColumn {
-    pub column: usize,
-    pub unit: Unit,
-    pub sample: Vec<f64>,
+/// The cells of a row in these `columns`, as one name.
+pub fn key<'a>(columns: &[usize], cell: impl Fn(usize) -> &'a [u8]) -> Vec<u8> {
+    columns.iter().map(|&column| cell(column)).collect::<Vec<_>>().join(&b',')
 }
 
 /// A MAC address, also without the marks between its bytes.
@@ -40,15 +60,13 @@ pub fn carrier_khz(cell: &[u8], decimal: u8) -> Option<u32> {
 }
 
 /// A clock's reading in a cell.
-pub fn reading(cell: &[u8], unit: Unit, decimal: u8) -> Option<f64> {
-    let reading =
-        if matches!(unit, Unit::OfCycle(_)) { time_of_day(cell)?.0 } else { scalar(cell, decimal)? };
-    (reading.abs() < 1e20).then_some(reading)
+pub fn reading(cell: &[u8], is_time_of_day: bool, decimal: u8) -> Option<f64> {
+    if is_time_of_day { Some(time_of_day(cell)?.0) } else { scalar(cell, decimal) }
 }
 
 impl Columns {
     /// What the `others`, which are no values, hold.
-    pub fn find(grid: &Grid<'_>, others: &[usize]) -> Self {
+    pub fn find(grid: &Grid<'_>, others: &[usize], decision: &mut Decision) -> Result<Self, Error> {
         let most = |column: usize, is_meant: &dyn Fn(&[u8]) -> bool| {
             4 * grid.column(column).filter(|cell| is_meant(cell)).count() >= 3 * grid.rows.len()
         };
@@ -74,70 +92,96 @@ impl Columns {
         };
         let channel = named(&is_channel, &|cell| carrier_khz(cell, grid.decimal).is_some());
 
-        let names_receiver = |name: &Name| {
-            const KINDS: [&str; 12] = [
-                "node", "device", "dev", "receiver", "rx", "port", "core", "antenna", "link", "sensor",
-                "board", "esp",
-            ];
-            name.has(&KINDS)
-                && name.has_only(&[&KINDS[..], &["id", "name", "mac", "ip", "idx", "index"]].concat())
-        };
-        let receiver =
-            others.iter().copied().filter(|&column| names_receiver(&grid.names[column])).find(|&column| {
-                let mut names: Vec<&[u8]> = grid.column(column).collect();
-                names.sort_unstable();
-                names.dedup();
-                names.len() <= MOST_RECEIVERS.min(grid.rows.len().div_ceil(2))
-            });
-        let mut columns = Self { transmitter, receiver, rssi, channel, ..Self::default() };
-        columns.find_clock(grid, others);
-        columns
+        let mut columns = Self { transmitter, rssi, channel, ..Self::default() };
+        columns.find_radios(grid, others);
+        columns.find_clock(grid, others, decision)?;
+        Ok(columns)
     }
 
-    /// Takes the radio's clock before the host's, and otherwise the finest.
-    fn find_clock(&mut self, grid: &Grid<'_>, others: &[usize]) {
+    fn keys(grid: &Grid<'_>, columns: &[usize]) -> Vec<Vec<u8>> {
+        grid.rows.iter().map(|row| key(columns, |column| content(row[column]))).collect()
+    }
+
+    /// Rows of several antennas are the links of one frame if they share their time, and otherwise radios.
+    fn find_radios(&mut self, grid: &Grid<'_>, others: &[usize]) {
+        let distinct = |columns: &[usize]| {
+            let mut keys = Self::keys(grid, columns);
+            keys.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+            keys.dedup();
+            keys
+        };
+        let kinds = [&ANTENNAS[..], &RADIOS].concat();
+        let words =
+            [&kinds[..], &["id", "name", "mac", "ip", "idx", "index", "no", "num", "number", "spatial"]]
+                .concat();
+        let names_radio = |&column: &usize| {
+            let is_named = grid.names[column].has(&kinds) && grid.names[column].has_only(&words);
+            is_named
+                && Some(column) != self.transmitter
+                && distinct(&[column]).len() <= (3 * grid.rows.len()).div_ceil(4)
+        };
+        let named: Vec<usize> = others.iter().copied().filter(names_radio).collect();
+        let (radios, antennas): (Vec<usize>, Vec<usize>) =
+            named.iter().partition(|&&column| grid.names[column].has(&RADIOS));
+        let times = Vec::from_iter(others.iter().copied().filter(|&column| grid.names[column].is_time()));
+        let (links, keys, times) =
+            (distinct(&antennas), Self::keys(grid, &antennas), Self::keys(grid, &times));
+        let within_frame =
+            (1..keys.len()).filter(|&row| keys[row] != keys[row - 1] && times[row] == times[row - 1]);
+        if links.len() > 1 && 5 * within_frame.count() >= 2 * keys.len() {
+            (self.radios, self.antennas, self.links) = (radios, antennas, links);
+        } else {
+            self.radios = named;
+        }
+    }
+
+    fn find_clock(
+        &mut self,
+        grid: &Grid<'_>,
+        others: &[usize],
+        decision: &mut Decision,
+    ) -> Result<(), Error> {
         // Each receiver has a clock of its own.
-        let receivers: Vec<&[u8]> =
-            self.receiver.map_or(vec![&[]; grid.rows.len()], |column| grid.column(column).collect());
-        let usual = commonest(receivers.iter().copied());
-        let mut best = None;
+        let keys = Self::keys(grid, &[&self.radios[..], &self.antennas].concat());
+        let usual = commonest(keys.iter());
+        let mut all = Vec::new();
         for &column in others.iter().filter(|&&column| Some(column) != self.transmitter) {
-            let name = &grid.names[column];
             let cells = || {
-                grid.column(column)
-                    .zip(&receivers)
-                    .filter(|&(_, &receiver)| Some(receiver) == usual)
-                    .map(|(cell, _)| cell)
+                grid.column(column).zip(&keys).filter(|&(_, key)| Some(key) == usual).map(|(cell, _)| cell)
             };
-            let is_count = name.has(&[
-                "seq", "sequence", "id", "index", "idx", "count", "counter", "no", "num", "number", "frame",
-                "packet", "pkt", "sample", "label", "unnamed", "len",
-            ]);
-            let cycle = cells()
-                .find_map(time_of_day)
-                .filter(|_| grid.kinds[column] == Kind::Text)
-                .map(|(_, period)| Unit::OfCycle(period));
-            let sample: Vec<f64> = cells()
-                .filter_map(|cell| reading(cell, cycle.unwrap_or(Unit::Seconds), grid.decimal))
-                .collect();
-            if (is_count && !name.is_time())
-                || 4 * sample.len() < 3 * cells().count()
-                || cells().any(|cell| Mac::parse(cell).is_some())
-            {
-                continue;
-            }
-            let ticks = sample.windows(2).filter(|pair| pair[0] != pair[1]).count();
-            let units = cycle.map_or_else(|| Unit::fitting(name, &sample), |unit| vec![unit]);
-            let rank =
-                (ticks > 0, name.is_radio_time(), ticks, name.is_time(), Unit::step(&sample).is_some());
-            match units[..] {
-                [] => {}
-                [unit] if best.is_none_or(|best| rank > best) => {
-                    (best, self.clock) = (Some(rank), Some(TimeColumn { column, unit, sample }));
-                }
-                [_] => {}
-                _ => self.doubtful_clock = Some((column, units)),
+            let unit = cells().find_map(time_of_day).filter(|_| grid.kinds[column] == Kind::Text);
+            let readings: Vec<f64> =
+                cells().filter_map(|cell| reading(cell, unit.is_some(), grid.decimal)).collect();
+            if 4 * readings.len() >= 3 * cells().count() && !cells().any(|cell| Mac::parse(cell).is_some()) {
+                let (label, name) = ((column + 1).to_string(), grid.names[column].clone());
+                all.push(Series {
+                    label,
+                    name,
+                    readings,
+                    unit: unit.map(|(_, period)| Unit::OfCycle(period)),
+                });
+                self.series.push((column, unit.is_some()));
             }
         }
+        self.clock = Clock::find(&all, decision)?;
+        Ok(())
+    }
+
+    /// Each column that is used, in words.
+    pub fn describe(&self, grid: &Grid<'_>, rate_hz: Option<f64>) -> Vec<String> {
+        let none = rate_hz.map_or("none".to_owned(), |rate_hz| format!("none; {rate_hz} frames a second"));
+        let name = |series: usize| format!("column {}", grid.describe(self.series[series].0));
+        let clock = self.clock.as_ref().map_or(none, |clock| clock.describe(name));
+        let roles = [
+            ("transmitter", self.transmitter.as_slice()),
+            ("receiver or sender", &self.radios),
+            ("link", &self.antennas),
+            ("RSSI", self.rssi.as_slice()),
+            ("channel", self.channel.as_slice()),
+        ];
+        let used = roles.into_iter().flat_map(|(role, columns)| {
+            columns.iter().map(move |&column| format!("{role}: column {}", grid.describe(column)))
+        });
+        [format!("clock: {clock}")].into_iter().chain(used).collect()
     }
 }

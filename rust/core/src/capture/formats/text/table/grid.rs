@@ -1,6 +1,6 @@
 //! A table's lines as a grid of named columns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use crate::capture::error::Reason;
@@ -9,13 +9,15 @@ use crate::capture::formats::text::esp32::columns::names_after_mac;
 use crate::capture::formats::text::lines::has_many_numbers;
 use crate::capture::formats::text::scalars::{decimal_mark, scalar};
 use crate::capture::frame::Mac;
-use crate::capture::rows::{FEWEST_NUMBERS, MOST_NUMBERS, Name};
+use crate::capture::rows::{FEWEST_NUMBERS, Name};
 
 pub const TOO_NARROW: Reason = "rows with fewer than 16 numbers side by side (a row must be one whole frame)";
-const TOO_WIDE: Reason = "rows of more than the limit of 16,384 numbers (a row must be one frame)";
+pub const TOO_WIDE: Reason = "rows of more than the limit of 16,384 numbers (a row must be one frame)";
 const ACCOUNTANTS: Reason =
     "rows whose negative numbers are written as (5) or 5- (mind a spreadsheet's number format)";
 const LONGEST_NAME: usize = 100;
+/// Four antennas with 1,992 complex tones each fit.
+pub const MOST_NUMBERS: usize = 16_384;
 /// Columns beside the values.
 const MOST_OTHERS: usize = 1024;
 
@@ -124,9 +126,10 @@ impl<'a> Grid<'a> {
         let kind_of = |column: usize| {
             let count =
                 |is_meant: fn(Kind) -> bool| usual.iter().filter(|line| is_meant(line.kinds[column])).count();
-            let longest = usual.iter().map(|line| line.kinds[column]).max_by_key(|kind| kind.count());
-            match longest {
-                Some(list) if 2 * count(|kind| matches!(kind, Kind::List(_))) > usual.len() => list,
+            let lists =
+                usual.iter().map(|line| line.kinds[column]).filter(|kind| matches!(kind, Kind::List(_)));
+            match commonest(lists.clone()) {
+                Some(list) if 2 * lists.count() > usual.len() => list,
                 _ if 2 * count(|kind| kind == Kind::Number) > usual.len() => Kind::Number,
                 _ if 2 * count(|kind| kind == Kind::Empty) >= usual.len() => Kind::Empty,
                 _ => Kind::Text,
@@ -141,7 +144,9 @@ impl<'a> Grid<'a> {
         let kinds: Vec<Kind> = (0..width).map(kind_of).collect();
 
         let first_usual = lines.iter().position(|line| is_usual(&line)).unwrap_or(0);
-        let header = header_among(&lines[..first_usual], width);
+        // Rows that name their own cells, as JSON objects do, have no header.
+        let labels = usual[0].cells.iter().filter(|cell| !cells::labelled(cell).0.is_empty()).count();
+        let header = header_among(&lines[..first_usual], width).filter(|_| 2 * labels <= width);
         let mut grid = Self {
             separator,
             decimal: b'.',
@@ -165,6 +170,28 @@ impl<'a> Grid<'a> {
             }
         }
         Ok(grid)
+    }
+
+    /// The column that an option names by its name, or by its number from 1.
+    pub fn find(&self, text: &str) -> Option<usize> {
+        let numbered = text.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+        let named = || self.names.iter().position(|name| name.text.eq_ignore_ascii_case(text));
+        numbered.or_else(named).filter(|&column| column < self.names.len())
+    }
+
+    pub fn describe(&self, column: usize) -> String {
+        let text = &self.names[column].text;
+        if text.is_empty() { (column + 1).to_string() } else { format!("'{text}'") }
+    }
+
+    /// What tables that are to be read alike have in common: the words of their names, and their count of numbers.
+    pub fn form(&self) -> String {
+        let mut words: Vec<&str> =
+            self.names.iter().flat_map(|name| &name.words).map(String::as_str).collect();
+        let mut seen = HashSet::new();
+        words.retain(|word| seen.len() < 32 && seen.insert(*word));
+        let count: usize = self.kinds.iter().map(|kind| kind.count().max(1)).sum();
+        format!("table of {count} {}{}", if self.is_complex { "complex " } else { "" }, words.join(" "))
     }
 
     pub fn column(&self, column: usize) -> impl Iterator<Item = &'a [u8]> + Clone {
@@ -213,6 +240,12 @@ impl<'a> Grid<'a> {
         {
             // R and pandas can leave the index out of the header.
             names.insert(0, Name::default());
+        } else if names.len() > width
+            && matches!(self.kinds[width - 1], Kind::List(_))
+            && names[names.len() - 1].is_csi()
+        {
+            // A script cut the first cells off each row, such as an ESP32's CSI_DATA, and kept the header.
+            names.drain(..names.len() - width);
         }
         names.resize(width, Name::default());
         self.names = names;

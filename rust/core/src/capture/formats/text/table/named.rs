@@ -2,7 +2,7 @@
 
 use super::grid::Grid;
 use crate::capture::formats::text::cells::Kind;
-use crate::capture::rows::{FEWEST_NUMBERS, Form, Name, Parts, Quantity};
+use crate::capture::rows::{FEWEST_NUMBERS, Name, Quantity};
 
 /// Columns whose names differ only in their numbers.
 struct Family {
@@ -59,8 +59,8 @@ fn sort_by_name(columns: &mut [usize], names: &[Name]) {
     });
 }
 
-/// The columns that the names point to, and what the names say of their numbers.
-pub fn by_name(grid: &Grid<'_>) -> Option<(Vec<usize>, Option<Parts>)> {
+/// The columns that the names point to.
+pub fn by_name(grid: &Grid<'_>) -> Option<Vec<usize>> {
     let are_lists = grid.kinds.iter().any(|kind| kind.count() >= FEWEST_NUMBERS);
     let families = families(grid, are_lists);
     // Antennas are also told apart by a letter, as in amp_a and amp_b.
@@ -72,27 +72,22 @@ pub fn by_name(grid: &Grid<'_>) -> Option<(Vec<usize>, Option<Parts>)> {
         let siblings = alike().filter(|family| family.count == best.count && stem(family) == stem(best));
         Some((siblings.flat_map(|family| family.columns.clone()).collect::<Vec<_>>(), best.count))
     };
-    let paired = |first, second, form| {
+    let paired = |first, second| {
         let ((first, count), (second, same)) = (of(Some(first))?, of(Some(second))?);
         let side_by_side = !are_lists && first.iter().zip(&second).all(|(a, b)| a.abs_diff(*b) == 1);
-        let (columns, form) = match form {
-            _ if !side_by_side => ([first, second].concat(), form),
-            Form::RealFirst if second[0] < first[0] => {
-                (second.into_iter().zip(first).flat_map(<[_; 2]>::from).collect(), Form::ImaginaryFirst)
-            }
-            _ => (first.into_iter().zip(second).flat_map(<[_; 2]>::from).collect(), form),
+        let [first, second] = if second[0] < first[0] { [second, first] } else { [first, second] };
+        let columns = match side_by_side {
+            true => first.into_iter().zip(second).flat_map(<[_; 2]>::from).collect(),
+            false => [first, second].concat(),
         };
-        (count == same && !grid.is_complex)
-            .then_some((columns, Some(Parts::Pairs { form, halves: !side_by_side })))
+        (count == same && !grid.is_complex).then_some(columns)
     };
-    let alone = |quantity, parts| {
-        of(quantity).filter(|&(_, count)| count >= FEWEST_NUMBERS).map(|(columns, _)| (columns, parts))
-    };
-    paired(Quantity::Real, Quantity::Imaginary, Form::RealFirst)
-        .or_else(|| alone(None, None))
-        .or_else(|| paired(Quantity::Amplitude, Quantity::Phase, Form::Radians))
-        .or_else(|| alone(Some(Quantity::Amplitude), None))
-        .or_else(|| alone(Some(Quantity::Decibels), Some(Parts::Decibels)))
+    let alone =
+        |quantity| of(quantity).filter(|&(_, count)| count >= FEWEST_NUMBERS).map(|(columns, _)| columns);
+    paired(Quantity::Real, Quantity::Imaginary)
+        .or_else(|| alone(None))
+        .or_else(|| paired(Quantity::Amplitude, Quantity::Phase))
+        .or_else(|| alone(Some(Quantity::Amplitude)))
 }
 
 /// The longest stretch of columns of numbers that no name claims for something else.

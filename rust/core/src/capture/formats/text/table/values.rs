@@ -1,35 +1,42 @@
 //! Which columns of a table hold the CSI.
 
-use super::NOT_CSI;
-use super::grid::{Grid, TOO_NARROW, commonest};
-use super::margins::without_others;
+use std::ops::Range;
+
+use super::grid::{Grid, MOST_NUMBERS, TOO_NARROW, TOO_WIDE, commonest};
+use super::line_feeds;
 use super::named::{by_name, longest_stretch};
-use crate::capture::error::Reason;
+use crate::capture::error::{Error, Reason};
 use crate::capture::formats::text::cells::{self, Kind, Run};
 use crate::capture::formats::text::lists::{self, BAD_LIST};
 use crate::capture::formats::text::scalars;
-use crate::capture::rows::{Evidence, FEWEST_NUMBERS, Parts, Reading};
+use crate::capture::rows::{Decision, FEWEST_NUMBERS, Reading, Rows, ranges};
 
-/// The columns of the values, in the order in which their numbers make a row.
+/// The log-odds against leaving out a number of a list, or a column whose name says CSI.
+const NAMED_TOLL: f32 = 2.0;
+
 pub struct Values {
+    /// The columns of the values, in the order in which their numbers make a row.
     pub columns: Vec<usize>,
     /// Set if they lie side by side, so that they are read as one cell. Rows may then differ in length.
     pub run: Option<Run>,
+    pub notation: Notation,
     pub reading: Reading,
-    /// The numbers of the sample's rows of the commonest length.
-    pub sample: Vec<Vec<f32>>,
+    /// The numbers in a row of the commonest length.
+    pub count: usize,
+    /// If the logger wrote each 10 as 13, 10, how many numbers a row may have lost to that.
+    pub most_lost: Option<usize>,
 }
 
 /// How numbers are written.
 #[derive(Clone, Copy)]
 pub struct Notation {
-    is_complex: bool,
+    pub is_complex: bool,
     /// The decimal mark, if numbers must be rewritten before they are read.
     marked: Option<u8>,
 }
 
 impl Notation {
-    pub fn of(grid: &Grid<'_>, column: usize) -> Self {
+    fn of(grid: &Grid<'_>, column: usize) -> Self {
         let marked = (grid.has_marks && grid.kinds[column] == Kind::Number).then_some(grid.decimal);
         Self { is_complex: grid.is_complex, marked }
     }
@@ -41,59 +48,98 @@ impl Notation {
             scalars::with_points(text, decimal, scratch);
             text = scratch;
         }
-        if self.is_complex { lists::read_complex_list(text, out) } else { lists::read_list(text, out) }
+        if self.is_complex { lists::read_complex_list(text, out) } else { cells::read_numbers(text, out) }
     }
 }
 
+/// The columns that the option `columns` lists, and the numbers within them that a suffix such as `[3..130]` picks.
+fn listed(grid: &Grid<'_>, option: &str) -> Option<(Vec<usize>, Option<Range<usize>>)> {
+    let sliced = option
+        .strip_suffix(']')
+        .and_then(|option| option.rsplit_once('['))
+        .filter(|(_, slice)| slice.contains(".."));
+    let columns =
+        ranges(sliced.map_or(option, |(columns, _)| columns), |text| grid.find(text))?.into_iter().flatten();
+    let slice = match sliced {
+        Some((_, slice)) => ranges(slice, |text| text.parse::<usize>().ok()?.checked_sub(1))?.pop(),
+        None => None,
+    };
+    let columns =
+        columns.filter(|&column| grid.kinds[column] != Kind::Empty).take(MOST_NUMBERS + 1).collect();
+    Some((columns, slice.map(|slice| *slice.start()..slice.end() + 1)))
+}
+
+/// Columns as the option `columns` lists them.
+fn written(columns: &[usize]) -> String {
+    let run = |run: &[usize]| match run {
+        [first, .., last] => format!("{}..{}", first + 1, last + 1),
+        _ => (run[0] + 1).to_string(),
+    };
+    columns.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(",")
+}
+
 impl Values {
-    pub fn find(grid: &Grid<'_>, upper_first: Option<bool>) -> Result<Self, Reason> {
-        let named = by_name(grid);
-        let is_named = named.is_some();
-        let (mut columns, parts) = named.unwrap_or_else(|| (longest_stretch(grid), None));
-        let notation = Notation::of(grid, *columns.first().ok_or(TOO_NARROW)?);
-        let parts = if grid.is_complex { Some(Parts::COMPLEX) } else { parts };
+    /// The table has at least `frames` rows.
+    pub fn find(grid: &Grid<'_>, frames: usize, decision: &mut Decision) -> Result<Self, Error> {
+        let known =
+            decision.known("columns").map(|option| listed(grid, option).ok_or_else(|| decision.misfit()));
+        let (is_known, named) = (known.is_some(), by_name(grid));
+        let has_names = named.as_ref().is_some_and(|columns| grid.names[columns[0]].is_csi());
+        let (mut columns, slice) =
+            known.unwrap_or_else(|| Ok((named.unwrap_or_else(|| longest_stretch(grid)), None)))?;
+        let notation = Notation::of(grid, *columns.first().ok_or(Error::NotCsi(TOO_NARROW))?);
 
         let mut scratch = Vec::new();
         let numbers_of = |row: &Vec<&[u8]>| {
             let mut numbers = Vec::new();
-            columns
-                .iter()
-                .try_for_each(|&column| notation.read(row[column], &mut scratch, &mut numbers))
-                .ok()
-                .map(|()| numbers)
+            let read =
+                columns.iter().try_for_each(|&column| notation.read(row[column], &mut scratch, &mut numbers));
+            read.ok().map(|()| numbers)
         };
         let mut sample: Vec<Vec<f32>> = grid.rows.iter().filter_map(numbers_of).collect();
-        // A row that is all zero says nothing of the others.
-        sample.retain(|row| row.iter().any(|&number| number != 0.0));
-        let length = commonest(sample.iter().map(Vec::len))
-            .filter(|&length| length >= FEWEST_NUMBERS)
-            .ok_or(if sample.is_empty() { BAD_LIST } else { TOO_NARROW })?;
-        sample.retain(|row| row.len() == length);
+        let mut count = commonest(sample.iter().map(Vec::len)).ok_or(Error::NotCsi(BAD_LIST))?;
+        if !(FEWEST_NUMBERS..=MOST_NUMBERS).contains(&count) {
+            return Err(Error::NotCsi(if count < FEWEST_NUMBERS { TOO_NARROW } else { TOO_WIDE }));
+        }
+        let most_lost = line_feeds::undo_all(&mut sample, count);
+        sample.retain(|row| row.len() == count);
 
-        let width = if grid.is_complex { 2 } else { 1 };
-        let read = |(before, after): (usize, usize)| {
-            let rows: Vec<&[f32]> =
-                sample.iter().map(|row| &row[width * before..length - width * after]).collect();
-            Reading::of(&rows, parts, upper_first)
-                .and_then(|reading| if reading.is_plausible() { Ok(reading) } else { Err(NOT_CSI) })
-        };
+        let first = &grid.names[columns[0]];
+        let second = columns.iter().position(|&column| grid.names[column].quantity() != first.quantity());
+        let second =
+            second.filter(|&at| first.quantity().is_some() && grid.names[columns[at]].quantity().is_some());
+        if !grid.is_complex {
+            first.hint(second.map(|at| &grid.names[columns[at]]), decision);
+        }
+        let width = 1 + usize::from(grid.is_complex);
         // Whether each number has a cell of its own, so that other columns can pass for values.
-        let are_cells = length == width * columns.len();
-        let ((before, after), reading) = match is_named.then(|| read((0, 0))) {
-            Some(Ok(reading))
-                if reading.evidence != Evidence::Nothing
-                    || !are_cells
-                    || grid.names[columns[0]].is_csi()
-                    || (parts.is_some() && !grid.is_complex) =>
-            {
-                ((0, 0), reading)
-            }
-            Some(Err(reason)) if !are_cells || (parts.is_some() && !grid.is_complex) => return Err(reason),
-            _ if !are_cells => ((0, 0), read((0, 0))?),
-            _ => without_others(&sample, width, read)?,
+        let are_cells = count == width * columns.len();
+        let slice = slice.map_or(0..count, |slice| width * slice.start..width * slice.end);
+        let rows: Option<Vec<&[f32]>> = sample.iter().map(|row| row.get(slice.clone())).collect();
+        let option = |window: &Range<usize>| match (window.start / width, window.end / width) {
+            (start, end) if are_cells => written(&columns[start..end]),
+            _ if window.len() == count => written(&columns),
+            (start, end) => format!("{}[{}..{end}]", written(&columns), start + 1),
         };
-        columns = columns[before..columns.len() - after].to_vec();
-        sample.iter_mut().for_each(|row| *row = row[width * before..length - width * after].to_vec());
+        let has_clock = grid.names.iter().any(|name| name.is_time());
+        let rows = Rows {
+            numbers: &rows.ok_or_else(|| decision.misfit())?,
+            is_complex: grid.is_complex,
+            apart: second.map(|at| at * count / columns.len()),
+            margins: (!is_known && second.is_none())
+                .then_some((if has_names || !are_cells { NAMED_TOLL } else { 0.0 }, &option)),
+            dimensions: None,
+            count: (are_cells && !has_names && !has_clock).then_some(frames),
+        };
+        let mut reading = Reading::find(&rows, decision)?;
+        reading.window = slice.start + reading.window.start..slice.start + reading.window.end;
+        if are_cells {
+            columns = columns[reading.window.start / width..reading.window.end / width].to_vec();
+            (count, reading.window) = (reading.window.len(), 0..reading.window.len());
+        }
+        if let Some(lost) = most_lost {
+            reading.truncate(count.saturating_sub(lost) / 2);
+        }
 
         let (first, last) = (columns[0], columns[columns.len() - 1]);
         let is_in_order =
@@ -104,6 +150,13 @@ impl Values {
         };
         let after = (last + 1..grid.kinds.len()).skip_while(is_filler).count();
         let is_run = are_cells && is_in_order && !(notation.marked.is_some() && grid.separator == b',');
-        Ok(Self { columns, run: is_run.then_some(Run { before: first, after }), reading, sample })
+        Ok(Self {
+            columns,
+            run: is_run.then_some(Run { before: first, after }),
+            notation,
+            reading,
+            count,
+            most_lost,
+        })
     }
 }
