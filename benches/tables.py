@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, cycle, takewhile
 from pathlib import Path
@@ -109,6 +110,8 @@ def speeds(case: Case, path: Path, size: int) -> list[str]:
 
 def main() -> None:
     size = start(__doc__)
+    with suppress(pd.errors.OptionError):  # Only since version 3.1 does pandas read with several threads.
+        pd.set_option("mode.max_threads", 1)
     with tempfile.TemporaryDirectory() as folder:
         path, all_cases = Path(folder, "table.csv"), list(cases())
         header = ["Input", "dorf, MB/s", "pandas, MB/s", "Ratio"]

@@ -165,7 +165,11 @@ pub enum Kind {
 impl Kind {
     /// The kind of a cell, and whether it holds complex numbers.
     pub fn of(cell: &[u8], scratch: &mut Vec<f32>) -> (Self, bool) {
-        if cell.len() <= 32 && fast_float2::parse::<f64, _>(cell).is_ok() {
+        let size = cell.strip_prefix(b"-").unwrap_or(cell);
+        let digits = size.iter().filter(|byte| byte.is_ascii_digit()).count();
+        let is_plain =
+            digits > 0 && digits + usize::from(size.iter().any(|&byte| byte == b'.')) == size.len();
+        if cell.len() <= 32 && (is_plain || fast_float2::parse::<f64, _>(cell).is_ok()) {
             return (Self::Number, false);
         }
         let Ok(text) = list(cell) else { return (Self::Text, false) };

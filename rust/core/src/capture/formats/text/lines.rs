@@ -14,13 +14,18 @@ pub fn has_many_numbers(text: &[u8]) -> Option<bool> {
     let (mut count, mut before, mut letters) = (0, b' ', 0);
     let mut is_in_list = false;
     for &byte in text.iter().take(LONGEST_START) {
-        is_in_list = (is_in_list || (byte == b'[' && before != 0x1b)) && byte != b']';
-        let has_ended = if is_in_list { before == b'\n' && byte != b' ' } else { b"\r\n".contains(&byte) };
-        if has_ended || (byte < b' ' && !b"\t\r\n\x1b".contains(&byte)) {
-            return Some(false);
+        // Most bytes are digits within a number, which can change nothing but the count of letters.
+        if !(byte.is_ascii_digit() && before.is_ascii_digit()) {
+            is_in_list = (is_in_list || (byte == b'[' && before != 0x1b)) && byte != b']';
+            let has_ended =
+                if is_in_list { before == b'\n' && byte != b' ' } else { matches!(byte, b'\r' | b'\n') };
+            if has_ended || (byte < b' ' && !matches!(byte, b'\t' | b'\r' | b'\n' | 0x1b)) {
+                return Some(false);
+            }
+            let follows_gap = matches!(before, b' ' | b'\t' | b',' | b';' | b'|' | b'[' | b'(' | b'"' | b'-');
+            count += usize::from(byte.is_ascii_digit() && follows_gap);
         }
-        count += usize::from(byte.is_ascii_digit() && b" \t,;|[(\"-".contains(&before));
-        letters = if byte.is_ascii_alphanumeric() || b"+/".contains(&byte) { letters + 1 } else { 0 };
+        letters = if byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/') { letters + 1 } else { 0 };
         if count == FEWEST_NUMBERS || (letters == SHORTEST_BASE64 && count > 0) {
             return Some(true);
         }

@@ -121,6 +121,9 @@ impl Columns {
                 && distinct(&[column]).len() <= (3 * grid.rows.len()).div_ceil(4)
         };
         let named: Vec<usize> = others.iter().copied().filter(names_radio).collect();
+        if named.is_empty() {
+            return;
+        }
         let (radios, antennas): (Vec<usize>, Vec<usize>) =
             named.iter().partition(|&&column| grid.names[column].has(&RADIOS));
         let times = Vec::from_iter(others.iter().copied().filter(|&column| grid.names[column].is_time()));
@@ -144,15 +147,14 @@ impl Columns {
         // Each receiver has a clock of its own.
         let keys = Self::keys(grid, &[&self.radios[..], &self.antennas].concat());
         let usual = commonest(keys.iter());
-        let mut all = Vec::new();
+        let rows = grid.rows.iter().zip(&keys).filter(|&(_, key)| Some(key) == usual);
+        let (rows, mut all) = (Vec::from_iter(rows.map(|(row, _)| row)), Vec::new());
         for &column in others.iter().filter(|&&column| Some(column) != self.transmitter) {
-            let cells = || {
-                grid.column(column).zip(&keys).filter(|&(_, key)| Some(key) == usual).map(|(cell, _)| cell)
-            };
+            let cells = || rows.iter().map(|row| content(row[column]));
             let unit = cells().find_map(time_of_day).filter(|_| grid.kinds[column] == Kind::Text);
             let readings: Vec<f64> =
                 cells().filter_map(|cell| reading(cell, unit.is_some(), grid.decimal)).collect();
-            if 4 * readings.len() >= 3 * cells().count() && !cells().any(|cell| Mac::parse(cell).is_some()) {
+            if 4 * readings.len() >= 3 * rows.len() && !cells().any(|cell| Mac::parse(cell).is_some()) {
                 let (label, name) = ((column + 1).to_string(), grid.names[column].clone());
                 all.push(Series {
                     label,

@@ -202,10 +202,10 @@ impl<'a> Grid<'a> {
         let columns = (0..self.kinds.len()).filter(|&column| self.kinds[column] == Kind::Number);
         let cells = || columns.clone().flat_map(|column| self.column(column));
         let is_marked = |cell: &[u8]| {
-            cell.contains(&b',')
-                || cell.iter().filter(|&&byte| byte == b'.').count() > 1 + usize::from(self.is_complex)
+            let weight = |&byte: &u8| 3 * usize::from(byte == b',') + usize::from(byte == b'.');
+            cell.iter().map(weight).sum::<usize>() > 1 + usize::from(self.is_complex)
         };
-        if !cells().any(is_marked) {
+        if !self.rows.iter().any(|row| columns.clone().any(|column| is_marked(row[column]))) {
             return;
         }
         // Where every comma has three digits after it, it is a decimal one unless the table is comma-separated.

@@ -29,7 +29,7 @@ const NOT_FINITE: Reason = "lines with NaN or infinity";
 const NO_TIME: Reason = "lines without a time";
 const NO_LINKS: Reason = "frames that lack the row of a link";
 /// A table is learned from four runs of this many lines, spread over those that were held.
-const RUN: usize = 16;
+const RUN: usize = 12;
 /// How often a row that fits no reading so far is given a reading of its own.
 const MOST_ATTEMPTS: usize = 32;
 
