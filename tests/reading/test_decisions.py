@@ -98,6 +98,11 @@ def test_any_count_of_links_is_found(read, links):
     rec.check(read(plain(np.abs(rec.rows()))), has_phase=False, has_clock=False)
 
 
+def test_links_that_lack_a_column_are_not_taken_for_one(read):
+    with pytest.raises(dorf.DorfError, match="several links"):
+        read(plain(np.abs(INTEL.rows())[:, :89]))
+
+
 @pytest.mark.parametrize(
     ("name", "scale"), [("amp_dB_{}", "db"), ("amp{} (dB)", "db"), ("csi_dB{}", "db"), ("power_{}", "power")]
 )

@@ -3,7 +3,7 @@
 use num_complex::Complex32;
 
 use super::MOST_LINKS;
-use super::decision::Decision;
+use super::decision::{CLEAR, Decision};
 use super::fields::Field;
 use super::parts::{Form, Parts};
 use super::smoothness::{lagged, mean, median, moments, roughness, step};
@@ -296,6 +296,12 @@ impl Sample {
         };
         // Links that take turns share their breaks.
         self.filled_links(layout).into_iter().map(of_link).sum::<f32>() / self.stride as f32
+    }
+
+    /// How many clear breaks lie within the first link of `layout`, where a channel has at most the one at its carrier.
+    pub fn inner_breaks(&self, layout: &Layout) -> usize {
+        let places = 1..layout.field.tones.len();
+        places.filter(|&place| self.break_odds(layout.position(0, place)) > CLEAR).count()
     }
 
     /// The log-odds of the order of a link's tones against the other order. The two halves of the band meet smoothly

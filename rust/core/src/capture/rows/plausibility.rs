@@ -23,6 +23,8 @@ const SIGNED: Reason = "rows of numbers that are neither amplitudes nor real and
                         and scale=, --parts and --scale)";
 pub const TRANSPOSED: Reason = "rows that may be subcarriers: a row must be a frame, not a subcarrier, unless \
                                 axes=\"subcarrier,time\" (--axes) says so; if they are frames, give \"time,subcarrier\"";
+const BROKEN: Reason = "rows that seem to hold several links, in a count of numbers that fits no whole links (if no \
+                        column is missing, give links= and columns=, --links and --columns)";
 /// The least log-odds of CSI. Random numbers in a row of a known length have 0, give or take 1.
 const LEAST: f32 = 2.5;
 /// Magnitudes are rougher than this from frame to frame only if they are noise, or no magnitudes.
@@ -65,7 +67,13 @@ pub fn plausibility(
     let is_unwrapped =
         reading.parts.scale == Scale::Decibels && first.largest() <= TAU && first.highest > -1.0;
     let are_angles = is_unwrapped || ((0.0..0.5).contains(&all.lowest) && (6.1..6.29).contains(&all.highest));
-    let is_restless = median(frames.windows(2).map(|pair| roughness(&pair[0], &pair[1]))) > RESTLESS;
+    // The receiver's gain can jump in every frame, so frames are compared at one level.
+    let levelled = |frame: &Vec<f32>| {
+        let level = mean(frame.iter().copied());
+        frame.iter().map(|magnitude| magnitude / level).collect()
+    };
+    let shapes: Vec<Vec<f32>> = frames.iter().map(levelled).collect();
+    let is_restless = median(shapes.windows(2).map(|pair| roughness(&pair[0], &pair[1]))) > RESTLESS;
     // Names, an option or other files of the same form can say what the numbers are.
     let [this, any_other] = [reading.parts.option(), "none"].map(|parts| decision.weigh("parts", parts));
     let is_named = this > any_other || (!reading.parts.is_cartesian() && decision.is_given("scale"));
@@ -78,7 +86,7 @@ pub fn plausibility(
             pairing < 6.0 || is_restless || !reading.has_phase() || reading.parts.scale == Scale::Decibels
         }
         // Nulls in their places bear a pairing out, even if its magnitudes are noisy.
-        _ => pairing < 2.0 && !rows.is_complex && layout.nulls <= 3.0 * CLEAR,
+        _ => pairing < 4.5 && !rows.is_complex && layout.nulls <= 3.0 * CLEAR,
     };
     let is_doubtful = pairing < CONTRADICTED + 4.0 || (is_unusual && !is_named);
     if is_doubtful && !decision.is_given("parts") {
@@ -98,10 +106,18 @@ pub fn plausibility(
                 - if is_known_count(count) { 0.0 } else { 6.0 }
         });
     // Tables nearly always have a row for each frame, which is enough where the row has a plan's count of tones.
-    let lead = if matches!(reading.plan, Plan::Numbered(_)) { 0.0 } else { CLEAR };
+    let is_numbered = matches!(reading.plan, Plan::Numbered(_));
+    let lead = if is_numbered { 0.0 } else { CLEAR };
     match transposed {
         Some(transposed) if transposed > score + lead && (is_csi || transposed > LEAST) => {
             Err(Error::NotCsi(TRANSPOSED))
+        }
+        _ if is_csi
+            && is_numbered
+            && decision.known("links").is_none()
+            && sample.inner_breaks(layout) > 1 =>
+        {
+            Err(Error::NotCsi(BROKEN))
         }
         _ if is_csi && live.len() >= 3 => Ok(score),
         _ => Err(Error::NotCsi(NOT_CSI)),
