@@ -54,7 +54,7 @@ def extracted(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     data = load(name)
     found = extract_features(Dorf(), data)
     return (
-        np.array(list(found)),
+        np.array(list(found[found.usable])),
         np.unique(data.labels[found.usable], return_inverse=True)[1],
         data.subjects[found.usable],
     )

@@ -8,10 +8,9 @@ from typing import Any
 
 import dorf
 from dorf.evaluation import HoldOut, InOrder
-from dorf.evaluation.copies import find_copies
 from dorf.evaluation.scoring import shortcuts_of
 from dorf.evaluation.splits import Split
-from dorf.evaluation.survey import Survey, Surveyed
+from dorf.evaluation.survey import Survey, SurveyExtractor
 from dorf.features import extract_features
 from harness import print_table
 from results import SETS, load
@@ -29,14 +28,14 @@ def cold(call: Callable[[], Any], clock: Callable[[], float] = time.process_time
 def row(name: str) -> list[str]:
     data, scores = load(name), []
     recordings = [trial.load() for trial in data]
-    added = cold(lambda: [Survey().extract(recording) for recording in recordings])
+    added = cold(lambda: [SurveyExtractor().extract(recording) for recording in recordings])
 
     def rest() -> None:
         nonlocal added
-        features = extract_features(Survey(), data)
+        features = extract_features(SurveyExtractor(), data)
         started = time.process_time()
-        survey = Surveyed(features)
-        find_copies(features, survey.hashes, survey.places)
+        survey = Survey(features)
+        survey.copies()
         scores.extend(shortcuts_of(survey.static, survey.properties, Split(data, HoldOut(), ())).values())
         added += time.process_time() - started
         scores.extend(shortcuts_of(survey.static, survey.properties, Split(data, InOrder(5), ())).values())

@@ -1,12 +1,14 @@
 """A report claims only what its split and its methods can show."""
 
 import json
+from copy import deepcopy
 
 import numpy as np
 import pytest
 
 from dorf import Dataset, DorfError, Recognizer, evaluate, load_dataset, simulate
 from dorf.evaluation import HoldOut, PredefinedSplit
+from dorf.features import extract_features
 from dorf.methods.choice import create_method
 from support import evaluation
 from support.evaluation import Nearest, arrays, table, write_folder
@@ -104,6 +106,51 @@ def test_test_trials_get_the_answers_that_a_trained_model_gives(by_field):
     confidences = [each.confidence for each in report.methods[SMALL].predictions]
     np.testing.assert_allclose(confidences, expected, atol=1e-4)
     assert "3 links in place of 1 link, 200 Hz in place of 100 Hz" in str(report)
+
+
+def test_the_accuracy_on_a_test_set_is_the_score_of_a_trained_model():
+    trained = simulate.dataset(3, 4, 3, frames=200, links=1)
+    tested = simulate.dataset(1, 4, 6, frames=400, rate_hz=200, seed=1)
+    score = Recognizer(SMALL).fit(trained).score(tested)
+    assert 0.25 < score < 1, "a perfect score would hide a difference"
+    assert evaluate(trained, SMALL, test=tested).methods[SMALL].mean == pytest.approx(score)
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    """Two people on one antenna, and a third on three at twice the rate, with one trial cut short."""
+    fast = simulate.dataset(1, 3, 4, frames=400, rate_hz=200, seed=1)
+    captures = [trial.load()[0] for trial in fast]
+    captures[-1] = captures[-1].take(slice(150))
+    third = Dataset.from_captures(captures, fast.labels, ["third"] * len(fast))
+    return simulate.dataset(2, 3, 4, frames=200, links=1), third
+
+
+def confidences_of(report, person):
+    return [each.confidence for each in report.methods[SMALL].predictions if each.fold == person]
+
+
+@pytest.mark.filterwarnings("ignore::dorf.FlawedRecordingWarning")
+def test_a_held_out_person_gets_the_answers_that_a_trained_model_gives(mixed):
+    others, third = mixed
+    report = evaluate(others + third, SMALL)
+    expected = Recognizer(SMALL).fit(others).predict_proba(third).max(axis=1)
+    np.testing.assert_allclose(confidences_of(report, "third"), expected, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::dorf.FlawedRecordingWarning")
+def test_calibrating_and_adapting_are_those_of_a_trained_model(mixed):
+    others, third = mixed
+    earliest = np.arange(len(third)) % 4 == 0
+    model = Recognizer(SMALL).fit(others)
+    expected = deepcopy(model).calibrate(third[earliest]).predict_proba(third[~earliest]).max(axis=1)
+    report = evaluate(others, SMALL, test=third, calibrate=1)
+    np.testing.assert_allclose(sorted(confidences_of(report, "third")), sorted(expected), atol=1e-4)
+
+    features, _ = model.convert_features(extract_features(create_method(SMALL), third))
+    from_features, from_recordings = deepcopy(model).adapt_features(features), model.adapt(third)
+    assert from_features.adapted_ == from_recordings.adapted_ == len(third) - 1
+    np.testing.assert_allclose(from_features.predict_proba(third), model.predict_proba(third), atol=1e-4)
 
 
 def test_test_trials_that_a_model_would_refuse_are_named():

@@ -156,5 +156,5 @@ def test_recordings_with_and_without_a_clock_never_meet():
     )
     assert evaluate(bare, Nearest).methods["nearest"].mean == 1
     for call in (lambda: evaluate(data + bare, Nearest), lambda: evaluate(data, Nearest, test=bare)):
-        with pytest.raises(DorfError, match=r"18 of the trials have no clock.*--rate"):
+        with pytest.raises(DorfError, match=r"18 of 36 trials have no clock.*--rate"):
             call()

@@ -15,6 +15,7 @@ from hypothesis.extra import numpy as hnp
 
 import dorf
 from dorf import DorfError, load_dataset
+from dorf.datasets.recording_info import RecordingInfo
 from dorf.features import decode, encode, fingerprint
 from dorf.features.extraction import extract_features, extract_together
 from support.evaluation import Nearest, arrays, csi_for, write_capture, write_folder
@@ -149,13 +150,23 @@ def test_a_fold_cannot_change_the_features_that_another_sees():
     assert features[0]["level"].min() > 0
 
 
+def test_a_recordings_description_comes_from_the_cache_too(tmp_path, reads):
+    data = load_dataset(write_folder(tmp_path / "data"))
+    first = extract_features(Nearest(), data).infos
+    reads.clear()
+    assert extract_features(Nearest(), data).infos == first and not reads
+    assert first[0] == RecordingInfo.of(data[0].load())
+
+
 def test_unusable_trials_are_named(tmp_path):
     data = load_dataset(write_folder(tmp_path / "data"))
     (tmp_path / "data/ana/circle/2.npz").write_text("shopping list")
     (tmp_path / "data/ana/circle/3.npz").unlink()
     features = extract_features(Nearest(), data)
-    assert [entry.path for entry in features.skipped] == ["ana/circle/2.npz", "ana/circle/3.npz"]
-    np.testing.assert_array_equal(features[1]["level"], expected(data[features.usable])[1])
+    assert [data[at].name for at in features.errors] == ["ana/circle/2.npz", "ana/circle/3.npz"]
+    np.testing.assert_array_equal(features[3]["level"], expected(data[3:4])[0])
+    with pytest.raises(DorfError, match=r"2\.npz"):
+        features[1]
     with pytest.raises(DorfError, match=r"2\.npz"):
         extract_features(Nearest(), data, strict=True)
     with pytest.raises(DorfError, match="none of the 2 trials is usable"):
@@ -171,7 +182,7 @@ def test_methods_share_one_reading_but_not_each_others_changes_or_errors(reads):
     data = arrays()
     wanted = expected(data)
     refusal, features = extract_together([Vandal(), Nearest()], data)
-    assert "it refuses" in str(refusal) and len(reads) == len(data)
+    assert "it refuses" in str(refusal.errors[0]) and len(reads) == len(data)
     np.testing.assert_array_equal([trial["level"] for trial in features], wanted)
 
 

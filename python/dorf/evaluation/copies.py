@@ -52,7 +52,7 @@ def signature(recording: Recording) -> Arrays:
 def find_copies(
     features: Features, hashes: Sequence[NDArray[np.uint64]], places: Sequence[NDArray[np.int32]]
 ) -> Copies:
-    """``features`` hold each readable trial's signature, whose hashes and places are given beside them."""
+    """``features`` hold each trial's signature. Its hashes and places are given too, to save reading all."""
     same = list(_identical(features))
     overlaps: list[tuple[int, int]] = []
     known = set(same)
@@ -62,15 +62,14 @@ def find_copies(
             share = _shared(*traces, offset)
             if share >= _OVERLAP:
                 (same if share >= _COPY else overlaps).append((first, second))
-    positions = np.flatnonzero(features.usable)
-    groups = [positions[group].tolist() for group in _connected(same)]
-    return Copies(groups, positions[np.array(overlaps, np.intp).reshape(-1, 2)])
+    return Copies(_connected(same), np.array(overlaps, np.intp).reshape(-1, 2))
 
 
 def _identical(features: Features) -> Iterator[tuple[int, int]]:
     """Trials with the same bytes. They may be too short or too still to have hashes."""
     holders: dict[str, int] = {}
-    for trial, identity in enumerate(features.identities):
+    usable = np.flatnonzero(features.usable)
+    for trial, identity in zip(usable.tolist(), features[usable].identities, strict=True):
         for content in identity.contents:
             if holders.setdefault(content, trial) != trial:
                 yield holders[content], trial

@@ -1,11 +1,11 @@
-"""Training and testing one method on each fold. A finished fold is kept, so that a run resumes."""
+"""Fitting and testing a ``Recognizer`` on each fold. A finished fold is kept, so that a run resumes."""
 
 import json
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from copy import deepcopy
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from dorf._jobs.local import run_jobs
 from dorf._util.progress import progress_bar
 from dorf._util.types import Indices
-from dorf.errors import DorfError
 from dorf.evaluation.splits import Fold, HeldOut, Split
 from dorf.features import Features, Store, code_digest, decode, encode, fingerprint, is_cached, key_of
 from dorf.methods import Method
+from dorf.recognizer import Recognizer
 
 ANSWER = np.dtype([("label", np.intp), ("confidence", float)])
 """A predicted class and its probability."""
@@ -46,11 +46,13 @@ class Outcome(NamedTuple):
     answers: dict[Stage, Answers]
     notes: list[str]
     """What the fitted models had to say."""
+    refusals: list[str]
+    """For each trial, why its model would refuse it; else empty."""
 
 
 class _Labelled(NamedTuple):
     features: Features
-    labels: Indices
+    labels: NDArray[np.str_]
     people: Indices
 
 
@@ -61,8 +63,12 @@ class _Unlabelled(NamedTuple):
 
 
 class _User(NamedTuple):
+    """One held-out person, room or day."""
+
     calibrations: dict[int, _Labelled]
+    """By the number of trials per label."""
     tests: dict[str, _Unlabelled]
+    """The real trials, and those of each control."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +76,11 @@ class _Job:
     """One fold. It holds no label of a test trial."""
 
     method: Method
+    classes: list[str]
     train: _Labelled
     users: list[_User]
 
-    def key(self, recipe: str) -> str:
+    def key(self, method_key: str) -> str:
         sets: list[tuple[object, _Labelled | _Unlabelled]] = [("train", self.train)]
         for user in self.users:
             sets += [*user.calibrations.items(), *user.tests.items()]
@@ -85,44 +92,68 @@ class _Job:
             )
             for name, (features, *columns) in sets
         )
-        return key_of("fold", recipe, *parts)
+        return key_of("fold", method_key, repr(self.classes), *parts)
 
     def __call__(self) -> Outcome:
-        answers, notes = defaultdict(list), []
+        answers, notes, refusals = defaultdict(list), [], []
         with nullcontext() if self.method.parallel_folds else _ALONE:
-            for user, size, method, classes in self._models():
-                notes += method.notes
+            for user, size, model in self._models():
+                notes += model.method_.notes
                 for name, test in user.tests.items():
-                    answers[Stage(name, size, False)].append(_predict(method, test.features, classes))
+                    features, refused = model.convert_features(test.features)
+                    if name == REAL and size == 0:
+                        refusals += [refused.get(at, "") for at in range(len(features))]
+                    answers[Stage(name, size, False)].append(self._answers(model, features))
                     if test.halves is not None:
-                        answers[Stage(name, size, True)].append(_adapted(method, test, classes, notes))
+                        adapted = self._adapted_answers(model, features, test.halves, notes)
+                        answers[Stage(name, size, True)].append(adapted)
         joined = {stage: np.concatenate(parts) for stage, parts in answers.items()}
-        return Outcome(joined, list(dict.fromkeys(notes)))
+        return Outcome(joined, list(dict.fromkeys(notes)), refusals)
 
-    def _models(self) -> Iterator[tuple[_User, int, Method, Indices]]:
-        """For each user and size of calibration, a model and the class of each of its outputs."""
-        trained, known = self._fitted(self.train)
+    def _models(self) -> Iterator[tuple[_User, int, Recognizer]]:
+        """A model for each user and size of calibration."""
+        trained = Recognizer(self.method).fit_features(*self.train)
         for user in self.users:
-            yield user, 0, trained, known
+            yield user, 0, trained
             for size, new in user.calibrations.items():
-                if not len(new.labels):
-                    yield user, size, trained, known
-                elif calibrates(trained):
-                    is_last = user is self.users[-1] and size == max(user.calibrations)
-                    method = trained if is_last else deepcopy(trained)
-                    classes = np.append(known, np.setdiff1d(new.labels, known))
-                    method.calibrate(new.features, np.argmax(new.labels[:, None] == classes, axis=1))
-                    yield user, size, method, classes
-                else:
-                    old = self.train
-                    labels, people = np.append(old.labels, new.labels), np.append(old.people, new.people)
-                    yield user, size, *self._fitted(_Labelled(old.features + new.features, labels, people))
+                yield user, size, self._calibrated(trained, new) if len(new.labels) else trained
 
-    def _fitted(self, trials: _Labelled) -> tuple[Method, Indices]:
-        method = deepcopy(self.method)
-        classes, labels = np.unique(trials.labels, return_inverse=True)
-        method.fit(trials.features, labels, np.unique(trials.people, return_inverse=True)[1])
-        return method, classes
+    def _calibrated(self, trained: Recognizer, new: _Labelled) -> Recognizer:
+        if calibrates(self.method):
+            features, _ = trained.convert_features(new.features, cut=True)
+            return copy(trained).calibrate_features(features, new.labels)
+        old = self.train
+        labels, people = np.append(old.labels, new.labels), np.append(old.people, new.people)
+        return Recognizer(self.method).fit_features(old.features + new.features, labels, people)
+
+    def _adapted_answers(
+        self, model: Recognizer, features: Features, halves: Indices, notes: list[str]
+    ) -> Answers:
+        """Each half's answers, from a model that has adapted on the same person's other half."""
+        answers = np.empty(len(features), ANSWER)
+        for half in np.unique(halves):
+            other = features[halves == half ^ 1]
+            # A data set's order follows its labels, so the trials are shuffled by their content's hashes.
+            other = other[np.argsort([each.contents[0] for each in other.identities])]
+            adapted = copy(model).adapt_features(other)
+            answers[halves == half] = self._answers(adapted, features[halves == half])
+            notes += adapted.method_.notes
+        return answers
+
+    def _answers(self, model: Recognizer, features: Features) -> Answers:
+        answers, predict = np.empty(len(features), ANSWER), model.predict_proba_features
+        if not features:
+            return answers
+        probabilities = predict(features)
+        if not np.allclose(predict(features[-1:]), probabilities[-1:], atol=1e-4):
+            # The method learns from the other test trials, as by scaling with their mean. So it gets none.
+            probabilities = np.concatenate([predict(features[at : at + 1]) for at in range(len(features))])
+        numbers = np.array([self.classes.index(label) for label in model.classes_.tolist()])
+        answers["label"], answers["confidence"] = (
+            numbers[probabilities.argmax(axis=1)],
+            probabilities.max(axis=1),
+        )
+        return answers
 
 
 def calibrates(method: Method) -> bool:
@@ -151,8 +182,8 @@ def cross_validate(
     ``halves``, a model also adapts on each half and answers for the other.
     """
     jobs = [_job(method, split, fold, features, halves) for fold in split.folds]
-    recipe = fingerprint(method)
-    keys = [job.key(recipe) for job in jobs]
+    method_key = fingerprint(method)
+    keys = [job.key(method_key) for job in jobs]
     entries = [store.get(key, renew=True) for key in keys]
     outcomes = {index: _restored(entry) for index, entry in enumerate(entries) if entry}
     pending = [index for index in range(len(jobs)) if index not in outcomes]
@@ -169,22 +200,27 @@ def cross_validate(
 
     untested = np.array([(UNTESTED, 0)], ANSWER).repeat(len(split.labels))
     answers = {stage: untested.copy() for stage in outcomes[0].answers}
+    refusals = np.full(len(split.labels), "", object)
     for index, fold in enumerate(split.folds):
         tested = np.concatenate([held.test for held in fold.held_out])
+        refusals[_usable(features[REAL], tested)] = outcomes[index].refusals
         for stage, found in outcomes[index].answers.items():
             answers[stage][_usable(features[stage.recordings], tested)] = found
-    return Outcome(answers, [note for index in sorted(outcomes) for note in outcomes[index].notes])
+    notes = [note for index in sorted(outcomes) for note in outcomes[index].notes]
+    return Outcome(answers, notes, refusals.tolist())
 
 
 def _entry(outcome: Outcome) -> bytes:
     arrays = {json.dumps(stage): answers.view(np.uint8) for stage, answers in outcome.answers.items()}
-    return encode(arrays | {"notes": np.frombuffer(json.dumps(outcome.notes).encode(), np.uint8)})
+    texts = json.dumps([outcome.notes, outcome.refusals]).encode()
+    return encode(arrays | {"texts": np.frombuffer(texts, np.uint8)})
 
 
 def _restored(entry: bytes) -> Outcome:
     arrays = dict(decode(entry))
-    notes = json.loads(arrays.pop("notes").tobytes())
-    return Outcome({Stage(*json.loads(name)): each.view(ANSWER) for name, each in arrays.items()}, notes)
+    notes, refusals = json.loads(arrays.pop("texts").tobytes())
+    answers = {Stage(*json.loads(name)): each.view(ANSWER) for name, each in arrays.items()}
+    return Outcome(answers, notes, refusals)
 
 
 def _job(
@@ -192,11 +228,13 @@ def _job(
 ) -> _Job:
     def labelled(positions: Indices) -> _Labelled:
         usable = _usable(features[REAL], positions)
-        return _Labelled(_at(features[REAL], usable), split.labels[usable], split.people[usable])
+        return _Labelled(
+            features[REAL][usable], np.array(split.classes)[split.labels[usable]], split.people[usable]
+        )
 
     def unlabelled(source: Features, positions: Indices) -> _Unlabelled:
         usable = _usable(source, positions)
-        return _Unlabelled(_at(source, usable), None if halves is None else halves[usable])
+        return _Unlabelled(source[usable], None if halves is None else halves[usable])
 
     def user(held: HeldOut) -> _User:
         ranks = split.ranks[held.calibration]
@@ -205,54 +243,9 @@ def _job(
             {name: unlabelled(source, held.test) for name, source in features.items()},
         )
 
-    return _Job(method, labelled(fold.train), list(map(user, fold.held_out)))
+    return _Job(method, split.classes, labelled(fold.train), list(map(user, fold.held_out)))
 
 
 def _usable(features: Features, positions: Indices) -> Indices:
-    return positions[features.usable[positions]]
-
-
-def _at(features: Features, positions: Indices) -> Features:
-    """The features of the trials at these positions of the data set."""
-    return features[np.cumsum(features.usable)[positions] - 1]
-
-
-def _adapted(method: Method, test: _Unlabelled, classes: Indices, notes: list[str]) -> Answers:
-    """Each half's answers, from a model that has adapted on the same person's other half."""
-    answers = np.empty(len(test.features), ANSWER)
-    for half in np.unique(np.asarray(test.halves)):
-        adapted, seen, scored = deepcopy(method), test.halves == half ^ 1, test.halves == half
-        if seen.any():
-            # The order of a data set follows its labels, and the order of content hashes does not.
-            pool = test.features[seen]
-            adapted.adapt(pool[np.argsort([each.contents[0] for each in pool.identities])])
-        answers[scored] = _predict(adapted, test.features[scored], classes)
-        notes += adapted.notes
-    return answers
-
-
-def _predict(method: Method, features: Features, classes: Indices) -> Answers:
-    answers = np.empty(len(features), ANSWER)
-    if not features:
-        return answers
-    probabilities = _probabilities(method, features, len(classes))
-    if not np.allclose(_probabilities(method, features[-1:], len(classes)), probabilities[-1:], atol=1e-4):
-        # The method learns from the other test trials, as by scaling with their mean. So it gets none.
-        alone = (_probabilities(method, features[at : at + 1], len(classes)) for at in range(len(features)))
-        probabilities = np.concatenate(list(alone))
-    answers["label"], answers["confidence"] = classes[probabilities.argmax(axis=1)], probabilities.max(axis=1)
-    return answers
-
-
-def _probabilities(method: Method, features: Features, classes: int) -> NDArray[np.float64]:
-    probabilities = np.asarray(method.predict_proba(features), np.float64)
-    if probabilities.shape != (len(features), classes):
-        raise DorfError(
-            f"predict_proba must give the shape (trial, class) = {(len(features), classes)}, "
-            f"got {probabilities.shape}"
-        )
-    if not np.isfinite(probabilities).all():
-        raise DorfError("predict_proba gave NaN or infinity")
-    if probabilities.min() < 0 or np.abs(probabilities.sum(axis=1) - 1).max() > 0.01:
-        raise DorfError("predict_proba must give probabilities: none negative, and each row with a sum of 1")
-    return probabilities
+    """A control's altered recording may be unusable, although the real one is not."""
+    return positions[features[positions].usable]

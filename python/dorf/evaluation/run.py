@@ -16,16 +16,14 @@ from dorf.datasets import Dataset, Skipped, load_dataset
 from dorf.datasets.names import abbreviate, in_order, numbered
 from dorf.datasets.order import check_order_is_known, recording_order
 from dorf.errors import DorfError
-from dorf.evaluation.contest import Contest
-from dorf.evaluation.conversion import convert_test_trials
-from dorf.evaluation.copies import find_copies
+from dorf.evaluation.benchmark import Benchmark
 from dorf.evaluation.privacy import anonymised
 from dorf.evaluation.protocols import CrossDataset, HoldOut, InOrder, PredefinedSplit, Protocol
 from dorf.evaluation.report import Report
 from dorf.evaluation.scoring import plain, shortcuts_of
 from dorf.evaluation.screening import copied_trials, refused_trials
 from dorf.evaluation.splits import Split
-from dorf.evaluation.survey import Surveyed
+from dorf.evaluation.survey import Survey, unlike
 from dorf.features import Features
 from dorf.methods import DEFAULT
 from dorf.methods.choice import Choice
@@ -90,28 +88,29 @@ def evaluate(
         check_order_is_known(listed)
         listed = listed[recording_order(listed)]
     planned = Split(listed, protocol, sizes)  # Refuses an impossible split before any work is done.
-    has_test_set = isinstance(protocol, CrossDataset | PredefinedSplit)
 
-    contest = Contest(methods, seeds, adapt=adapt, progress=progress)
+    benchmark = Benchmark(methods, seeds, adapt=adapt, progress=progress)
     with _workers(scheduler):
-        converted, refusals = convert_test_trials(listed, planned.folds[0]) if has_test_set else (listed, [])
-        survey, features = contest.extract(listed, converted, planned)
+        survey, features = benchmark.extract(listed, planned)
         kept, unusable, overlaps = _screen(listed, survey, features, protocol)
-        dataset = converted[kept]
+        # The one renumbering: from here on, a position counts only the trials that are scored.
+        dataset, survey = listed[kept], survey[kept]
+        features = {name: each[kept] for name, each in features.items()}
         split = Split(dataset, protocol, sizes, overlaps)
-        results = contest.score(dataset, split, {name: _at(each, kept) for name, each in features.items()})
+        results = benchmark.score(dataset, split, features)
 
     notes = [*given.notes, *_vanished(listed, dataset, protocol.fields), *split.notes()]
     if isinstance(protocol, HoldOut):
         notes += _confounded(dataset, split, protocol.fields)
-    if has_test_set:
-        differences = survey.differences(kept[split.folds[0].train], kept[split.tested])
-        notes += [f"The test trials have {', '.join(differences)}."] * bool(differences)
-        notes += refusals
+    has_test_set = isinstance(protocol, CrossDataset | PredefinedSplit)
+    if has_test_set and (
+        differences := unlike(survey.settings(split.tested), survey.settings(split.folds[0].train))
+    ):
+        notes.append(f"The test trials have {', '.join(differences)}.")
     report = Report(
         methods=results,
-        not_run=contest.not_run,
-        shortcuts=shortcuts_of(survey.static[kept], survey.properties[kept], split),
+        not_run=benchmark.not_run,
+        shortcuts=shortcuts_of(survey.static, survey.properties, split),
         data=trained.name,
         test=None if tested is None else tested.name,
         data_options={name: plain(value) for name, value in given.options.items()},
@@ -127,7 +126,7 @@ def evaluate(
         adapt=bool(adapt),
         seed=list(seeds) if len(seeds) > 1 else seeds[0],
         skipped=[*given.skipped, *unnamed, *unused, *unusable],
-        notes=notes + contest.notes,
+        notes=notes + benchmark.notes,
         versions=_versions(),
         examples=_examples(dataset, split),
     )
@@ -178,13 +177,11 @@ def _in_use(dataset: Dataset, protocol: PredefinedSplit) -> tuple[Dataset, list[
     return dataset[is_used], [Skipped(trial.name, reason) for trial in dataset[~is_used]]
 
 
-def _screen(
-    dataset: Dataset, survey: Surveyed, features: dict[str, Features], protocol: Protocol
-) -> _Screened:
+def _screen(dataset: Dataset, survey: Survey, features: dict[str, Features], protocol: Protocol) -> _Screened:
     """The trials that every method can use and no split can leak."""
     reasons = refused_trials({"the survey": survey.features}) | refused_trials(features)
-    reasons = survey.odd_clocks() | reasons
-    copies = find_copies(survey.features, survey.hashes, survey.places)
+    reasons = survey.features.odd_clocks() | reasons
+    copies = survey.copies()
     usable = ([at for at in group if at not in reasons] for group in copies.groups)
     reasons |= copied_trials(dataset, list(usable), survey.column("frames"), protocol.fields)
     skipped = [Skipped(dataset[position].name, reason) for position, reason in sorted(reasons.items())]
@@ -196,10 +193,6 @@ def _screen(
         )
     overlaps = copies.overlaps[np.isin(copies.overlaps, kept).all(axis=1)]
     return _Screened(kept, skipped, np.searchsorted(kept, overlaps))
-
-
-def _at(features: Features, kept: Indices) -> Features:
-    return features[np.isin(np.flatnonzero(features.usable), kept)]
 
 
 def _workers(scheduler: str | None) -> AbstractContextManager[None]:

@@ -17,9 +17,9 @@ def inapplicable_methods(features: dict[str, Features]) -> dict[str, str]:
     usable = np.any([each.usable for each in features.values()], axis=0)
     reasons = {}
     for name, each in features.items():
-        refused = np.flatnonzero(usable[~each.usable])
+        refused = np.flatnonzero(usable & ~each.usable).tolist()
         if len(refused) > MOST_REFUSED * usable.sum():
-            path, reason = each.skipped[refused[0]]
+            path, reason = each.trials[refused[0]].name, each.errors[refused[0]]
             reasons[name] = (
                 f"it cannot use {len(refused):,} of {usable.sum():,} trials, such as {path}: {reason}"
             )
@@ -31,11 +31,9 @@ def refused_trials(features: dict[str, Features]) -> dict[int, str]:
     reasons: dict[int, str] = {}
     by_none = ~np.any([each.usable for each in features.values()], axis=0)
     for name, each in features.items():
-        for position, (_, reason) in zip(np.flatnonzero(~each.usable).tolist(), each.skipped, strict=True):
-            cause = (
-                reason if by_none[position] else f"left out for all methods, as {name} refuses it: {reason}"
-            )
-            reasons.setdefault(position, cause)
+        for position, error in each.errors.items():
+            prefix = "" if by_none[position] else f"left out for all methods, as {name} refuses it: "
+            reasons.setdefault(position, f"{prefix}{error}")
     return reasons
 
 

@@ -1,23 +1,22 @@
-"""What can be told of each recording without a recogniser: its still channel, properties and signature."""
+"""What can be told of each recording without a recogniser: its static channel, properties and copies."""
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import numpy as np
 
-from dorf import fast
 from dorf._core import survey
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.capture import Capture, Recording
-from dorf.datasets import Dataset
-from dorf.datasets.failures import odd_clocks
-from dorf.errors import DorfError
-from dorf.evaluation.copies import signature
+from dorf.datasets.dataset import select
+from dorf.datasets.recording_info import RecordingInfo
+from dorf.evaluation.copies import Copies, find_copies, signature
 from dorf.features import Features
-from dorf.methods import Method
+from dorf.methods import Extractor
 
 _MOST_LINKS = 16
 _SAME_RATE = 1.5
@@ -26,26 +25,42 @@ _TINY = 1e-12
 
 
 class Properties(NamedTuple):
-    """What a recording is like, whatever happens in it. NaN is what was not recorded."""
+    """A ``RecordingInfo`` as a row of numbers, with the signal's levels. NaN is what was not recorded."""
 
     frames: float
     seconds: float
     rate_hz: float
     lost_s: float
-    """The time in gaps."""
     links: float
     antennas: float
     tones: float
     carrier_hz: float
     has_phase: float
+    receivers: float
     noise_db: float
     """Relative to the channel."""
     gain_db: float
     rssi_dbm: float
-    receivers: float
+
+    @classmethod
+    def of(cls, info: RecordingInfo, levels: Floats) -> "Properties":
+        """Several receivers are averaged."""
+        receivers = [
+            (
+                len(each.links),
+                len({rx for rx, _ in each.links}),
+                len(each.subcarriers),
+                each.carrier_hz or np.nan,
+                each.has_phase,
+            )
+            for each in info.receivers
+        ]
+        clock = (info.length, statistics.fmean(info.rates_hz), info.lost_s) if info.rates_hz else [np.nan] * 3
+        means = map(statistics.fmean, zip(*receivers, strict=True))
+        return cls._make([info.frames, *clock, *means, len(receivers), *levels.tolist()])
 
 
-RADIO = {
+SETTINGS = {
     "receivers": "{:g} receivers",
     "links": "{:g} links",
     "tones": "{:g} tones",
@@ -56,123 +71,91 @@ RADIO = {
 
 
 @dataclass
-class Survey(Method):
-    """Passes for a method so that its features are cached, and computed wherever the methods' are."""
+class SurveyExtractor(Extractor):
+    """Extracts the static channel, the levels, and the signature by which copies are found."""
 
     name = "survey"
 
     def extract(self, recording: Recording) -> Arrays:
-        statics, properties = zip(*map(_described, recording), strict=True)
+        statics, levels = zip(*map(_static_channel, recording), strict=True)
         return {
             "static": np.concatenate(statics)[:_MOST_LINKS],
-            "properties": np.append(np.mean(properties, axis=0), len(recording)),
+            "levels": np.mean(levels, axis=0),
             **signature(recording),
         }
 
-    def fit(self, features: Sequence[Arrays], labels: Indices, groups: Indices) -> NoReturn:
-        raise DorfError("a survey only describes recordings")
 
-    def predict_proba(self, features: Sequence[Arrays]) -> NoReturn:
-        raise DorfError("a survey only describes recordings")
-
-
-class Surveyed:
-    """The survey of a data set's readable trials, as arrays with a row for every trial."""
+class Survey:
+    """The features of a ``SurveyExtractor`` as tables, with a row for every trial of the data set."""
 
     def __init__(self, features: Features) -> None:
         self.features = features
-        self.positions = np.flatnonzero(features.usable)
-        count, names = len(features.usable), ("static", "properties", "hashes", "places")
-        rows = [[trial[name] for name in names] for trial in features]
-        statics, properties, self.hashes, self.places = zip(*rows, strict=True)
-        self.properties = np.full((count, len(Properties._fields)), np.nan)
-        self.properties[self.positions] = properties
-        self.static = _padded(statics, self.positions, count)
+        self.properties = np.full((len(features), len(Properties._fields)), np.nan)
+        self._hashes = [np.empty(0, np.uint64)] * len(features)
+        self._places = [np.empty((0, 2), np.int32)] * len(features)
+        usable, statics = np.flatnonzero(features.usable), {}
+        for at, info, trial in zip(usable.tolist(), features[usable].infos, features[usable], strict=True):
+            self.properties[at] = Properties.of(info, trial["levels"])
+            self._hashes[at], self._places[at], statics[at] = (
+                trial["hashes"],
+                trial["places"],
+                trial["static"],
+            )
+        self.static = _padded(statics, len(features))
         """The mean amplitude of each link and tone, in decibels about their mean."""
+
+    def __getitem__(self, positions: Indices) -> "Survey":
+        """The survey of ``dataset[positions]``."""
+        part = copy(self)
+        part.features, part.properties = self.features[positions], self.properties[positions]
+        part.static = self.static[positions]
+        part._hashes, part._places = select(self._hashes, positions), select(self._places, positions)
+        return part
 
     def column(self, name: str) -> Floats:
         """Each trial's value of one of the ``Properties``."""
         return self.properties[:, Properties._fields.index(name)]
 
-    def differences(self, train: Indices, test: Indices) -> list[str]:
-        """How the usual test trial was recorded unlike the usual training trial, in words."""
-        return unlike(self.radio(test), self.radio(train))
-
-    def radio(self, positions: Indices) -> dict[str, float]:
-        """The commonest value of each property in ``RADIO``, and the median rate."""
-        columns = {name: np.sort(self.column(name)[positions]) for name in RADIO}
+    def settings(self, positions: Indices) -> dict[str, float]:
+        """Among these trials, the commonest value of each property in ``SETTINGS``, and the median rate."""
+        columns = {name: np.sort(self.column(name)[positions]) for name in SETTINGS}
         return {
             name: float(values[len(values) // 2] if name == "rate_hz" else statistics.mode(values.tolist()))
             for name, values in columns.items()
         }
 
-    def odd_clocks(self) -> dict[int, str]:
-        """The positions of the few trials that differ from all others in having a clock, with the reason."""
-        has_clock = ~np.isnan(self.column("seconds")[self.positions])
-        return {int(self.positions[at]): reason for at, reason in odd_clocks(has_clock.tolist()).items()}
-
-    def check_clocks(self, dataset: Dataset) -> None:
-        """Refuse a mix of recordings with and without a clock, unless ``odd_clocks`` are all that differ."""
-        is_bare = np.isnan(self.column("seconds")[self.positions])
-        bare, timed = self.positions[is_bare], self.positions[~is_bare]
-        if len(bare) and len(timed) and not self.odd_clocks():
-            raise DorfError(
-                f"{len(bare):,} of the trials have no clock, such as {dataset[bare[0]].name}, but "
-                f"{len(timed):,} have one, such as {dataset[timed[0]].name}. Give the frames per second of "
-                f"those without, as in --rate 100 or rate_hz=100"
-            )
+    def copies(self) -> Copies:
+        return find_copies(self.features, self._hashes, self._places)
 
 
-def unlike(own: Mapping[str, float], usual: Mapping[str, float]) -> list[str]:
-    """Each difference in ``RADIO``, as in "3 links in place of 6 links"."""
+def unlike(own: Mapping[str, float], others: Mapping[str, float]) -> list[str]:
+    """Each difference in ``SETTINGS``, as in "3 links in place of 6 links"."""
 
     def written(name: str, value: float) -> str:
-        text = RADIO[name].format(value) or ("phase" if value else "amplitudes alone")
+        text = SETTINGS[name].format(value) or ("phase" if value else "amplitudes alone")
         return text.removesuffix("s") if value == 1 else text
 
-    limits = {name: _SAME_RATE if name == "rate_hz" else 1 for name in RADIO}
+    limits = {name: _SAME_RATE if name == "rate_hz" else 1 for name in SETTINGS}
     return [
-        f"{written(name, own[name])} in place of {written(name, usual[name])}"
+        f"{written(name, own[name])} in place of {written(name, others[name])}"
         for name, limit in limits.items()
-        if own[name] > limit * usual[name] or usual[name] > limit * own[name]
+        if own[name] > limit * others[name] or others[name] > limit * own[name]
     ]
 
 
-def _described(capture: Capture) -> tuple[Floats, list[float]]:
-    """A capture's static channel in decibels, and its properties."""
-    links, tones, frames = capture.csi.shape
+def _static_channel(capture: Capture) -> tuple[Floats, list[float]]:
+    """A capture's static channel, and its noise, gain and RSSI, all in decibels."""
     static, noise, level = survey.stillness(np.ascontiguousarray(capture.csi))
-    info, rssi = capture.info, capture.rssi_dbm
-    properties = [
-        frames,
-        *_timing(capture),
-        links,
-        len({rx for rx, _ in info.links}),
-        tones,
-        info.carrier_hz or np.nan,
-        info.has_phase,
-        _decibels(noise),
-        2 * _decibels(level),
-        np.nan if rssi is None else float(rssi.sum()) / frames,
-    ]
-    return 20 * np.log10(static + 1e-3), properties
-
-
-def _timing(capture: Capture) -> tuple[float, float, float]:
-    """The duration, the rate and the time in gaps."""
-    try:
-        timing = fast.timing_of(capture)
-    except DorfError:  # A method that needs the clock says what is wrong with it.
-        return 0, np.nan, np.nan
-    return (np.nan, np.nan, np.nan) if timing is None else (timing.duration_s, timing.rate_hz, timing.lost_s)
+    rssi_dbm = np.nan if capture.rssi_dbm is None else float(capture.rssi_dbm.sum()) / capture.csi.shape[-1]
+    return 20 * np.log10(static + 1e-3), [_decibels(noise), 2 * _decibels(level), rssi_dbm]
 
 
 def _decibels(power: float) -> float:
     return 10 * math.log10(power + _TINY)
 
 
-def _padded(statics: Sequence[Floats], positions: Indices, count: int) -> Floats:
-    table = np.zeros((count, *np.max([static.shape for static in statics], axis=0)), np.float32)
-    for position, static in zip(positions, statics, strict=True):
+def _padded(statics: dict[int, Floats], count: int) -> Floats:
+    table = np.zeros((count, *np.max([static.shape for static in statics.values()], axis=0)), np.float32)
+    for position, static in statics.items():
         table[position, : static.shape[0], : static.shape[1]] = static
     return table.reshape(count, -1)

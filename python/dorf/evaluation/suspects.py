@@ -15,9 +15,8 @@ from dorf.capture import Recording
 from dorf.datasets import Dataset, load_dataset
 from dorf.datasets.names import numbered
 from dorf.errors import DorfError
-from dorf.evaluation.copies import find_copies
 from dorf.evaluation.screening import copied_trials, refused_trials
-from dorf.evaluation.survey import RADIO, Survey, Surveyed, unlike
+from dorf.evaluation.survey import SETTINGS, Survey, SurveyExtractor, unlike
 from dorf.evaluation.wrong_labels import other_labels
 from dorf.features import Features, extract_together
 from dorf.methods import DEFAULT
@@ -49,7 +48,7 @@ class _Finding(NamedTuple):
 
 
 @dataclass
-class _Inspection(Survey):
+class _MotionExtractor(SurveyExtractor):
     """Adds how far the liveliest moments rise above the noise."""
 
     def extract(self, recording: Recording) -> Arrays:
@@ -73,22 +72,17 @@ def check(data: Dataset | StrPath, *, progress: bool = False) -> list[Suspect]:
     classes, labels = numbered(dataset.labels)
     people = numbered(dataset.subjects)[1]
     method = create_method(DEFAULT).without_augmentation()
-    inspected, features = extract_together([_Inspection(), method], dataset, progress=progress)
-    if isinstance(inspected, DorfError):
-        raise inspected
-    if isinstance(features, DorfError):
-        raise features
-    survey = Surveyed(inspected)
-    strangers = [*_copies(dataset, survey), *_foreign(survey, people)]
-    findings = [*strangers, *_damaged(survey, people, labels), *_still(inspected, people, labels)]
-    refusals = refused_trials({DEFAULT: features})
+    inspected, features = extract_together([_MotionExtractor(), method], dataset, progress=progress)
+    survey = Survey(inspected.checked())
+    misfits = [*_copies(dataset, survey), *_foreign(survey, people)]
+    findings = [*misfits, *_damaged(survey, people, labels), *_still(inspected, people, labels)]
+    refusals = refused_trials({DEFAULT: features.checked()})
     findings += [_Finding(position, _CERTAIN, f"unusable: {why}") for position, why in refusals.items()]
     judged = np.setdiff1d(
-        np.flatnonzero(features.usable), [each.position for each in strangers if each.weight >= _LIKELY]
+        np.flatnonzero(features.usable), [each.position for each in misfits if each.weight >= _LIKELY]
     )
-    places = np.cumsum(features.usable) - 1
     rivals, margins = other_labels(
-        lambda at: method.feature_vector(features[places[judged[at]]]), labels[judged], people[judged]
+        lambda at: method.feature_vector(features[judged[at]]), labels[judged], people[judged]
     )
     findings += [
         _Finding(position, min(margin, _LIKELY), f"probably another label: it looks like {classes[rival]}")
@@ -105,8 +99,8 @@ def _ranked(dataset: Dataset, findings: list[_Finding]) -> list[Suspect]:
     return [Suspect(dataset[position].name, "; ".join(each)) for position, each in reasons.items()]
 
 
-def _copies(dataset: Dataset, survey: Surveyed) -> Iterator[_Finding]:
-    copies = find_copies(survey.features, survey.hashes, survey.places)
+def _copies(dataset: Dataset, survey: Survey) -> Iterator[_Finding]:
+    copies = survey.copies()
     for position, reason in copied_trials(dataset, copies.groups, survey.column("frames"), ()).items():
         yield _Finding(position, _CERTAIN, f"a copy: {reason}")
     names = np.stack([dataset.subjects, dataset.labels], axis=1)
@@ -115,24 +109,24 @@ def _copies(dataset: Dataset, survey: Surveyed) -> Iterator[_Finding]:
         yield _Finding(one, _LIKELY, f"partly a copy: it shares frames with {dataset[other].name}")
 
 
-def _foreign(survey: Surveyed, people: Indices) -> Iterator[_Finding]:
+def _foreign(survey: Survey, people: Indices) -> Iterator[_Finding]:
     """Trials that were recorded unlike most of their person's."""
     has_clock = ~np.isnan(survey.column("seconds"))
-    for members, peers in _groups(survey.positions, people):
-        usual, usually_timed = survey.radio(peers), has_clock[peers].mean() >= 0.5
+    for members, peers in _groups(np.flatnonzero(survey.features.usable), people):
+        usual, usually_timed = survey.settings(peers), has_clock[peers].mean() >= 0.5
         for position in members.tolist():
-            own = {name: float(survey.column(name)[position]) for name in RADIO}
-            clock = ["a clock" if has_clock[position] else "no clock"] * int(
-                has_clock[position] != usually_timed
-            )
-            if differences := unlike(own, usual) + clock:
+            own = {name: float(survey.column(name)[position]) for name in SETTINGS}
+            differences = unlike(own, usual)
+            if has_clock[position] != usually_timed:
+                differences.append("a clock" if has_clock[position] else "no clock")
+            if differences:
                 # A link that drops to one stream now and then is ordinary for Wi-Fi.
                 is_ordinary = len(differences) == 1 and own["links"] != usual["links"]
                 reason = f"another radio or setting: {', '.join(differences)}"
                 yield _Finding(position, _POSSIBLE if is_ordinary else _LIKELY, reason)
 
 
-def _damaged(survey: Surveyed, people: Indices, labels: Indices) -> Iterator[_Finding]:
+def _damaged(survey: Survey, people: Indices, labels: Indices) -> Iterator[_Finding]:
     seconds, lost = survey.column("seconds"), np.nan_to_num(survey.column("lost_s"))
     is_timed = ~np.isnan(seconds)
     frames = survey.column("frames")
@@ -140,7 +134,7 @@ def _damaged(survey: Surveyed, people: Indices, labels: Indices) -> Iterator[_Fi
         (is_timed, seconds, "{:.1f} s"),
         (~is_timed, frames, "{:.0f} frames"),
     ):
-        for members, peers in _groups(survey.positions[kind[survey.positions]], people, labels):
+        for members, peers in _groups(np.flatnonzero(kind & survey.features.usable), people, labels):
             usual = np.median(lengths[peers])
             for position in members[lengths[members] < _SHORT * usual].tolist():
                 own = lengths[position]
@@ -154,7 +148,7 @@ def _damaged(survey: Surveyed, people: Indices, labels: Indices) -> Iterator[_Fi
 def _still(inspected: Features, people: Indices, labels: Indices) -> Iterator[_Finding]:
     """Trials at the noise floor, of a label whose other trials move."""
     motion_db = np.full(len(people), np.nan)
-    motion_db[inspected.usable] = [trial["motion_db"] for trial in inspected]
+    motion_db[inspected.usable] = [trial["motion_db"] for trial in inspected[inspected.usable]]
     for members, peers in _groups(np.flatnonzero(~np.isnan(motion_db)), people, labels):
         usual = np.median(motion_db[peers])
         for position in members[motion_db[members] < min(usual / 2, usual - _STILL_DB)].tolist():

@@ -1,8 +1,8 @@
-"""A method's features for a whole data set, computed in parallel and kept on disk."""
+"""An extractor's features for a whole data set, computed in parallel and kept on disk."""
 
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,133 +17,132 @@ from dorf._util.build import key_of
 from dorf._util.progress import progress_bar
 from dorf._util.types import Arrays
 from dorf.capture import Recording
-from dorf.datasets import Dataset, Skipped, Trial
+from dorf.datasets import Dataset, Trial
 from dorf.datasets.dataset import Selection, select
 from dorf.datasets.failures import named_error, none_usable, plain_error
+from dorf.datasets.recording_info import RecordingInfo, odd_clocks
 from dorf.datasets.trial import Identity
 from dorf.errors import DorfError
 from dorf.features.fingerprint import fingerprint, is_built_in, is_cached
 from dorf.features.store import Store, decode, encode, open_store
-from dorf.methods.base import Method
+from dorf.methods.base import Extractor
 
 _BATCH = 4
 
 
 class _Stored(NamedTuple):
+    """What is known of one trial's entry in the cache."""
+
     identity: Identity
+    info: RecordingInfo
     size: int
-    fresh: bool
+    is_new: bool
     unwritten: bytes | None
     """The entry itself, if the disk would not take it."""
-    description: Any
-
-
-_Outcome = _Stored | DorfError
 
 
 @dataclass(frozen=True)
-class _Extractor:
-    method: Method
-    recipe: str
+class _Cache:
+    """One extractor's entries. Each holds a line with the ``RecordingInfo``, and then the features."""
+
+    extractor: Extractor
+    fingerprint: str
     store: Store
 
     def key(self, identity: Identity) -> str:
-        return key_of(self.recipe, identity.digest)
+        return key_of(self.fingerprint, identity.digest)
 
-    def read(self, trial: Trial, stored: _Stored) -> Arrays:
+    def entry(self, recording: Recording, info: RecordingInfo) -> bytes:
+        return info.to_json() + b"\n" + encode(self.extractor.extract(recording))
+
+
+class _Row(NamedTuple):
+    trial: Trial
+    cache: _Cache
+    outcome: _Stored | DorfError
+
+    @property
+    def stored(self) -> _Stored:
+        if isinstance(self.outcome, DorfError):
+            raise named_error(self.trial, self.outcome)
+        return self.outcome
+
+    def read(self) -> Arrays:
         checkpoint()
-        key = self.key(stored.identity)
-        entry = stored.unwritten or self.store.get(key)
+        stored, cache = self.stored, self.cache
+        key = cache.key(stored.identity)
+        entry = stored.unwritten or cache.store.get(key)
         if entry is None:  # It was damaged or pruned since, or written on another machine.
-            entry = encode(self.method.extract(_load(trial, stored.identity)))
-            self.store.put(key, entry)
-        return decode(entry)
-
-
-@dataclass(frozen=True)
-class _Pass:
-    """One visit to each trial, for all methods."""
-
-    extractors: list[_Extractor]
-    describe: Callable[[Recording], Any] | None
-    strict: bool
-
-    def __call__(self, trials: list[Trial]) -> list[list[_Outcome]]:
-        outcomes = [self._visit(trial) for trial in trials]
-        for trial, (outcome, *_) in zip(trials, outcomes, strict=True):
-            if self.strict and isinstance(outcome, DorfError):
-                raise named_error(trial, outcome)
-        return outcomes
-
-    def _visit(self, trial: Trial) -> list[_Outcome]:
-        checkpoint()
-        try:
-            trial = replace(trial, source=trial.source.held())
-            identity = trial.source.identify()
-            entries = [each.store.get(each.key(identity), renew=True) for each in self.extractors]
-            recording = _load(trial, identity) if None in entries or self.describe else ()
-            description = self.describe(recording) if self.describe else None
-        except (DorfError, OSError) as error:
-            return [plain_error(trial, error)] * len(self.extractors)
-        outcomes: list[_Outcome] = []
-        for extractor, cached in zip(self.extractors, entries, strict=True):
-            try:
-                entry = cached or encode(extractor.method.extract(self._for(extractor, recording)))
-            except (DorfError, OSError) as error:
-                outcomes.append(plain_error(trial, error))
-                continue
-            is_stored = cached or extractor.store.put(extractor.key(identity), entry)
-            outcomes.append(
-                _Stored(identity, len(entry), not cached, None if is_stored else entry, description)
-            )
-        return outcomes
-
-    def _for(self, extractor: _Extractor, recording: Recording) -> Recording:
-        """A user's method may change its input in place, which the next method must not see."""
-        is_shared = len(self.extractors) > 1 and not is_built_in(extractor.method)
-        return deepcopy(recording) if is_shared else recording
+            entry = cache.entry(_load(self.trial, stored.identity), stored.info)
+            cache.store.put(key, entry)
+        return decode(entry[entry.index(b"\n") + 1 :])
 
 
 class Features(Sequence[Arrays]):
-    """The features of a data set's usable trials. Each access reads a fresh copy from disk."""
+    """The features of a data set. A trial has the same position here as there, even if it is unusable.
 
-    def __init__(
-        self,
-        extractor: _Extractor,
-        items: list[tuple[Trial, _Stored]],
-        usable: NDArray[np.bool_] | None = None,
-        errors: Sequence[tuple[Trial, DorfError]] = (),
-    ) -> None:
-        self._extractor = extractor
-        self._items = items
-        self.usable = np.ones(len(items), bool) if usable is None else usable
-        """Which trials of the data set these are."""
-        self.skipped = [Skipped(trial.name, str(error)) for trial, error in errors]
-        """The other trials, and why they have no features."""
+    Each access reads a fresh copy from disk, or raises the error of an unusable trial.
+    """
+
+    def __init__(self, rows: list[_Row]) -> None:
+        self._rows = rows
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [row.trial for row in self._rows]
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """Whether each trial has features."""
+        return np.array([isinstance(row.outcome, _Stored) for row in self._rows], bool)
+
+    @property
+    def errors(self) -> dict[int, DorfError]:
+        """Why the others have none, by position."""
+        return {at: row.outcome for at, row in enumerate(self._rows) if isinstance(row.outcome, DorfError)}
 
     @property
     def identities(self) -> list[Identity]:
-        """What each trial held when its features were computed."""
-        return [stored.identity for _, stored in self._items]
+        """What each trial held when its features were computed. All must be usable."""
+        return [row.stored.identity for row in self._rows]
 
     @property
-    def descriptions(self) -> list[Any]:
-        """What ``describe`` said of each trial."""
-        return [stored.description for _, stored in self._items]
+    def infos(self) -> list[RecordingInfo]:
+        """The description of each trial's recording. All must be usable."""
+        return [row.stored.info for row in self._rows]
 
     @property
     def nbytes(self) -> int:
         """The size of all features together."""
-        return sum(stored.size for _, stored in self._items)
+        return sum(row.outcome.size for row in self._rows if isinstance(row.outcome, _Stored))
+
+    def odd_clocks(self) -> dict[int, str]:
+        """The usable trials that differ from nearly all others in having a clock, with the reason."""
+        infos = [row.outcome.info if isinstance(row.outcome, _Stored) else None for row in self._rows]
+        return odd_clocks(self.trials, infos)
+
+    def checked(self) -> "Features":
+        """These features, if any trial is usable."""
+        if not self.usable.any():
+            raise none_usable([(self._rows[at].trial, error) for at, error in self.errors.items()])
+        return self
+
+    def updated(self, positions: Sequence[int], other: "Features") -> "Features":
+        """A copy with the usable trials of ``other`` at these ``positions``."""
+        rows = list(self._rows)
+        for position, row in zip(positions, other._rows, strict=True):
+            if isinstance(row.outcome, _Stored):
+                rows[position] = row
+        return Features(rows)
 
     def __len__(self) -> int:
-        return len(self._items)
+        return len(self._rows)
 
     def __add__(self, other: "Features") -> "Features":
-        return Features(self._extractor, self._items + other._items)
+        return Features(self._rows + other._rows)
 
     def __iter__(self) -> Iterator[Arrays]:
-        return (self._extractor.read(*item) for item in self._items)
+        return (row.read() for row in self._rows)
 
     @overload
     def __getitem__(self, index: int | np.integer) -> Arrays: ...
@@ -151,75 +150,98 @@ class Features(Sequence[Arrays]):
     def __getitem__(self, index: Selection) -> "Features": ...
     def __getitem__(self, index: Any) -> "Arrays | Features":
         if isinstance(index, Integral):
-            return self._extractor.read(*self._items[index])
-        return Features(self._extractor, select(self._items, index))
+            return self._rows[index].read()
+        return Features(select(self._rows, index))
 
 
 def extract_features(
-    method: Method,
+    extractor: Extractor,
     dataset: Dataset,
     *,
     progress: bool | str = False,
     strict: bool = False,
     prune: bool = True,
-    describe: Callable[[Recording], Any] | None = None,
 ) -> Features:
     """Extract each trial's features, unless the cache has them.
 
-    A trial that cannot be read or used is named in ``skipped``. It is an error if ``strict``, or if no trial
-    is usable. ``progress`` may be the bar's title. Without ``prune`` the cache may pass its limit.
-    ``describe`` sees each recording while it is loaded; its results are not cached.
+    A trial that cannot be read or used is listed in ``errors``. Its error is raised if ``strict``, or if no
+    trial is usable. ``progress`` may be the bar's title. Without ``prune`` the cache may pass its limit.
     """
-    title = progress and (progress if isinstance(progress, str) else f"{method.name}: features")
-    (features,) = _extract(_Pass([_extractor(method)], describe, strict), dataset, title, prune)
-    if isinstance(features, DorfError):
-        raise features
-    return features
+    title = f"{extractor.name}: features" if progress is True else progress
+    return extract_together([extractor], dataset, progress=title, strict=strict, prune=prune)[0].checked()
 
 
 def extract_together(
-    methods: Sequence[Method], dataset: Dataset, *, progress: bool | str = False, prune: bool = True
-) -> list[Features | DorfError]:
-    """``extract_features`` for several methods, with each trial read once, and each error in its place."""
-    title = progress and (progress if isinstance(progress, str) else "Features")
-    return _extract(_Pass(list(map(_extractor, methods)), None, False), dataset, title, prune)
-
-
-def _extractor(method: Method) -> _Extractor:
-    return _Extractor(deepcopy(method), fingerprint(method), open_store())
-
-
-def _extract(visit: _Pass, dataset: Dataset, title: str | bool, prune: bool) -> list[Features | DorfError]:
-    trials, store = list(dataset), visit.extractors[0].store
-    jobs = [partial(visit, trials[start : start + _BATCH]) for start in range(0, len(trials), _BATCH)]
+    extractors: Sequence[Extractor],
+    dataset: Dataset,
+    *,
+    progress: bool | str = False,
+    strict: bool = False,
+    prune: bool = True,
+) -> list[Features]:
+    """``extract_features`` for several extractors, with each trial read once. No trial need be usable."""
+    trials, store = list(dataset), open_store()
+    caches = [_Cache(deepcopy(each), fingerprint(each), store) for each in extractors]
+    batches = (trials[start : start + _BATCH] for start in range(0, len(trials), _BATCH))
+    jobs = [partial(_visit_each, caches, batch, strict) for batch in batches]
     finished = {}
-    with progress_bar(str(title), len(trials), shown=bool(title)) as advance:
+    title = progress if isinstance(progress, str) else "Features"
+    with progress_bar(title, len(trials), shown=bool(progress)) as advance:
         for index, batch in run_jobs(jobs):
             finished[index] = batch
             advance(len(batch))
-    rows = [row for index in range(len(jobs)) for row in finished[index]]
-    stored = [outcome for row in rows for outcome in row if isinstance(outcome, _Stored)]
-    if title and any(each.unwritten for each in stored):
+    visits = [visit for index in range(len(jobs)) for visit in finished[index]]
+    stored = [outcome for visit in visits for outcome in visit if isinstance(outcome, _Stored)]
+    if progress and any(each.unwritten for each in stored):
         print(
             f"The cache {store.folder.parent} cannot be written, so features stay in memory. "
             f"DORF_CACHE moves it.",
             file=sys.stderr,
         )
     if prune:
-        store.prune_after(sum(each.size for each in stored if each.fresh))
-    return [_features(each, trials, [row[at] for row in rows]) for at, each in enumerate(visit.extractors)]
+        store.prune_after(sum(each.size for each in stored if each.is_new))
+    return [_features(cache, trials, [visit[at] for visit in visits]) for at, cache in enumerate(caches)]
 
 
-def _features(extractor: _Extractor, trials: list[Trial], outcomes: list[_Outcome]) -> Features | DorfError:
-    pairs = list(zip(trials, outcomes, strict=True))
-    items = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, _Stored)]
-    errors = [(trial, outcome) for trial, outcome in pairs if isinstance(outcome, DorfError)]
-    if not items:
-        return none_usable(errors)
-    if not is_cached(extractor.method):
-        keys = [extractor.key(stored.identity) for _, stored in items]
-        weakref.finalize(extractor, extractor.store.discard, keys)
-    return Features(extractor, items, np.array([isinstance(o, _Stored) for o in outcomes]), errors)
+def _visit_each(caches: list[_Cache], trials: list[Trial], strict: bool) -> list[list[_Stored | DorfError]]:
+    visits = [_visit(caches, trial) for trial in trials]
+    for trial, (outcome, *_) in zip(trials, visits, strict=True):
+        if strict and isinstance(outcome, DorfError):
+            raise named_error(trial, outcome)
+    return visits
+
+
+def _visit(caches: list[_Cache], trial: Trial) -> list[_Stored | DorfError]:
+    """Fill every cache for one trial, which is loaded only if one of them lacks it."""
+    checkpoint()
+    try:
+        trial = replace(trial, source=trial.source.held())
+        identity = trial.source.identify()
+        entries = [cache.store.get(cache.key(identity), renew=True) for cache in caches]
+        recording = _load(trial, identity) if None in entries else ()
+        first = entries[0]
+        info = RecordingInfo.from_json(first[: first.index(b"\n")]) if first else RecordingInfo.of(recording)
+    except (DorfError, OSError) as error:
+        return [plain_error(trial, error)] * len(caches)
+    outcomes: list[_Stored | DorfError] = []
+    for cache, cached in zip(caches, entries, strict=True):
+        # A user's method may change its input in place, which the next method must not see.
+        needs_copy = len(caches) > 1 and not is_built_in(cache.extractor)
+        try:
+            entry = cached or cache.entry(deepcopy(recording) if needs_copy else recording, info)
+        except (DorfError, OSError) as error:
+            outcomes.append(plain_error(trial, error))
+            continue
+        is_stored = cached or cache.store.put(cache.key(identity), entry)
+        outcomes.append(_Stored(identity, info, len(entry), not cached, None if is_stored else entry))
+    return outcomes
+
+
+def _features(cache: _Cache, trials: list[Trial], outcomes: list[_Stored | DorfError]) -> Features:
+    if not is_cached(cache.extractor):
+        keys = [cache.key(each.identity) for each in outcomes if isinstance(each, _Stored)]
+        weakref.finalize(cache, cache.store.discard, keys)
+    return Features([_Row(trial, cache, outcome) for trial, outcome in zip(trials, outcomes, strict=True)])
 
 
 def _load(trial: Trial, identity: Identity) -> Recording:

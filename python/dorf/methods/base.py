@@ -1,4 +1,4 @@
-"""The interface that every recognition method implements."""
+"""The interface of a recognition method, in its two parts: extracting features, and classifying them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -14,30 +14,43 @@ from dorf.errors import DorfError
 
 
 @dataclass
-class Method(ABC):
-    """A way to get from recordings to classes. Subclass it as a dataclass whose fields are its settings.
+class Extractor(ABC):
+    """Turns one recording into arrays. Subclass it as a dataclass whose fields are its settings.
 
-    ``extract`` sees one recording and no labels, so its result is cached and shared by all folds; several
-    threads call it at once. All that is learned belongs in ``fit``, which never sees the held-out person.
+    It sees no labels and learns nothing, so its results are cached and shared by all folds. Several threads
+    call it at once.
     """
 
     name: ClassVar[str]
-    reconstruction: ClassVar[bool] = False
-    """Whether the method was rebuilt from a partial description."""
-    parallel_folds: ClassVar[bool] = False
-    """Whether folds may be fitted side by side in threads: no global random state, and modest memory."""
     cache_version: ClassVar[str | int | None] = None
     """Set it, and change it with the code, to have a method of your own cached between runs."""
     most_augmented_trials: ClassVar[int | None] = None
     """With more trials than this, ``fit`` has no use for augmented copies."""
-    former_settings: ClassVar[Mapping[str, Any]] = {}
-    """For each setting that was added later, what a model file without it means."""
-
-    seed: int = 0
 
     @abstractmethod
     def extract(self, recording: Recording) -> Arrays:
         """The features of one recording. Raises ``NotApplicableError`` if the method cannot use its kind."""
+
+    def without_augmentation(self) -> Self:
+        """The extractor that leaves out the copies that only ``fit`` needs."""
+        return self
+
+    def for_training(self, trials: int) -> Self:
+        """The extractor for a training set of this size."""
+        most = self.most_augmented_trials
+        return self if most is None or trials <= most else self.without_augmentation()
+
+    def feature_vector(self, features: Arrays) -> Floats:
+        """One trial's features as a row, for scikit-learn."""
+        return np.concatenate([features[name].ravel() for name in sorted(features)], dtype=np.float32)
+
+
+class Classifier(ABC):
+    """Learns classes from features. Only ``fit`` and ``predict_proba`` are required."""
+
+    name: ClassVar[str]
+    parallel_folds: ClassVar[bool] = False
+    """Whether folds may be fitted side by side in threads: no global random state, and modest memory."""
 
     @abstractmethod
     def fit(self, features: Sequence[Arrays], labels: NDArray[np.intp], groups: NDArray[np.intp]) -> None:
@@ -57,19 +70,6 @@ class Method(ABC):
         The second is ``None`` if the method cannot tell.
         """
         return self.predict_proba(features), None
-
-    def without_augmentation(self) -> Self:
-        """The method whose ``extract`` leaves out the copies that only ``fit`` needs."""
-        return self
-
-    def feature_vector(self, features: Arrays) -> Floats:
-        """One trial's features as a row, for scikit-learn."""
-        return np.concatenate([features[name].ravel() for name in sorted(features)], dtype=np.float32)
-
-    @property
-    def provenance(self) -> str | None:
-        """A sentence for reports, if the method's name could be taken for a published one that differs."""
-        return None
 
     @property
     def notes(self) -> list[str]:
@@ -105,3 +105,23 @@ class Method(ABC):
     def restore(self, state: Arrays) -> None:
         """Take back what ``state`` gave."""
         raise DorfError(f"the method {self.name} cannot be loaded")
+
+
+@dataclass
+class Method(Extractor, Classifier):
+    """A way to get from recordings to classes. Subclass it as a dataclass whose fields are its settings.
+
+    All that is learned belongs in ``fit``, which never sees the held-out person.
+    """
+
+    reconstruction: ClassVar[bool] = False
+    """Whether the method was rebuilt from a partial description."""
+    former_settings: ClassVar[Mapping[str, Any]] = {}
+    """For each setting that was added later, what a model file without it means."""
+
+    seed: int = 0
+
+    @property
+    def provenance(self) -> str | None:
+        """A sentence for reports, if the method's name could be taken for a published one that differs."""
+        return None

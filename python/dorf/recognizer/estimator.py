@@ -61,7 +61,7 @@ class Estimator:
         return f"{self.method}{',' if '=' in self.method else ':'}{more}"
 
 
-class Classifier(Estimator):
+class ClassifierEstimator(Estimator):
     """An estimator with ``fit(X, y, groups)`` and ``score(X, y, sample_weight)``."""
 
     def set_fit_request(self, *, groups: bool | str | None) -> Self:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -16,26 +16,25 @@ from dorf._util.files import StrPath
 from dorf._util.forks import no_fork
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Skipped, Trial, as_dataset
-from dorf.datasets.failures import none_usable, odd_clocks
-from dorf.datasets.names import abbreviate
+from dorf.datasets.failures import none_usable
+from dorf.datasets.names import abbreviate, numbered
 from dorf.errors import DorfError, FlawedRecordingWarning
-from dorf.methods import Arrays, Method
+from dorf.methods import Arrays, Extractor, Method
 from dorf.recognizer import labels
 from dorf.recognizer.conforming import conformed, load_conformed
 from dorf.recognizer.estimate import Estimate
-from dorf.recognizer.estimator import Classifier, not_fitted
+from dorf.recognizer.estimator import ClassifierEstimator, not_fitted
 from dorf.recognizer.input_form import InputForm
 from dorf.recognizer.model_file import Facts, read_model, write_model
 from dorf.recognizer.pacing import Pacing
 from dorf.recognizer.prediction import SENSITIVITY, Prediction, checked_sensitivity, judge, likeliest
-from dorf.recognizer.traits import Traits
 from dorf.recognizer.unlabelled import as_recordings, each_trial
 
 if TYPE_CHECKING:
     from dorf.features import Features
 
 
-class Recognizer(Classifier):
+class Recognizer(ClassifierEstimator):
     """A classifier of recordings. ``method`` is a name, as in ``dorf evaluate``, or a ``Method``.
 
     ``X`` is a ``Dataset``, a folder, or captures, paths or (link, subcarrier, time) arrays. A data set brings
@@ -45,6 +44,9 @@ class Recognizer(Classifier):
     >>> model = Recognizer().fit("recordings")
     >>> model.recognize("wave.pcap").label
     'push-pull'
+
+    The methods whose names end in ``_features`` are the same steps for trials that are already extracted. An
+    evaluation calls those, so that all its folds share one extraction.
     """
 
     classes_: NDArray[Any]
@@ -77,23 +79,16 @@ class Recognizer(Classifier):
     ) -> Self:
         """Learn the labels. Name the people, so that the model is checked on some that it has not seen."""
         checked_sensitivity(self.sensitivity)
-        method, dataset = self._new_method(), as_dataset(X, y, groups)
-        is_large = len(dataset) > (method.most_augmented_trials or len(dataset))
-        extractor = method.without_augmentation() if is_large else method
+        dataset = as_dataset(X, y, groups)
+        extractor = self._new_method().for_training(len(dataset))
         used, features, given, skipped = _labelled(extractor, dataset, y, progress)
-        classes, numbers = np.unique(given, return_inverse=True)
-        labels.checked(classes)
-        form = InputForm.from_traits(features.descriptions, numbers.tolist())
-        people = np.unique(used.subjects, return_inverse=True)[1]
-        method.fit(features, numbers, people)
-        self.estimate_ = None
-        if (held_out := method.held_out_probabilities) is not None:
-            new_people = method.held_out_people
-            self.estimate_ = Estimate.of(classes.tolist(), numbers, people, held_out, new_people=new_people)
-        self.method_, self.classes_, self.input_, self.skipped_ = method, classes, form, skipped
-        self.pacing_ = Pacing.of(used, numbers)
-        self.trial_s_ = form.lengths[1] if form.rate_hz else None
-        self.notes_, self.calibrated_, self.adapted_ = list(method.notes), 0, 0
+        people = numbered(used.subjects)[1]
+        self.fit_features(features, given, people)
+        classes, numbers = self.classes_.tolist(), self.classes_.searchsorted(given)
+        if (held_out := self.method_.held_out_probabilities) is not None:
+            new_people = self.method_.held_out_people
+            self.estimate_ = Estimate.of(classes, numbers, people, held_out, new_people=new_people)
+        self.pacing_, self.skipped_ = Pacing.of(used, numbers), skipped
         if dataset.simulated:
             self.notes_.append("It was trained on simulated data, which says nothing of real recordings.")
         return self
@@ -103,15 +98,15 @@ class Recognizer(Classifier):
 
         >>> model.calibrate("mine").save("mine.dorf")  # The folder holds LABEL/*.
         """
-        method, dataset = deepcopy(self._fitted()), conformed(as_dataset(X, y), self.input_, cut=True)
-        used, features, given, skipped = _labelled(method.without_augmentation(), dataset, y, progress)
-        classes = labels.extended(self.classes_, given)
-        numbers = labels.class_numbers(classes.tolist(), given.tolist())
-        method.calibrate(features, numbers)
-        self.method_, self.classes_, self.skipped_ = method, classes, skipped
-        self.input_ = self.input_ and self.input_.extended(features.descriptions, numbers.tolist())
-        self.pacing_ = self.pacing_ and self.pacing_.extended(Pacing.of(used, numbers))
-        self.calibrated_ += len(numbers)
+        extractor = self._fitted().without_augmentation()
+        dataset = conformed(as_dataset(X, y), self.input_, cut=True)
+        used, features, given, skipped = _labelled(extractor, dataset, y, progress)
+        self.calibrate_features(features, given)
+        numbers = labels.class_numbers(self.classes_.tolist(), given.tolist())
+        self.pacing_, self.skipped_ = (
+            self.pacing_ and self.pacing_.extended(Pacing.of(used, numbers)),
+            skipped,
+        )
         return self
 
     def adapt(self, recordings: Any, *, cut: bool = False, progress: bool = False) -> Self:
@@ -121,24 +116,22 @@ class Recognizer(Classifier):
 
         >>> model.adapt("unlabelled").save("mine.dorf")
         """
-        method, dataset = deepcopy(self._fitted()), as_recordings(recordings)
-        extract = method.without_augmentation().extract
+        extractor, dataset = self._fitted().without_augmentation(), as_recordings(recordings)
 
         def features_of(trial: Trial) -> Arrays:  # Not through the cache, which a stream would fill.
             recording, flaw = load_conformed(trial, self.input_, cut=cut)
             if flaw:
                 raise DorfError(flaw)
-            return extract(recording)
+            return extractor.extract(recording)
 
-        outcomes = list(each_trial(features_of, dataset, progress=f"{method.name}: features" * progress))
+        title = f"{extractor.name}: features" if progress else ""
+        outcomes = list(each_trial(features_of, dataset, progress=title))
         errors = [(trial, outcome) for trial, outcome in outcomes if isinstance(outcome, DorfError)]
         features = [outcome for _, outcome in outcomes if not isinstance(outcome, DorfError)]
         if not features:
             raise none_usable(errors)
-        method.adapt(features)
-        self.method_ = method
+        self._adapt(features)
         self.skipped_ = [*dataset.skipped, *(Skipped(trial.name, str(error)) for trial, error in errors)]
-        self.adapted_ += len(features)
         return self
 
     def unadapt(self) -> Self:
@@ -180,8 +173,8 @@ class Recognizer(Classifier):
         method, trial = self._fitted(), Dataset.from_captures([recording])[0]
         with no_fork(), blas.at_most(1):
             captures, flaw = load_conformed(trial, self.input_, cut=cut)
-            (row,), shares = method.predict_familiar([method.without_augmentation().extract(captures)])
-        familiarity = None if shares is None else float(shares[0])
+            (row,), p_values = method.predict_familiar([method.without_augmentation().extract(captures)])
+        familiarity = None if p_values is None else float(p_values[0])
         return judge(self.classes_.tolist(), row, familiarity, flaw, self.sensitivity)
 
     def recognize_each(self, recordings: Any) -> Iterator[tuple[str, Prediction | DorfError]]:
@@ -216,20 +209,93 @@ class Recognizer(Classifier):
         model.pacing_ = facts.pacing
         return model
 
+    def fit_features(self, features: "Features", y: NDArray[Any], people: NDArray[Any]) -> Self:
+        """``fit``, without the ``estimate_`` and the ``pacing_``, which no prediction depends on."""
+        method = self._new_method()
+        classes, numbers = np.unique(y, return_inverse=True)
+        labels.checked(classes)
+        form = InputForm.from_infos(features.infos, numbers.tolist())
+        method.fit(features, numbers, np.unique(people, return_inverse=True)[1])
+        self.method_, self.classes_, self.input_ = method, classes, form
+        self.trial_s_ = form.lengths[1] if form.rate_hz else None
+        self.estimate_, self.pacing_, self.skipped_ = None, None, []
+        self.notes_, self.calibrated_, self.adapted_ = list(method.notes), 0, 0
+        return self
+
+    def convert_features(
+        self, features: "Features", *, cut: bool = False
+    ) -> tuple["Features", dict[int, str]]:
+        """The features of the same trials in the form of the training trials, as the next three steps need.
+
+        Only the trials that conversion changes are extracted again. Those that the model refuses stay as they
+        are, and the second result gives their positions and the reasons.
+        """
+        from dorf.features import extract_together
+
+        extractor, form, trials = self._fitted().without_augmentation(), self.input_, features.trials
+        changed = [
+            at for at, info in enumerate(features.infos) if not (form and form.takes_unchanged(info, cut=cut))
+        ]
+        if not changed:
+            return features, {}
+        dataset = conformed(Dataset(trials[at] for at in changed), form, cut=cut)
+        (converted,) = extract_together([extractor], dataset, prune=False)
+        refusals = {changed[at]: str(error) for at, error in converted.errors.items()}
+        return features.updated(changed, converted), refusals
+
+    def calibrate_features(self, features: "Features", y: NDArray[Any]) -> Self:
+        """``calibrate``, for converted trials."""
+        method, classes = deepcopy(self._fitted()), labels.extended(self.classes_, y)
+        numbers = labels.class_numbers(classes.tolist(), y.tolist())
+        method.calibrate(features, numbers)
+        self.method_, self.classes_ = method, classes
+        self.input_ = self.input_ and self.input_.extended(features.infos, numbers.tolist())
+        self.calibrated_ += len(numbers)
+        return self
+
+    def adapt_features(self, features: "Features") -> Self:
+        """``adapt``, for converted trials. It too leaves out the flawed ones."""
+        if sound := features[[not flaw for flaw in self._flaws(features)]]:
+            self._adapt(sound)
+        return self
+
+    def predict_proba_features(self, features: "Features") -> NDArray[np.floating]:
+        """``predict_proba``, for converted trials. It checks what the method gives."""
+        probabilities = np.asarray(self._fitted().predict_proba(features))
+        if probabilities.shape != (shape := (len(features), len(self.classes_))):
+            raise DorfError(
+                f"predict_proba must give the shape (trial, class) = {shape}, got {probabilities.shape}"
+            )
+        if not np.isfinite(probabilities).all():
+            raise DorfError("predict_proba gave NaN or infinity")
+        if probabilities.min() < 0 or np.abs(probabilities.sum(axis=1) - 1).max() > 0.01:
+            raise DorfError(
+                "predict_proba must give probabilities: none negative, and each row with a sum of 1"
+            )
+        return probabilities
+
+    def _adapt(self, features: Sequence[Arrays]) -> None:
+        method = deepcopy(self._fitted())  # A copy, so that a failure leaves the model as it was.
+        method.adapt(features)
+        self.method_ = method
+        self.adapted_ += len(features)
+
+    def _flaws(self, features: "Features") -> list[str | None]:
+        return [self.input_.flaw_in(info) if self.input_ else None for info in features.infos]
+
     def _probabilities(self, X: Any) -> NDArray[np.floating]:
         from dorf.features import extract_features
 
         method, dataset = self._fitted(), conformed(as_dataset(X), self.input_)
-        flaw = self.input_.flaw if self.input_ else None
-        features = extract_features(method.without_augmentation(), dataset, strict=True, describe=flaw)
-        flaws = zip(dataset, features.descriptions, strict=True)
+        features = extract_features(method.without_augmentation(), dataset, strict=True)
+        flaws = zip(dataset, self._flaws(features), strict=True)
         if flawed := [f"{trial.name} ({reason})" for trial, reason in flaws if reason]:
             message = (
                 f"the labels of {len(flawed):,} of {len(dataset):,} recordings cannot be trusted: "
                 f"{abbreviate(flawed, 3)}. Recognizer.recognize judges each recording"
             )
             warnings.warn(message, FlawedRecordingWarning, stacklevel=3)
-        return method.predict_proba(features)
+        return self.predict_proba_features(features)
 
     def _fitted(self) -> Method:
         if not hasattr(self, "method_"):
@@ -238,16 +304,14 @@ class Recognizer(Classifier):
 
 
 def _labelled(
-    method: Method, dataset: Dataset, y: ArrayLike | None, progress: bool
+    extractor: Extractor, dataset: Dataset, y: ArrayLike | None, progress: bool
 ) -> tuple[Dataset, "Features", NDArray[Any], list[Skipped]]:
     """The usable trials, their features and labels, and the others. The cache holds any number of them."""
     from dorf.features import extract_features
 
     given = labels.labels_of(dataset, y)
-    features = extract_features(method, dataset, progress=progress, describe=Traits.of)
-    usable = dataset[features.usable]
-    odd = odd_clocks([bool(traits.rates_hz) for traits in features.descriptions])
-    strays = [Skipped(usable[at].name, reason) for at, reason in odd.items()]
-    kept = np.delete(np.arange(len(usable)), list(odd))
-    skipped = [*dataset.skipped, *features.skipped, *strays]
-    return usable[kept], features[kept], given[features.usable][kept], skipped
+    features = extract_features(extractor, dataset, progress=progress)
+    reasons = features.errors | features.odd_clocks()
+    skipped = [*dataset.skipped, *(Skipped(dataset[at].name, str(why)) for at, why in reasons.items())]
+    kept = np.delete(np.arange(len(dataset)), list(reasons))
+    return dataset[kept], features[kept], given[kept], skipped

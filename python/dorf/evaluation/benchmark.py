@@ -1,7 +1,7 @@
-"""The methods that are still in the running, through extraction, folds, controls and seeds."""
+"""Running several methods on one data set: their extraction, folds, controls and seeds."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from dorf._util.types import Indices
@@ -13,9 +13,9 @@ from dorf.evaluation.results import ONLY, SWAPPED, Result
 from dorf.evaluation.scoring import control_notes, result_of
 from dorf.evaluation.screening import inapplicable_methods
 from dorf.evaluation.splits import Split
-from dorf.evaluation.survey import Survey, Surveyed
+from dorf.evaluation.survey import Survey, SurveyExtractor
 from dorf.features import Features, extract_features, extract_together, is_cached, open_store
-from dorf.methods import Method
+from dorf.methods import Extractor, Method
 from dorf.methods.choice import Choice, choose
 
 _MOST_NOTES = 5
@@ -23,7 +23,7 @@ _MOST_NOTES = 5
 _NO_MEMORY = "there is not enough memory for it"
 
 
-class Contest:
+class Benchmark:
     """A method that cannot take a step drops out with its reason, and the others go on."""
 
     def __init__(
@@ -43,28 +43,25 @@ class Contest:
             if progress and not is_cached(method):
                 print(f"{name} sets no cache_version, so its run cannot resume.", file=sys.stderr)
 
-    def extract(
-        self, dataset: Dataset, converted: Dataset, split: Split
-    ) -> tuple[Surveyed, dict[str, Features]]:
-        """The survey of ``dataset``, and each method's features of ``converted`` with the first seed.
-
-        The survey needs the trials as they were recorded, since converting one could hide that it is a copy.
-        """
+    def extract(self, dataset: Dataset, split: Split) -> tuple[Survey, dict[str, Features]]:
+        """The survey of ``dataset``, and each method's features with the first seed."""
         self._least_training = min(len(fold.train) for fold in split.folds)
-        first = [self._extractor(name, self._seeds[0]) for name in self.methods]
-        if converted is dataset:
-            survey, *others = self._together([Survey(), *first], dataset)
-        else:
-            survey, *others = *self._together([Survey()], dataset), *self._together(first, converted)
-        if isinstance(survey, DorfError):
-            raise survey
-        surveyed = Surveyed(survey)
-        surveyed.check_clocks(dataset)
-        outcomes = dict(zip(self.methods, others, strict=True))
-        self._drop({name: str(each) for name, each in outcomes.items() if isinstance(each, DorfError)})
-        features = {name: each for name, each in outcomes.items() if isinstance(each, Features)}
+        extractors = [self._extractor(name, self._seeds[0]) for name in self.methods]
+        surveyed, *others = self._together([SurveyExtractor(), *extractors], dataset)
+        if surveyed is None:
+            raise DorfError(_NO_MEMORY)
+        survey, features, reasons = Survey(surveyed.checked()), {}, {}
+        surveyed.odd_clocks()  # A mix of clocks is the data's fault, so it is reported before any method's.
+        for name, each in zip(self.methods, others, strict=True):
+            try:
+                if each is None:
+                    raise DorfError(_NO_MEMORY)
+                features[name] = each.checked()
+            except DorfError as error:
+                reasons[name] = str(error)
+        self._drop(reasons)
         self._drop(inapplicable_methods(features))
-        return surveyed, {name: features[name] for name in self.methods}
+        return survey, {name: features[name] for name in self.methods}
 
     def score(self, dataset: Dataset, split: Split, features: dict[str, Features]) -> dict[str, Result]:
         """Each method's result. ``features`` are those of ``extract``, of the trials in ``dataset``."""
@@ -80,13 +77,14 @@ class Contest:
         self._store.prune()
         return results
 
-    def _together(self, methods: list[Method], dataset: Dataset) -> list[Features | DorfError]:
+    def _together(self, extractors: list[Extractor], dataset: Dataset) -> Sequence[Features | None]:
+        """``None`` stands for an extractor that runs out of memory even alone."""
         try:
-            return extract_together(methods, dataset, progress=self._progress, prune=False)
+            return extract_together(extractors, dataset, progress=self._progress, prune=False)
         except MemoryError:
-            if len(methods) == 1:
-                return [DorfError(_NO_MEMORY)]
-        return [self._together([method], dataset)[0] for method in methods]
+            if len(extractors) == 1:
+                return [None]
+        return [self._together([each], dataset)[0] for each in extractors]
 
     def _result(self, name: str, dataset: Dataset, split: Split, first: Features) -> Result:
         method, runs, said = self.methods[name], {}, []
@@ -94,12 +92,13 @@ class Contest:
             features = first
             if seed != self._seeds[0]:
                 features = self._features(self._extractor(name, seed), dataset, name, seed, "features")
-                if features.skipped:
-                    raise DorfError("with seed {}, it cannot use {}: {}".format(seed, *features.skipped[0]))
-            runs[seed], notes = self._run(name, seed, dataset, split, features)
+                for position, error in features.errors.items():
+                    raise DorfError(f"with seed {seed}, it cannot use {dataset[position].name}: {error}")
+            runs[seed], notes, refusals = self._run(name, seed, dataset, split, features)
             said += notes
         result = result_of(method, dataset, split, runs, self._adapt)
         self.notes += [f"{name}: {note}" for note in list(dict.fromkeys(said))[:_MOST_NOTES]]
+        self.notes += [note for note in _refusal_note(dataset, split, refusals) if note not in self.notes]
         if split.calibrate and not calibrates(method):
             self.notes.append(f"{name} has no calibration step, so it was trained again with those trials.")
         if self._adapt and not adapts(method):
@@ -131,23 +130,21 @@ class Contest:
                 only = {stage._replace(recordings=ONLY): answers for stage, answers in found.items()}
             except DorfError as error:
                 failures.append(f"it could not run on the static channel alone: {error}")
-        return Outcome(outcome.answers | only, outcome.notes + failures)
+        return Outcome(outcome.answers | only, outcome.notes + failures, outcome.refusals)
 
     def _seeded(self, name: str, seed: int) -> Method:
         return self.methods[name] if len(self._seeds) == 1 else replace(self.methods[name], seed=seed)
 
     def _extractor(self, name: str, seed: int) -> Method:
         """The method, less the augmented copies if no fold would train on them."""
-        method = self._seeded(name, seed)
-        most = method.most_augmented_trials
-        return method if most is None or self._least_training <= most else method.without_augmentation()
+        return self._seeded(name, seed).for_training(self._least_training)
 
     def _title(self, name: str, seed: int, task: str) -> str:
         return f"{name}: {task}" if len(self._seeds) == 1 else f"{name}, seed {seed}: {task}"
 
-    def _features(self, method: Method, dataset: Dataset, name: str, seed: int, task: str) -> Features:
+    def _features(self, extractor: Extractor, dataset: Dataset, name: str, seed: int, task: str) -> Features:
         title = self._progress and self._title(name, seed, task)
-        return extract_features(method, dataset, progress=title, prune=False)
+        return extract_features(extractor, dataset, progress=title, prune=False)
 
     def _folds(
         self, method: Method, split: Split, tests: dict[str, Features], halves: Indices | None, title: str
@@ -163,3 +160,14 @@ class Contest:
             whom = {reason: name for name, reason in self.not_run.items()}
             same = len(whom) == 1 and len(self.not_run) > 1
             raise DorfError("; ".join(why if same else f"{name}: {why}" for why, name in whom.items()))
+
+
+def _refusal_note(dataset: Dataset, split: Split, refusals: list[str]) -> list[str]:
+    """Refused trials are scored all the same, so that a method can be tried on another kind of radio."""
+    refused = [f"{trial.name}: {why}" for trial, why in zip(dataset, refusals, strict=True) if why]
+    if not refused:
+        return []
+    return [
+        f"A trained model would refuse {len(refused):,} of the {len(split.tested):,} test trials, so its "
+        f"accuracy is not the one shown. They were scored unconverted. One is {refused[0]}."
+    ]

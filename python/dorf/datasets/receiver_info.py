@@ -1,4 +1,4 @@
-"""One receiver as a model knows it, and how another capture is brought to its form."""
+"""The antennas and tones of one receiver, and how another capture is reduced to them."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -8,9 +8,6 @@ import numpy as np
 
 from dorf.capture import Capture, CaptureInfo, Link
 
-SLOWEST = 0.7
-"""The least share of the training's rate. Below it accuracy falls, and confidence does not."""
-
 _FIRMWARE_FORMATS = ("nexmon", "esp32", "intel5300", "atheros", "feitcsi", "picoscenes")
 """Formats that tell the kind of radio. An array or a table may come from any."""
 _LEAST_SHARED_TONES = 0.75
@@ -19,7 +16,7 @@ _BAND_RATIO = 1.3
 
 
 @dataclass(frozen=True)
-class Radio:
+class ReceiverInfo:
     """What a receiver's captures look like. ``None`` means that they do not record it."""
 
     links: tuple[Link, ...]
@@ -31,26 +28,26 @@ class Radio:
     chip: str | None
 
     @staticmethod
-    def of(info: CaptureInfo) -> "Radio":
+    def of(info: CaptureInfo) -> "ReceiverInfo":
         firmware = info.format if info.format in _FIRMWARE_FORMATS else None
         tones = tuple(info.subcarriers.tolist())
-        return _shared(
-            Radio(info.links, tones, info.spacing_hz, info.has_phase, info.carrier_hz, firmware, info.chip)
+        carrier_hz, spacing_hz = info.carrier_hz and float(info.carrier_hz), float(info.spacing_hz)
+        links = tuple((int(rx), int(tx)) for rx, tx in info.links)
+        return _interned(
+            ReceiverInfo(links, tones, spacing_hz, bool(info.has_phase), carrier_hz, firmware, info.chip)
         )
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Radio":
-        radio = cls(**stored)
-        return replace(
-            radio, links=tuple((rx, tx) for rx, tx in radio.links), subcarriers=tuple(radio.subcarriers)
-        )
+    def from_dict(cls, stored: dict[str, Any]) -> "ReceiverInfo":
+        links, tones = tuple((rx, tx) for rx, tx in stored["links"]), tuple(stored["subcarriers"])
+        return _interned(replace(cls(**stored), links=links, subcarriers=tones))
 
     def __str__(self) -> str:
         band = f"{self.carrier_hz / 1e9:.3g} GHz" if self.carrier_hz else None
         values = None if self.has_phase else "amplitudes only"
         return ", ".join(filter(None, (self.format, self._antennas(), self._tones(), band, values)))
 
-    def objection(self, other: "Radio") -> str | None:
+    def mismatch(self, other: "ReceiverInfo") -> str | None:
         """Why captures of ``other`` cannot be brought to this form, and what to do; or ``None``."""
         retrain = "Train on recordings from this radio"
         if not self._is_same_kind(other):
@@ -67,17 +64,25 @@ class Radio:
             )
         return None
 
-    def merged(self, other: "Radio") -> "Radio | None":
+    def merged(self, other: "ReceiverInfo") -> "ReceiverInfo | None":
         """One description of both, if they differ only in a few tones or in the channel."""
-        if self.objection(other) or other.objection(self):
+        if self.mismatch(other) or other.mismatch(self):
             return None
         return replace(self, subcarriers=tuple(sorted({*self.subcarriers, *other.subcarriers})))
 
+    def covers(self, other: "ReceiverInfo") -> bool:
+        """Whether ``conform`` has nothing to drop from captures of ``other``."""
+        return (
+            other.links == self.links
+            and other.has_phase == self.has_phase
+            and set(other.subcarriers) <= set(self.subcarriers)
+        )
+
     def conform(self, capture: Capture) -> Capture:
-        """A capture with no ``objection``, without the antennas, tones and phase that this radio lacks."""
+        """A capture with no ``mismatch``, without the antennas, tones and phase that this radio lacks."""
         csi, info = capture.csi, capture.info
         if info.links != self.links:
-            csi, info = csi[self._positions(Radio.of(info))], replace(info, links=self.links)
+            csi, info = csi[self._positions(ReceiverInfo.of(info))], replace(info, links=self.links)
         if spare := set(info.subcarriers.tolist()).difference(self.subcarriers):
             kept = ~np.isin(info.subcarriers, list(spare))
             csi, info = csi.compress(kept, axis=1), replace(info, subcarriers=info.subcarriers[kept])
@@ -85,7 +90,7 @@ class Radio:
             csi, info = np.abs(csi).astype(np.complex64), replace(info, has_phase=False)
         return Capture.unchecked(csi, capture.times, info, capture.rssi_dbm)
 
-    def _is_same_kind(self, other: "Radio") -> bool:
+    def _is_same_kind(self, other: "ReceiverInfo") -> bool:
         own, theirs = set(self.subcarriers), set(other.subcarriers)
         carriers = [radio.carrier_hz for radio in (self, other) if radio.carrier_hz]
         # Two tools may log one card.
@@ -97,7 +102,7 @@ class Radio:
             and max(carriers, default=1) <= _BAND_RATIO * min(carriers, default=1)
         )
 
-    def _positions(self, other: "Radio") -> list[int] | None:
+    def _positions(self, other: "ReceiverInfo") -> list[int] | None:
         """Where ``other`` has each of this radio's links: the same antennas, or else the first ones."""
         for own, theirs in ((self.links, other.links), (_ranked(self.links), _ranked(other.links))):
             if set(own) <= set(theirs):
@@ -123,21 +128,13 @@ class Radio:
         return f"{len(self.subcarriers)} tones over {span_mhz:.0f} MHz"
 
 
-def thinned(capture: Capture, ratio: float) -> Capture:
-    """Every n-th frame of a capture that is ``ratio`` times too fast.
-
-    Averaging would leave less noise and less aliasing than the model has learned to expect.
-    """
-    stride = min(int(ratio), int(ratio) + 1, key=lambda n: abs(np.log(max(n, 1) / ratio)))
-    return capture if stride <= 1 else capture.take(slice(None, None, stride))
-
-
 def _ranked(links: tuple[Link, ...]) -> tuple[Link, ...]:
+    """The links with their antennas and streams numbered from 0, without gaps."""
     antennas, streams = (sorted(set(numbers)) for numbers in zip(*links, strict=True))
     return tuple((antennas.index(rx), streams.index(tx)) for rx, tx in links)
 
 
 @lru_cache(maxsize=64)
-def _shared(radio: Radio) -> Radio:
-    """One object for all equal descriptions, since training keeps one for each trial."""
-    return radio
+def _interned(receiver: ReceiverInfo) -> ReceiverInfo:
+    """One object for all equal descriptions, since a data set has one for each trial."""
+    return receiver
