@@ -20,11 +20,11 @@ TURNING_ROWS = slice(44, 48)
 
 
 def check_default_features(capture):
-    pictures = create_method(f"{SMALL},network=True").extract((capture,))["pictures"]
-    assert np.abs(pictures).max() < 50
-    assert np.abs(pictures[..., TURNING_ROWS]).max() <= 6
-    for family in set(kernels.FAMILIES) - {kernels.PICTURE}:
-        assert np.abs(features.tracks(fast.trials_of((capture,)), family)).max() < 200, family
+    log_spectrograms = create_method(f"{SMALL},network=True").extract((capture,))["log_spectrograms"]
+    assert np.abs(log_spectrograms).max() < 50
+    assert np.abs(log_spectrograms[..., TURNING_ROWS]).max() <= 6
+    for family in set(kernels.FAMILIES) - {kernels.LOG_SPECTROGRAM}:
+        assert np.abs(features.channels(fast.trials_of((capture,)), family)).max() < 200, family
 
 
 def test_the_default_features_are_bounded_whatever_the_damage():
@@ -70,9 +70,9 @@ def test_the_baselines_features_are_bounded_whatever_the_damage(name):
     assert extracted > 7
 
 
-def test_a_picture_that_is_not_finite_costs_only_its_own_trial(monkeypatch):
-    picture = np.full((48, features.PICTURE_ROWS), np.nan, np.float32)
-    monkeypatch.setattr(features, "describe", lambda *_: [(np.zeros(800, np.uint8), picture)])
+def test_a_log_spectrogram_that_is_not_finite_costs_only_its_own_trial(monkeypatch):
+    log_spectrogram = np.full((48, features.LOG_SPECTROGRAM_ROWS), np.nan, np.float32)
+    monkeypatch.setattr(features, "describe", lambda *_: [(np.zeros(800, np.uint8), log_spectrogram)])
     with pytest.raises(DorfError, match="not finite"):
         create_method(SMALL).extract((simulate.gesture("circle").capture,))
 

@@ -32,7 +32,7 @@ def test_any_shape_gives_features_of_one_size(links, tones, kind):
         csi[0] = 0
     capture = Capture.from_array(csi, rate_hz=20, subcarriers=np.arange(tones) - tones // 2)
     found = Dorf(kernels=5, network=True).extract((capture,))
-    assert found["features"].shape == (2, 10, 20) and np.isfinite(found["pictures"]).all()
+    assert found["features"].shape == (2, 10, 20) and np.isfinite(found["log_spectrograms"]).all()
 
 
 def test_receivers_may_differ_in_rate_length_and_antennas():

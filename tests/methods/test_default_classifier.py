@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dorf import DorfError
-from dorf.methods.default import classifier, personal
+from dorf.methods.default import ensemble, personal
 from dorf.methods.default.personal import Personal, Trials
 
 MIXES = np.array([[1.0, 0], [0.5, 0.5]])
@@ -21,7 +21,7 @@ def planted(people, trials, seed=0, alike=2.2, own=12):
 
 
 def fitted(rows, labels, groups):
-    return Personal.of(classifier.fit(rows, labels, groups, MIXES)[0])
+    return Personal.of(ensemble.fit(rows, labels, groups, MIXES)[0])
 
 
 def trials_of(rows):
@@ -38,8 +38,8 @@ def model():
 
 
 def test_families_are_weighed_for_new_people_or_else_for_later_trials():
-    assert fitted(*planted(4, 15)).classifier.shares[1] < 0.2
-    assert fitted(*planted(1, 15, alike=0, own=2.5)).classifier.shares[1] > 0.35
+    assert fitted(*planted(4, 15)).ensemble.family_weights[1] < 0.2
+    assert fitted(*planted(1, 15, alike=0, own=2.5)).ensemble.family_weights[1] > 0.35
 
 
 def test_confidence_matches_the_accuracy_on_new_people(model):
@@ -49,23 +49,23 @@ def test_confidence_matches_the_accuracy_on_new_people(model):
 
 
 def test_a_huge_set_leaves_out_kernels_but_no_trial(monkeypatch):
-    monkeypatch.setattr(classifier, "_MOST_BYTES", 100_000)
+    monkeypatch.setattr(ensemble, "_MOST_BYTES", 100_000)
     thinned, (rows, labels, _) = fitted(*planted(5, 15, alike=5)), planted(10, 5, seed=1, alike=5)
-    assert np.mean(thinned.classifier.weights == 0) == pytest.approx(0.5, abs=0.02)
+    assert np.mean(thinned.ensemble.weights == 0) == pytest.approx(0.5, abs=0.02)
     assert accuracy(thinned, rows, labels) > 0.95
 
 
 def test_reusing_the_training_products_for_the_inner_folds_changes_nothing(monkeypatch):
     rows, labels, groups = planted(4, 15)
     rows = np.concatenate([rows, planted(4, 15, seed=1)[0] // 2], axis=1)  # Copies with another mean.
-    reused = classifier.fit(rows, labels, groups, MIXES)[1]
-    monkeypatch.setattr(classifier, "_MOST_BYTES", rows.size - 1)  # Thinned features cannot be reused.
-    np.testing.assert_allclose(classifier.fit(rows, labels, groups, MIXES)[1], reused, atol=0.01)
+    reused = ensemble.fit(rows, labels, groups, MIXES)[1]
+    monkeypatch.setattr(ensemble, "_MOST_BYTES", rows.size - 1)  # Thinned features cannot be reused.
+    np.testing.assert_allclose(ensemble.fit(rows, labels, groups, MIXES)[1], reused, atol=0.01)
 
 
 def test_held_out_probabilities_never_saw_their_trials():
     rows, labels, groups = planted(4, 15, alike=0)
-    held_out = classifier.fit(rows, labels, groups, MIXES)[1]
+    held_out = ensemble.fit(rows, labels, groups, MIXES)[1]
     assert np.mean(held_out.argmax(axis=1) == labels) < 0.45
 
 

@@ -1,4 +1,4 @@
-"""The default method's picture, and the stored networks that read it."""
+"""The default method's log spectrogram, and the stored networks that read it."""
 
 import subprocess
 import sys
@@ -9,9 +9,9 @@ import pytest
 
 import dorf
 from dorf import Capture, simulate
-from dorf._core.features import PICTURE_BANDS
+from dorf._core.features import LOG_SPECTROGRAM_BANDS
 from dorf.methods.default import Dorf
-from dorf.methods.default.kernels import PICTURE, draw
+from dorf.methods.default.kernels import LOG_SPECTROGRAM, draw
 
 STORED = Path(__file__).parents[1] / "release/stored"
 WITH_NETWORKS = STORED / "0.2.0/networks-calibrated-adapted.dorf"
@@ -19,8 +19,8 @@ TRIALS = [STORED / f"one-antenna-{label}.npz" for label in ("circle", "left-righ
 
 
 def described(capture):
-    found = Dorf(kernels=40, families=PICTURE, augment=False, network=True).extract((capture,))
-    return found["features"][0, 0], found["pictures"][0].astype(float)
+    found = Dorf(kernels=40, families=LOG_SPECTROGRAM, augment=False, network=True).extract((capture,))
+    return found["features"][0, 0], found["log_spectrograms"][0].astype(float)
 
 
 def swinging(doppler_hz, rate_hz=100, seconds=4, during=(0, 99)):
@@ -36,22 +36,24 @@ def swinging(doppler_hz, rate_hz=100, seconds=4, during=(0, 99)):
 
 @pytest.mark.parametrize(("doppler_hz", "rate_hz", "band"), [(9, 100, 5), (-9, 50, 5), (22, 200, 9)])
 def test_a_doppler_shift_has_its_band_and_its_sign_at_any_rate(doppler_hz, rate_hz, band):
-    signs = described(swinging(doppler_hz, rate_hz))[1].mean(axis=0)[2 * PICTURE_BANDS : 3 * PICTURE_BANDS]
+    signs = described(swinging(doppler_hz, rate_hz))[1].mean(axis=0)[
+        2 * LOG_SPECTROGRAM_BANDS : 3 * LOG_SPECTROGRAM_BANDS
+    ]
     assert abs(np.argmax(np.sign(doppler_hz) * signs) - band) <= 1 and np.sign(doppler_hz) * signs[band] > 2
 
 
 def test_a_brief_motion_in_a_long_recording_gets_many_columns():
-    picture = described(swinging(9, seconds=20, during=(5, 6)))[1]
-    assert np.mean(picture[:, 2 * PICTURE_BANDS + 5] > 1) > 0.25
-    assert np.sum(0.12 * np.exp(picture[:, -1] / 2)) == pytest.approx(20, rel=0.01)
+    log_spectrogram = described(swinging(9, seconds=20, during=(5, 6)))[1]
+    assert np.mean(log_spectrogram[:, 2 * LOG_SPECTROGRAM_BANDS + 5] > 1) > 0.25
+    assert np.sum(0.12 * np.exp(log_spectrogram[:, -1] / 2)) == pytest.approx(20, rel=0.01)
 
 
-def test_the_kernels_on_the_picture_equal_plain_numpy():
-    found, picture = described(simulate.gesture("circle").capture)
-    (weights, biases), columns = draw(PICTURE, 40, 0), np.arange(len(picture))
+def test_the_kernels_on_the_log_spectrogram_equal_plain_numpy():
+    found, log_spectrogram = described(simulate.gesture("circle").capture)
+    (weights, biases), columns = draw(LOG_SPECTROGRAM, 40, 0), np.arange(len(log_spectrogram))
     reads = (columns[:, None] + np.repeat([1, 2, 4, 8], 10)[:, None, None] * np.arange(-2, 3)).clip(0, 47)
     outputs = np.maximum(
-        np.einsum("ktr,kctr->kc", weights.astype(float), picture[reads]) + biases[:, None], 0
+        np.einsum("ktr,kctr->kc", weights.astype(float), log_spectrogram[reads]) + biases[:, None], 0
     )
     windows = np.exp(-2 * ((columns[:, None] + 0.5) / 12 - np.arange(4) - 0.5) ** 2)
     assert np.abs(found - 64 * np.sqrt(outputs @ windows / windows.sum(axis=0)).ravel()).max() < 1.5

@@ -3,30 +3,37 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-from dorf.fast._trial import Trial
+from dorf.fast._trial import CoreCapture
 
-__all__ = ["PICTURE_BANDS", "PICTURE_ROWS", "Kernels", "Network", "describe", "tracks"]
+__all__ = [
+    "LOG_SPECTROGRAM_BANDS",
+    "LOG_SPECTROGRAM_ROWS",
+    "FamilyKernels",
+    "Network",
+    "channels",
+    "describe",
+]
 
-PICTURE_BANDS: int
-PICTURE_ROWS: int
+LOG_SPECTROGRAM_BANDS: int
+LOG_SPECTROGRAM_ROWS: int
 
 _Layer = tuple[NDArray[np.float32], NDArray[np.float32], int, int]
 
 @final
-class Kernels:
+class FamilyKernels:
     @staticmethod
-    def on_tracks(name: str, kernels: list[tuple[Any, ...]]) -> Kernels: ...
+    def on_channels(name: str, kernels: list[tuple[Any, ...]]) -> FamilyKernels: ...
     @staticmethod
-    def on_picture(layers: list[_Layer]) -> Kernels: ...
+    def on_log_spectrogram(layers: list[_Layer]) -> FamilyKernels: ...
 
 @final
 class Network:
     def __new__(
         cls, layers: list[_Layer], head: NDArray[np.float32], biases: NDArray[np.float32]
     ) -> Self: ...
-    def logits(self, pictures: NDArray[np.float32]) -> NDArray[np.float32]: ...
+    def logits(self, log_spectrograms: NDArray[np.float32]) -> NDArray[np.float32]: ...
 
 def describe(
-    recording: list[Trial], families: list[Kernels], augment: int | None, restore_level: bool
+    recording: list[CoreCapture], families: list[FamilyKernels], augment: int | None, restore_level: bool
 ) -> list[tuple[NDArray[np.uint8], NDArray[np.float32] | None]]: ...
-def tracks(recording: list[Trial], name: str) -> NDArray[np.float32]: ...
+def channels(recording: list[CoreCapture], name: str) -> NDArray[np.float32]: ...

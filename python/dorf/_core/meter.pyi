@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Self, final
 
-from dorf.fast._trial import Trial
+from dorf.fast._trial import CoreCapture
 
 __all__ = ["LONGEST_WINDOW_S", "WINDOW_FRAMES", "WINDOW_S", "Meter"]
 
@@ -19,5 +19,5 @@ class Meter:
     @property
     def due_s(self) -> float: ...
     def advance(
-        self, receivers: Sequence[tuple[Trial, float] | None], until_s: float, is_last: bool
+        self, receivers: Sequence[tuple[CoreCapture, float] | None], until_s: float, is_last: bool
     ) -> list[_Look]: ...

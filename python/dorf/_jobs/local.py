@@ -26,7 +26,7 @@ def run_jobs(jobs: Sequence[Callable[[], T]], *, most_threads: int | None = None
         yield from parallel(delayed(_numbered)(*job) for job in enumerate(jobs))
         return
     workers = min(stages.threads(), len(jobs), most_threads or len(jobs))
-    if workers <= 1 or hasattr(_worker, "stopped"):  # Jobs within a job: the cores are taken.
+    if workers <= 1 or hasattr(_worker, "stopped"):  # A nested job finds all cores busy.
         yield from (_numbered(*job) for job in enumerate(jobs))
         return
     from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -50,7 +50,7 @@ def checkpoint() -> None:
 
 
 def _has_other_backend() -> bool:
-    if "joblib" not in sys.modules:  # Then nobody has chosen one, and its import is saved.
+    if "joblib" not in sys.modules:  # Then no backend was chosen, and its slow import is avoided.
         return False
     from joblib.parallel import get_active_backend
 

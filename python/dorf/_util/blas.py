@@ -1,4 +1,4 @@
-"""The threads of NumPy's linear algebra, which spin between small products and can hang a fork."""
+"""Limiting the threads of NumPy's BLAS, which busy-wait between small products and can hang a fork."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ _lock = threading.Lock()
 _limits: list[int] = []
 """One for each open block, in any thread. The setting is the process's, so the lowest holds."""
 _unlimited: dict[str, tuple[Any, int]] = {}
-"""By file, each library that is held back, and the threads that it had."""
+"""Each BLAS library that is limited, by its file, with the thread count to restore."""
 
 
 @contextmanager

@@ -98,7 +98,9 @@ class Prompter:
             self.line.note(f"{text} {self.countdown:g} s")
 
         def tick(left_s: float) -> bool:
-            self._show(f"{text} {math.ceil(left_s)}", "bold yellow", "  Enter redoes the last" * can_redo)
+            self._show(
+                f"{text} {math.ceil(left_s)}", "bold yellow", "  Enter redoes the last" if can_redo else ""
+            )
             return self._is_entered() and can_redo
 
         try:

@@ -9,7 +9,7 @@ import typer
 from dorf import live
 from dorf.cli._status import StatusLine
 from dorf.live.receivers import check_distinct
-from dorf.live.sources import Source, is_file
+from dorf.live.sources import ByteSource, is_file
 
 T = TypeVar("T")
 
@@ -91,7 +91,7 @@ class Listener:
 
     @contextmanager
     def _start_and_stop_notes(self) -> Iterator[None]:
-        if names := [each.name for each in self.sources if isinstance(each, Source)]:
+        if names := [each.name for each in self.sources if isinstance(each, ByteSource)]:
             self.line.note(f"Listening to {' and '.join(names)}")
         try:
             yield

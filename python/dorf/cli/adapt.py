@@ -40,7 +40,7 @@ def command(
         raise typer.BadParameter("name the recordings to adapt to, or give --undo")
     check_destination(output, MODEL)
     recognizer = Recognizer.load(model)
-    done = [f"Forgot {recognizer.adapted_:,} recordings."] * undo
+    done = [f"Forgot {recognizer.adapted_:,} recordings."] if undo else []
     if undo:
         recognizer.unadapt()
     if files:

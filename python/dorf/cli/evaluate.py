@@ -131,14 +131,14 @@ def command(
     )
     try:
         print_report(report, as_json=as_json)
-    finally:  # A closed pipe, as after head, must not cost the files.
+    finally:  # The files are written even if the pipe is closed, as by head.
         are_saved = [_save(report, path) for path in reports or ()]
     if not all(are_saved):
         raise typer.Exit(1)
 
 
 def _save(report: "Report", path: Path) -> bool:
-    """Write one file, or say why not. Its failure must not cost the others."""
+    """Write one file, or say why not. The others are written all the same."""
     try:
         report.save(path)
     except (DorfError, OSError, MemoryError) as error:

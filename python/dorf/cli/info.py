@@ -60,7 +60,9 @@ def command(
             else:
                 is_first = outcomes.total() == outcomes["unreadable"]
                 lines = (f"  {title:<14}{as_text(text)}" for title, text in rows)
-                print("\n" * (not is_first) + as_text(path), *lines, sep="\n")
+                if not is_first:
+                    print()
+                print(as_text(path), *lines, sep="\n")
             outcomes[outcome] += 1
     if outcomes and not as_json and any(path.is_dir() for path in files):
         counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
@@ -110,14 +112,14 @@ def _rows(info: CaptureInfo, diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
     if diagnosis.rssi_dbm is not None:
         yield "RSSI", f"{diagnosis.rssi_dbm:.0f} dBm on average"
     senders = [
-        f"{mac}: {_frames(count)}" + " (read)" * (mac == info.transmitter)
+        f"{mac}: {_frames(count)}" + (" (read)" if mac == info.transmitter else "")
         for mac, count in info.transmitters.items()
     ]
     yield from _listed("transmitters", senders or ["not recorded"])
     if len(info.groups) > max(1, len(info.transmitters)):
         yield from _listed("groups", [f"{place}: {_group(group)}" for place, group in enumerate(info.groups)])
     yield from _listed("left out", _counts(info.left_out))
-    cut = [f"a last record, cut off after {info.trailing_bytes:,} bytes"] * bool(info.trailing_bytes)
+    cut = [f"a last record, cut off after {info.trailing_bytes:,} bytes"] if info.trailing_bytes else []
     yield from _listed("skipped", _counts(info.skipped) + cut or ["nothing"])
     yield from _listed(
         "sensing", [f"not fit: {diagnosis.faults[0]}", *diagnosis.faults[1:]] if diagnosis.faults else ["fit"]
@@ -151,7 +153,7 @@ def _rates(facts: Diagnosis) -> list[str]:
 
 
 def _listed(title: str, items: list[str], most: int = _MOST_SHOWN) -> Iterator[tuple[str, str]]:
-    more = [f"and {len(items) - most:,} more"] * (len(items) > most)
+    more = [f"and {len(items) - most:,} more"] if len(items) > most else []
     for index, item in enumerate(items[:most] + more):
         yield "" if index else title, item
 
@@ -161,7 +163,7 @@ def _counts(by_reason: Mapping[str, int]) -> list[str]:
 
 
 def _frames(count: int) -> str:
-    return f"{count:,} frame" + "s" * (count != 1)
+    return "1 frame" if count == 1 else f"{count:,} frames"
 
 
 def _shape(links: tuple[Link, ...]) -> str:
@@ -176,6 +178,7 @@ def _band(width_hz: float, carrier_hz: float | None) -> str:
 
 def _group(group: Group) -> str:
     sender = f", from {group.transmitter}" if group.transmitter else ""
-    sender += f", receiver {group.receiver + 1}" * bool(group.receiver)
+    if group.receiver:
+        sender += f", receiver {group.receiver + 1}"
     band = f"{group.occupied_hz / 1e6:g} MHz, {group.tones} subcarriers"
     return f"{_frames(group.frames)}, {_shape(group.links)}, {band}{sender}"

@@ -63,7 +63,7 @@ def _row(status: live.Status) -> str:
 
 def _verdict(placement: live.Placement) -> str:
     is_good, text = placement.verdict
-    return f"The placement is {_WORDS[is_good]}: {text}{'.' * (text[-1] != '?')}"
+    return f"The placement is {_WORDS[is_good]}: {text}{'' if text.endswith('?') else '.'}"
 
 
 def _conclude(placement: live.Placement, line: StatusLine, as_json: bool) -> None:

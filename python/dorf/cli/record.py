@@ -60,7 +60,7 @@ def command(
         data, subject.strip(), [name.strip() for name in labels.split(",") if name.strip()]
     )
     plan = collection.plan(trials, random.Random(seed))
-    # A replay cannot follow a prompt.
+    # A file does not wait for prompts.
     is_prompted = sys.stderr.isatty() and not any(map(is_file, source))
     background_s = _BACKGROUND_S * is_prompted if background is None else background
     clips = collection.missing_background(math.ceil(background_s / seconds))
@@ -94,7 +94,7 @@ def command(
             raise DorfError(f"{'one of ' * (len(source) > 1)}{names} has ended") from None
         finally:
             total = len(plan) + clips
-            rest = " Run the same command to resume." * (prompter.done < total)
+            rest = " Run the same command to resume." if prompter.done < total else ""
             line.note(f"Saved {prompter.done} of {total} recordings in {collection.folder}.{rest}")
         if background is None and not is_prompted and collection.missing_background(1):
             line.note(f"Against false triggers, add everyday motion with --background {_BACKGROUND_S}.")

@@ -213,10 +213,10 @@ class Dataset(Sequence[Trial]):
         is_cut = max(len(people), len(labels)) > _MOST_DISPLAYED
         people, labels = people[:_MOST_DISPLAYED], labels[:_MOST_DISPLAYED]
         sentences = [
-            f"{self.name or 'A data set'}: {len(self):,} {'simulated ' * self.simulated}trials, "
+            f"{self.name or 'A data set'}: {len(self):,} {'simulated ' if self.simulated else ''}trials, "
             f"with the fields {', '.join(self.field_names) or 'none'}; {len(self.skipped):,} files skipped.",
             *self.notes,
-            *[f"Only the first {_MOST_DISPLAYED} people and labels are shown."] * is_cut,
+            *([f"Only the first {_MOST_DISPLAYED} people and labels are shown."] if is_cut else []),
         ]
         rows = ([person, *(pairs[person, label] for label in labels)] for person in people)
         return html_table(" ".join(sentences), ["subject", *labels], rows)

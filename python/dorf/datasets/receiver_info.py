@@ -11,8 +11,9 @@ from dorf.capture import Capture, CaptureInfo, Link
 _FIRMWARE_FORMATS = ("nexmon", "esp32", "intel5300", "atheros", "feitcsi", "picoscenes")
 """Formats that tell the kind of radio. An array or a table may come from any."""
 _LEAST_SHARED_TONES = 0.75
-"""Of all tones of two captures. One radio gives 52 or 56 tones, by the kind of frame."""
+"""Captures of one radio have this share of their tones in common: 52 or 56, by the kind of frame."""
 _BAND_RATIO = 1.3
+"""Carriers that differ by more than this factor lie in different bands."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _ACTIVITY = re.compile(
     r"(.?ing)?(up|down)?|gesture|activity|action"
 )
 _CLEAR_LEAD = 0.3
-"""A third of the names must speak for it, so that one person called Run brings no hint."""
+"""A third of the names must suggest a layout, so that one person called Run causes no hint."""
 
 
 def split_role(name: str) -> str | None:

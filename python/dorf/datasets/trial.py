@@ -88,7 +88,7 @@ class Files(Source):
     def _read(self, path: str) -> Capture:
         options = {**self.options, "like": {**self.like, **(self.options.get("like") or {})}}
         if self.keeps_clock:
-            with suppress(AmbiguousError):  # A clock of unknown unit is no better than none.
+            with suppress(AmbiguousError):  # A clock of unknown unit is replaced by the rate too.
                 capture = self._read_with(path, options | {"rate_hz": None})
                 if capture.times is not None:
                     return capture
@@ -134,7 +134,7 @@ class Trial:
 
 
 def heard_well(transmitters: Mapping[str, int]) -> dict[str, int]:
-    """Of a file's transmitters and their frames, those that could be the one meant."""
+    """The transmitters with enough frames in a file to be the intended one, with their counts."""
     most = max(transmitters.values(), default=0)
     return {address: frames for address, frames in transmitters.items() if frames >= _FAINT * most}
 

@@ -23,7 +23,7 @@ SUFFIXES = (".pickle", ".pkl")
 RATE_HZ = 100
 _CLEAR_DECADES = 5
 
-# The paper uses one access point and does not say which. From this side the user faces this one.
+# The paper uses one access point and does not say which. The default is one that the user faces.
 DEFAULT_ACCESS_POINT = "5"
 DEFAULT_ORIENTATION = "180"
 

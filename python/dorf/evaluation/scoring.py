@@ -25,6 +25,7 @@ from dorf.evaluation.statistics import confusion_matrix, is_well_above
 from dorf.methods import Method
 
 _CLEAR_GAIN = 0.03
+"""A smaller gain in accuracy is noise, so the swapped control does not ask that half of it remains."""
 
 
 def result_of(
@@ -87,10 +88,10 @@ def control_notes(name: str, result: Result) -> list[str]:
         )
     if (swapped := controls.get(SWAPPED)) and not swapped.passed:
         gains = "".join(
-            f" {step} gains {100 * (swapped.mean - controls[f'{SWAPPED}_{twin}'].mean):.1f} points there, "
-            f"and {100 * (result.mean - controls[twin].mean):.1f} on the real trials."
-            for twin, step in (("uncalibrated", "Calibration"), ("unadapted", "Adapting"))
-            if twin in controls
+            f" {step} gains {100 * (swapped.mean - controls[f'{SWAPPED}_{variant}'].mean):.1f} points there, "
+            f"and {100 * (result.mean - controls[variant].mean):.1f} on the real trials."
+            for variant, step in (("uncalibrated", "Calibration"), ("unadapted", "Adapting"))
+            if variant in controls
         )
         notes.append(
             f"{name} fails a control: on another label's static channel it scores {swapped.mean:.1%} "
@@ -111,24 +112,25 @@ def plain(setting: Any) -> Any:
 
 
 def _controls(split: Split, labels: dict[Stage, Indices], main: Stage, adapt: bool) -> dict[str, Control]:
-    twins = {"": main}
+    """Scores each kind of recording with and without calibration or adaptation, and judges the controls."""
+    variants = {"": main}
     if split.calibrate:
-        twins["uncalibrated"] = main._replace(calibration=0)
+        variants["uncalibrated"] = main._replace(calibration=0)
     if adapt:
-        twins["unadapted"] = main._replace(adapted=False)
+        variants["unadapted"] = main._replace(adapted=False)
     scores = {}
     for recordings, prefix in ((REAL, ""), (SWAPPED, SWAPPED), (ONLY, ONLY)):
-        for twin, stage in twins.items():
+        for variant, stage in variants.items():
             predicted = labels.get(stage._replace(recordings=recordings))
             if predicted is not None and (predicted != UNTESTED).any():
-                scores[f"{prefix}_{twin}".strip("_")] = _score(split, predicted)
+                scores[f"{prefix}_{variant}".strip("_")] = _score(split, predicted)
 
     passed = {}
     if ONLY in scores:
         passed[ONLY] = not _is_above_chance(scores[ONLY], split)
     if SWAPPED in scores:
         real, swapped = scores[""].mean, scores[SWAPPED].mean
-        gains = [(real - scores[t].mean, swapped - scores[f"{SWAPPED}_{t}"].mean) for t in twins if t]
+        gains = [(real - scores[t].mean, swapped - scores[f"{SWAPPED}_{t}"].mean) for t in variants if t]
         survives = all(gain < _CLEAR_GAIN or left >= gain / 2 for gain, left in gains)
         passed[SWAPPED] = survives and (not split.calibrate or real - swapped <= MOST_DROP)
     return {

@@ -40,7 +40,7 @@ def refused_trials(features: dict[str, Features]) -> dict[int, str]:
 def copied_trials(
     dataset: Dataset, groups: Iterable[list[int]], frames: Floats, fields: Iterable[str]
 ) -> dict[int, str]:
-    """Of trials with the same content the longest stays, unless they disagree on what it is."""
+    """The copies to leave out, with reasons: all but the longest, or all if their labels or people differ."""
     reasons = {}
     compared = dict.fromkeys(("subject", *fields, "label"))
     for group in (group for group in groups if len(group) > 1):
@@ -49,6 +49,6 @@ def copied_trials(
         disputed = [name for name in compared if len({dataset[at].fields.get(name) for at in group}) > 1]
         dispute = f", and the copies differ in {' and '.join(disputed)}" if disputed else ""
         for copy in positions if disputed else positions[1:]:
-            twin = dataset[second if copy == first else first].name
-            reasons[copy] = f"it has the same content as {twin}{dispute}"
+            original = dataset[second if copy == first else first].name
+            reasons[copy] = f"it has the same content as {original}{dispute}"
     return reasons

@@ -62,7 +62,7 @@ def _cross_validate(
 
 
 def _tasks(split: Split, most: int) -> Iterator[tuple[Indices, Indices]]:
-    """All that a method has labels for, and what it is then tested on."""
+    """Pairs of training and test trials. As for the methods, calibration trials count as training."""
     for fold in split.folds:
         train = np.sort(np.random.default_rng(0).permutation(fold.train)[:most])
         if split.calibrate:

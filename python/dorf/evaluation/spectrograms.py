@@ -33,7 +33,7 @@ def mean_spectrograms(dataset: Dataset) -> MeanSpectrograms | None:
     """``None`` if no trial gives a spectrogram. They are signed if every trial's is."""
     from dorf.plot import fitted_top
 
-    pictures: dict[str, list[fast.Spectrogram]] = defaultdict(list)
+    by_label: dict[str, list[fast.Spectrogram]] = defaultdict(list)
     top_hz, unit = None, "Hz"
     for trial in dataset[np.isin(dataset.labels, in_order(dataset.labels)[:MOST_CLASSES])]:
         with suppress(DorfError, OSError):  # The file may have gone since it was evaluated.
@@ -41,24 +41,24 @@ def mean_spectrograms(dataset: Dataset) -> MeanSpectrograms | None:
             rate_hz = fast.frame_rate(recording[0])
             top_hz = top_hz or min(_TOP_HZ, (rate_hz or fast.NOMINAL_RATE_HZ) / 2)
             unit = "Hz" if rate_hz else "cycles per sample"
-            (picture,) = fast.spectrogram(
+            (spectrogram,) = fast.spectrogram(
                 [recording], columns=_COLUMNS, bins=_BINS, top_hz=top_hz, static_s=_STATIC_S
             )
-            pictures[trial.fields["label"]].append(picture)
-    if not pictures:
+            by_label[trial.fields["label"]].append(spectrogram)
+    if not by_label:
         return None
-    is_signed = all(picture.is_signed for group in pictures.values() for picture in group)
+    is_signed = all(spectrogram.is_signed for group in by_label.values() for spectrogram in group)
     rows = slice(None) if is_signed else slice(-_BINS - 1, None)
     means = {
         label: np.mean([10 * np.log10(p.power[0 if is_signed else -2, rows] + 1e-3) for p in group], axis=0)
-        for label, group in pictures.items()
+        for label, group in by_label.items()
     }
-    stacked, frequencies = np.stack(list(means.values())), picture.frequencies[rows]
+    stacked, frequencies = np.stack(list(means.values())), spectrogram.frequencies[rows]
     low, high = np.percentile(stacked, [5, 99.8]).tolist()
     shown = np.abs(frequencies) <= max(fitted_top(10 ** (stacked / 10), frequencies), frequencies[-1] / 8)
     return MeanSpectrograms(
         {label: mean[shown] for label, mean in means.items()},
-        {label: len(group) for label, group in pictures.items()},
+        {label: len(group) for label, group in by_label.items()},
         frequencies[shown],
         unit,
         (low, max(high, low + 1)),

@@ -23,15 +23,15 @@ from dorf.methods import DEFAULT
 from dorf.methods.choice import create_method
 
 _CERTAIN, _LIKELY, _POSSIBLE = 1.0, 0.9, 0.2
-"""The weights of findings, on the scale of a label's margin."""
+"""What findings are ranked by. They are on the scale of the margins from ``other_labels``."""
 _LEAST_MARGIN = 0.25
 _LEAST_PEERS = 3
 _SHORT = 0.6
-"""Of the usual length."""
+"""A trial is cut short below this share of the median length."""
 _GAPPY = 0.2
-"""Of a trial's duration."""
+"""A trial is reported if gaps take this share of its duration."""
 _STILL_DB = 10.0
-"""A still trial lies this far below the usual motion, and at less than half its height above the noise."""
+"""A still trial lies this far below the median motion, and at less than half its height above the noise."""
 
 
 class Suspect(NamedTuple):
@@ -49,13 +49,13 @@ class _Finding(NamedTuple):
 
 @dataclass
 class _MotionExtractor(SurveyExtractor):
-    """Adds how far the liveliest moments rise above the noise."""
+    """Adds how far the strongest motion rises above the noise."""
 
     def extract(self, recording: Recording) -> Arrays:
         motion_db = np.nan
         with suppress(DorfError):  # The method says why.
-            (picture,) = fast.spectrogram([recording], signed=False, top_hz=25, bins=16, static_s=0.25)
-            motion_db = 10 * np.log10(np.percentile(picture.power[0].mean(axis=0), 95) + 1e-9)
+            (spectrogram,) = fast.spectrogram([recording], signed=False, top_hz=25, bins=16, static_s=0.25)
+            motion_db = 10 * np.log10(np.percentile(spectrogram.power[0].mean(axis=0), 95) + 1e-9)
         return {**super().extract(recording), "motion_db": np.array(motion_db)}
 
 
@@ -135,11 +135,11 @@ def _damaged(survey: Survey, people: Indices, labels: Indices) -> Iterator[_Find
         (~is_timed, frames, "{:.0f} frames"),
     ):
         for members, peers in _groups(np.flatnonzero(kind & survey.features.usable), people, labels):
-            usual = np.median(lengths[peers])
-            for position in members[lengths[members] < _SHORT * usual].tolist():
+            median = np.median(lengths[peers])
+            for position in members[lengths[members] < _SHORT * median].tolist():
                 own = lengths[position]
-                reason = f"cut short: {unit.format(own)}, where {unit.format(usual)} is usual"
-                yield _Finding(position, _LIKELY * (1 - own / usual), reason)
+                reason = f"cut short: {unit.format(own)}, where {unit.format(median)} is usual"
+                yield _Finding(position, _LIKELY * (1 - own / median), reason)
     for position in np.flatnonzero(lost > _GAPPY * seconds).tolist():
         reason = f"gaps: {lost[position]:.1f} of its {seconds[position]:.1f} s are lost"
         yield _Finding(position, _LIKELY * lost[position] / seconds[position], reason)
@@ -150,11 +150,11 @@ def _still(inspected: Features, people: Indices, labels: Indices) -> Iterator[_F
     motion_db = np.full(len(people), np.nan)
     motion_db[inspected.usable] = [trial["motion_db"] for trial in inspected[inspected.usable]]
     for members, peers in _groups(np.flatnonzero(~np.isnan(motion_db)), people, labels):
-        usual = np.median(motion_db[peers])
-        for position in members[motion_db[members] < min(usual / 2, usual - _STILL_DB)].tolist():
+        median = np.median(motion_db[peers])
+        for position in members[motion_db[members] < min(median / 2, median - _STILL_DB)].tolist():
             own = max(0, motion_db[position])
-            reason = f"no motion: {own:.0f} dB above the noise, where {usual:.0f} dB is usual"
-            yield _Finding(position, _LIKELY * (1 - own / max(usual, _STILL_DB)), reason)
+            reason = f"no motion: {own:.0f} dB above the noise, where {median:.0f} dB is usual"
+            yield _Finding(position, _LIKELY * (1 - own / max(median, _STILL_DB)), reason)
 
 
 def _groups(positions: Indices, *keys: Indices) -> Iterator[tuple[Indices, Indices]]:

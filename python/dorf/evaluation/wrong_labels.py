@@ -12,14 +12,14 @@ _MOST_TOGETHER = 2000
 _OWN_WEIGHT = 2.0
 _PENALTY = 0.5
 _SET_ASIDE = 0.25
-"""A trial with a larger margin does not vouch for others in the second round."""
+"""A trial with a larger margin is probably mislabelled, so the second round does not train on it."""
 
 
 def other_labels(row_at: Callable[[int], Floats], labels: Indices, people: Indices) -> tuple[Indices, Floats]:
     """Each trial's likeliest other label, and by how much its score exceeds the given one's: at most about 1.
 
-    It is kernel ridge regression, left out one at a time. The same person's trials weigh more than others,
-    whose ways of performing would drown the wrong labels in errors.
+    It is leave-one-out kernel ridge regression. The same person's trials weigh more than other people's,
+    since the differences between people would cause more errors than there are wrong labels.
     """
     rivals, margins = np.zeros(len(labels), np.intp), np.zeros(len(labels))
     order = np.lexsort((np.random.default_rng(0).random(len(labels)), people))

@@ -17,7 +17,7 @@ _COUPLED_CHAINS = {"iwl5300": True, "ar9300": False, "qca9300": False}
 
 
 @dataclass(frozen=True)
-class Radio:
+class Hardware:
     tones: list[int]
     chains: list[int]
     is_coupled: bool | None
@@ -25,7 +25,7 @@ class Radio:
     has_phase: bool
 
     @classmethod
-    def of(cls, info: CaptureInfo, tones: NDArray[np.int32]) -> "Radio":
+    def of(cls, info: CaptureInfo, tones: NDArray[np.int32]) -> "Hardware":
         if len(info.links) > MAX_LINKS:
             raise DorfError(
                 f"csi has {len(info.links):,} links, and the limit is {MAX_LINKS}. Is its axis order "
@@ -36,23 +36,23 @@ class Radio:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CoreCapture:
     csi: NDArray[np.complex64]
     times: NDArray[np.float64]
-    radio: Radio
+    radio: Hardware
     wavelength: float | None = None
     """The length of one Doppler cycle in the result's unit; ``None`` asks for cycles per frame."""
 
     @classmethod
-    def of(cls, capture: Capture, wavelength: float | None = None) -> "Trial":
+    def of(cls, capture: Capture, wavelength: float | None = None) -> "CoreCapture":
         """``capture`` must be ``checked``."""
         csi, tones = carrying_tones(capture.csi, capture.info.subcarriers)
-        return cls(csi, clock_of(capture), Radio.of(capture.info, tones), wavelength)
+        return cls(csi, clock_of(capture), Hardware.of(capture.info, tones), wavelength)
 
 
-def trials_of(recording: Recording) -> list[Trial]:
+def trials_of(recording: Recording) -> list[CoreCapture]:
     """A recording's captures as the core takes them."""
-    trials = [Trial.of(checked(capture)) for capture in recording]
+    trials = [CoreCapture.of(checked(capture)) for capture in recording]
     if len({capture.times is None for capture in recording}) != 1:
         raise DorfError("a recording needs a capture from each receiver, all with a clock or all without")
     return trials

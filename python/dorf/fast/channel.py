@@ -11,7 +11,7 @@ from dorf._util.checks import complex_array, one_of
 from dorf.capture import Capture, array_info
 from dorf.errors import DorfError
 from dorf.fast._arrays import flat
-from dorf.fast._trial import Radio, Trial, checked
+from dorf.fast._trial import CoreCapture, Hardware, checked
 from dorf.fast.clock import checked_rate
 from dorf.fast.presets import Preset, is_paper
 from dorf.tones import MAX_TONE, resolve_tones
@@ -44,7 +44,7 @@ def sanitize_phase(
         # A line belongs to one link alone, so no axis need mean links.
         info = array_info(tones, 1 if paper or values.ndim == 2 else values.shape[-3])
     trials = values.reshape(-1, len(info.links), *values.shape[-2:])
-    return stages.sanitize_phase(trials, Radio.of(info, info.subcarriers), paper).reshape(values.shape)
+    return stages.sanitize_phase(trials, Hardware.of(info, info.subcarriers), paper).reshape(values.shape)
 
 
 def clean(capture: Capture, *, preset: Preset = "default", rate_hz: float | None = None) -> CleanCapture:
@@ -54,7 +54,7 @@ def clean(capture: Capture, *, preset: Preset = "default", rate_hz: float | None
 
     >>> amplitudes = np.abs(clean(dorf.read("wave.pcap")).csi)
     """
-    trial = Trial.of(checked(capture))
+    trial = CoreCapture.of(checked(capture))
     csi, gain, rate_hz = stages.clean(
         trial, is_paper(preset), None if rate_hz is None else checked_rate(rate_hz)
     )

@@ -13,7 +13,7 @@ from dorf._util.checks import check_positive, one_of
 from dorf.capture import Capture, array_info, array_times, checked_carrier
 from dorf.errors import DorfError
 from dorf.fast._arrays import flat
-from dorf.fast._trial import Trial, checked
+from dorf.fast._trial import CoreCapture, checked
 from dorf.fast.clock import checked_rate
 from dorf.fast.fit import Fit, FitSettings, stacked
 from dorf.fast.presets import WINDOW_S, Preset
@@ -167,19 +167,19 @@ class _Job:
                     grid=self.grid,
                 )
 
-    def _trial(self, capture: Capture) -> tuple[Trial, str]:
+    def _trial(self, capture: Capture) -> tuple[CoreCapture, str]:
         if self.smoothing_s is None and not capture.info.has_phase:
             raise DorfError(
                 "a signed velocity needs phase, and the capture holds amplitudes only: the projections "
                 '"change" and dorf.fast.spectrogram work without it'
             )
         if capture.times is None and self.rate_hz is None:
-            return Trial.of(capture), "wavelengths/sample"
+            return CoreCapture.of(capture), "wavelengths/sample"
         if capture.times is None and self.rate_hz is not None:
             capture = replace(capture, times=np.arange(capture.csi.shape[-1]) / self.rate_hz)
         if carrier_hz := self.carrier_hz or capture.info.carrier_hz:
-            return Trial.of(capture, LIGHT_M_S / carrier_hz), "m/s"
-        return Trial.of(capture, 1.0), "wavelengths/s"
+            return CoreCapture.of(capture, LIGHT_M_S / carrier_hz), "m/s"
+        return CoreCapture.of(capture, 1.0), "wavelengths/s"
 
 
 def _batch(motions: Iterator[Motion], leading: tuple[int, ...]) -> Motion:

@@ -65,13 +65,13 @@ def fit_motion(
     """
     settings = FitSettings.of(preset, rounds, epsilon, seed)
     series = np.ascontiguousarray(real_array(projections, "projections", ("time", "bin")).swapaxes(-1, -2))
-    shares = _weights(weights, series.shape[:-1])
+    bin_weights = _weights(weights, series.shape[:-1])
     if weights is not None and settings.paper:
         raise DorfError('preset="paper" weighs all bins alike, so it takes no weights')
     first = None if start is None else real_array(start, "start", ("bin", "3"))
     if first is not None and first.shape != (series.shape[-2], 3):
         raise DorfError(f"start must be shaped ({series.shape[-2]}, 3), got shape {first.shape}")
-    fits = stages.fit_motion(flat(series, 2), flat(shares, 1), first, settings)
+    fits = stages.fit_motion(flat(series, 2), flat(bin_weights, 1), first, settings)
     return Fit(**stacked(fits, series.shape[:-2]))
 
 
@@ -104,7 +104,7 @@ def stacked(parts: list[dict[str, Any]], leading: tuple[int, ...]) -> dict[str, 
 def _weights(weights: ArrayLike | None, shape: tuple[int, ...]) -> NDArray[np.float32]:
     if weights is None:
         return np.ones(shape, np.float32)
-    shares = real_array(weights, "weights", ("bin",))
-    if shares.shape not in (shape, shape[-1:]) or shares.min() < 0:
-        raise DorfError(f"weights must be 0 or more and shaped {shape}, got shape {shares.shape}")
-    return np.ascontiguousarray(np.broadcast_to(shares, shape))
+    bin_weights = real_array(weights, "weights", ("bin",))
+    if bin_weights.shape not in (shape, shape[-1:]) or bin_weights.min() < 0:
+        raise DorfError(f"weights must be 0 or more and shaped {shape}, got shape {bin_weights.shape}")
+    return np.ascontiguousarray(np.broadcast_to(bin_weights, shape))

@@ -8,7 +8,7 @@ from dorf._core.meter import LONGEST_WINDOW_S, WINDOW_FRAMES, WINDOW_S
 from dorf._util.checks import check_positive
 from dorf.capture import Capture, Recording
 from dorf.errors import DorfError
-from dorf.fast._trial import Trial, checked
+from dorf.fast._trial import CoreCapture, checked
 from dorf.fast.clock import timing_of
 
 __all__ = [
@@ -16,10 +16,10 @@ __all__ = [
     "PAUSE_S",
     "WINDOW_FRAMES",
     "WINDOW_S",
-    "Look",
     "Meter",
+    "MeterReading",
+    "MeterUpdate",
     "Movement",
-    "Reading",
     "find_movements",
     "in_order",
 ]
@@ -38,7 +38,7 @@ class Movement(NamedTuple):
     """Its height above the still room, summed over its time, in decibel seconds."""
 
 
-class Reading(NamedTuple):
+class MeterReading(NamedTuple):
     """The last quarter second. Of several receivers it has the most motion and the worst signal."""
 
     moving: bool = False
@@ -54,7 +54,7 @@ class Reading(NamedTuple):
     """Why the frames were not fit to measure."""
 
 
-class Look(NamedTuple):
+class MeterUpdate(NamedTuple):
     """What the meter knows at one time of the stream."""
 
     time: float
@@ -62,8 +62,8 @@ class Look(NamedTuple):
     under_way: Movement | None
     settled_s: float
     """No movement that is still to end starts before this time."""
-    reading: Reading | None
-    """``None`` for a look that was taken only to end a movement."""
+    reading: MeterReading | None
+    """``None`` for an early endpoint check."""
 
 
 class Meter:
@@ -74,26 +74,26 @@ class Meter:
 
     @property
     def due_s(self) -> float:
-        """The time of the next look. It reads ``WINDOW_S`` of frames, or more to have ``WINDOW_FRAMES``."""
+        """The time of the next update. It reads ``WINDOW_S`` of frames, or more to have ``WINDOW_FRAMES``."""
         return self._meter.due_s
 
     def advance(
         self, recent: Sequence[Capture | None], until_s: float, *, is_last: bool = False
-    ) -> list[Look]:
-        """The looks that are due by ``until_s``, from each receiver's frames in the order of their times.
+    ) -> list[MeterUpdate]:
+        """The updates that are due by ``until_s``, from each receiver's frames in the order of their times.
 
         With ``is_last`` the frames have broken off, so a movement under way ends.
         """
-        heard = [None if each is None else (Trial.of(each), each.info.spacing_hz) for each in recent]
+        inputs = [None if each is None else (CoreCapture.of(each), each.info.spacing_hz) for each in recent]
         return [
-            Look(
+            MeterUpdate(
                 time,
                 [Movement(*each) for each in ended],
                 Movement(*under_way) if under_way else None,
                 settled_s,
-                Reading(*reading) if reading else None,
+                MeterReading(*reading) if reading else None,
             )
-            for time, ended, under_way, settled_s, reading in self._meter.advance(heard, until_s, is_last)
+            for time, ended, under_way, settled_s, reading in self._meter.advance(inputs, until_s, is_last)
         ]
 
 
@@ -108,8 +108,8 @@ def find_movements(recording: Capture | Recording, *, pause_s: float = PAUSE_S) 
     ]
     clocks = [capture.times for capture in captures if capture.times is not None]
     start_s, end_s = min(times[0] for times in clocks), max(times[-1] for times in clocks)
-    looks = Meter(len(captures), start_s, pause_s).advance(captures, end_s, is_last=True)
-    return [movement for look in looks for movement in look.ended]
+    updates = Meter(len(captures), start_s, pause_s).advance(captures, end_s, is_last=True)
+    return [movement for update in updates for movement in update.ended]
 
 
 def in_order(capture: Capture) -> Capture:

@@ -1,4 +1,4 @@
-"""The Doppler spectrogram: the picture that plots draw and networks train on."""
+"""The Doppler spectrogram: what plots draw and networks train on."""
 
 import os
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ class Spectrogram:
         return _CHANNELS[-self.power.shape[-3] :]
 
     def __repr__(self) -> str:
-        return f"<Spectrogram: power shaped {self.power.shape}{', signed' * self.is_signed}>"
+        return f"<Spectrogram: power shaped {self.power.shape}{', signed' if self.is_signed else ''}>"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +77,7 @@ class SpectrogramSettings:
     """One link, in place of all together."""
 
     def check(self, recording: Recording) -> None:
-        """Raise a ``DorfError`` if the recording cannot give such a picture."""
+        """Raise a ``DorfError`` if the recording cannot give such a spectrogram."""
         if self.link is not None:
             check_int(self.link, "link", 0, sum(len(capture.csi) for capture in recording) - 1)
         if self.signed and not all(capture.info.has_phase for capture in recording):
@@ -110,7 +110,7 @@ def spectrogram(
     """The spectrogram of a capture, of a (..., link, subcarrier, time) array, or of each item of a list.
 
     An item that is a tuple of captures is one recording from several receivers. ``rate_hz`` and
-    ``subcarriers`` describe an array, and ``options`` are the fields of ``SpectrogramSettings``. The picture
+    ``subcarriers`` describe an array, and ``options`` are the fields of ``SpectrogramSettings``. The result
     is signed if the radio has phase, and several antennas that share it.
 
     >>> picture = dorf.fast.spectrogram(dorf.simulate.gesture("push-pull").capture, top_hz=25)

@@ -16,7 +16,7 @@ from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.fast import MAX_RATE_HZ
 from dorf.fast.meter import in_order
-from dorf.live.sources import Source
+from dorf.live.sources import ByteSource
 from dorf.live.sources.base import Pieces
 from dorf.reading import Stream
 
@@ -53,7 +53,7 @@ class Feed:
 
     def __init__(
         self,
-        source: Source,
+        source: ByteSource,
         stream: Stream | None = None,
         *,
         fallback: Stream | None = None,
@@ -170,7 +170,7 @@ class Feed:
             yield
         except DorfError as error:
             hint = "" if self._frames else f" {self.source.noise_hint}".rstrip()
-            raise DorfError(f"{self.source.name}: {error}{'.' * bool(hint)}{hint}") from None
+            raise DorfError(f"{self.source.name}: {error}{'.' if hint else ''}{hint}") from None
 
 
 class Replay(Feed):

@@ -10,7 +10,7 @@ from typing import Unpack
 
 from dorf._util.files import StrPath
 from dorf.errors import NotApplicableError
-from dorf.fast.meter import Look
+from dorf.fast.meter import MeterUpdate
 from dorf.live.adapting import Adaptation
 from dorf.live.detect.labeller import Labeller
 from dorf.live.detect.tracker import Frames, Tracker
@@ -22,7 +22,7 @@ from dorf.live.sources import is_file
 from dorf.recognizer import Recognizer
 
 Model = Recognizer | Adaptation | StrPath
-_Item = tuple[Look | Status, Frames]
+_Item = tuple[MeterUpdate | Status, Frames]
 
 
 class Options(ReadOptions, total=False):
@@ -72,8 +72,8 @@ def watch(
         raise NotApplicableError("a stream needs a model that knows its rate: train again with --rate")
     if form and count not in {len(setup.radios) for setup in form.setups}:
         raise NotApplicableError(
-            f"the model was trained on {form.receivers} receiver{'s' * (form.receivers > 1)}, and takes a "
-            f"source for each, in their order; got {count}"
+            f"the model was trained on {form.receivers} receiver{'s' if form.receivers > 1 else ''}, "
+            f"and takes a source for each, in their order; got {count}"
         )
     labeller = Labeller(recognizer, pause_s=pause_s, longest_s=longest_s)
     tracker = Tracker(count, pause_s=labeller.pause_s, kept_s=labeller.kept_s)

@@ -1,11 +1,11 @@
-"""From sources to the meter's looks, and to the state of the signal. No model is needed."""
+"""From sources to the meter's updates, and to the state of the signal. No model is needed."""
 
 import time
 from collections.abc import Generator, Iterator
 from typing import Unpack
 
 from dorf.errors import DorfError
-from dorf.fast.meter import Look
+from dorf.fast.meter import MeterUpdate
 from dorf.live.detect.tracker import Tracker
 from dorf.live.events import Status
 from dorf.live.receivers import ReadOptions, Receivers, Sources, open_receivers
@@ -26,15 +26,15 @@ def monitor(source: Sources, **options: Unpack[ReadOptions]) -> Generator[Status
         yield from (item for item in follow(receivers, tracker) if isinstance(item, Status))
 
 
-def follow(receivers: Receivers, tracker: Tracker) -> Iterator[Look | Status]:
-    """Each look, and the status after it. A source that fails first ends what was under way."""
+def follow(receivers: Receivers, tracker: Tracker) -> Iterator[MeterUpdate | Status]:
+    """Each update, and the status after it. A source that fails first ends what was under way."""
     status, told = Status(), time.monotonic()
-    for look in _looks(receivers, tracker):
-        if look:
-            yield look
-        if look and look.reading:
-            status = _status(look, receivers, tracker)
-        elif look or time.monotonic() - told < _IDLE_STATUS_S:
+    for update in _updates(receivers, tracker):
+        if update:
+            yield update
+        if update and update.reading:
+            status = _status(update, receivers, tracker)
+        elif update or time.monotonic() - told < _IDLE_STATUS_S:
             continue
         elif receivers.absent or receivers.problem:
             status = Status(status.time, problem=receivers.problem, dropped=status.dropped)
@@ -43,7 +43,7 @@ def follow(receivers: Receivers, tracker: Tracker) -> Iterator[Look | Status]:
     tracker.check()
 
 
-def _looks(receivers: Receivers, tracker: Tracker) -> Iterator[Look | None]:
+def _updates(receivers: Receivers, tracker: Tracker) -> Iterator[MeterUpdate | None]:
     """``None`` stands for an arrival without frames."""
     arrivals = iter(receivers)
     while True:
@@ -62,12 +62,12 @@ def _looks(receivers: Receivers, tracker: Tracker) -> Iterator[Look | None]:
             yield None
 
 
-def _status(look: Look, receivers: Receivers, tracker: Tracker) -> Status:
-    assert look.reading
-    moving, level_db, rate_hz, gap_s, snr_db, _ = look.reading
-    levels = [history.rssi_dbm(look.time) for history in tracker.histories]
+def _status(update: MeterUpdate, receivers: Receivers, tracker: Tracker) -> Status:
+    assert update.reading
+    moving, level_db, rate_hz, gap_s, snr_db, _ = update.reading
+    levels = [history.rssi_dbm(update.time) for history in tracker.histories]
     return Status(
-        time=look.time,
+        time=update.time,
         rate_hz=rate_hz,
         level_db=level_db,
         moving=moving,

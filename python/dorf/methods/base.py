@@ -65,9 +65,9 @@ class Classifier(ABC):
         """Probabilities shaped (trial, class). Each row depends on its own trial alone."""
 
     def predict_familiar(self, features: Sequence[Arrays]) -> tuple[Floats, Floats | None]:
-        """``predict_proba``, and about what share of known gestures looks stranger than each trial.
+        """``predict_proba``, and each trial's familiarity, or ``None`` if the method cannot tell.
 
-        The second is ``None`` if the method cannot tell.
+        Familiarity is a p-value: about what share of known gestures is more novel than the trial.
         """
         return self.predict_proba(features), None
 
@@ -78,7 +78,7 @@ class Classifier(ABC):
 
     @property
     def held_out_probabilities(self) -> Floats | None:
-        """What a cross-validation inside ``fit`` made of its trials; NaN for those that it did not test."""
+        """Each trial's probabilities from a cross-validation inside ``fit``; NaN if it was not tested."""
         return None
 
     @property

@@ -82,7 +82,8 @@ def softmax(logits: Floats) -> Floats:
 def fit_inverse_temperature(scores: Floats, labels: Indices) -> float:
     """The factor on held-out ``scores`` whose softmax has the least log loss.
 
-    One imagined trial of unknown class keeps it finite when every trial is right.
+    This is temperature scaling, solved by bisection. Label smoothing, worth one trial, keeps the factor
+    finite when every trial is right.
     """
     unknown = 1 / (len(labels) + 1)
     wanted = (1 - unknown) * scores[np.arange(len(labels)), labels].mean() + unknown * scores.mean()
@@ -129,7 +130,7 @@ def _best_penalty(rows: Floats, targets: Floats) -> tuple[float, Floats, Floats]
     shrink = values[kept] / (values[kept] + PENALTIES[:, None])
     slack = (1 - shrink @ (vectors**2).T - 1 / len(rows))[..., None]
     misfits = centred - vectors @ (shrink[..., None] * (vectors.T @ centred))
-    # With no slack left, the quotient is rounding error over rounding error.
+    # The leave-one-out error is the residual over 1 - leverage, which is only rounding error near zero.
     errors = np.where(slack > 1e-5, misfits / np.maximum(slack, 1e-5), 4.0)
     best = np.argmin((errors**2).sum(axis=(1, 2)))
     duals = vectors @ (vectors.T @ centred / (values[kept] + PENALTIES[best])[:, None])

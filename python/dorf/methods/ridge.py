@@ -63,8 +63,8 @@ def rounded_mean(rows: Bytes) -> Bytes:
 class Blocks:
     """Features that are stored as bytes, in blocks of one size, and centred on their rounded mean.
 
-    A model is a mix: a factor on each block's Gram matrix. Only a part of the bytes is turned into floats at
-    a time, since all of them would take four times the memory.
+    A mix is one regression's factor on each block's Gram matrix. Only a part of the bytes is turned into
+    floats at a time, since all of them would take four times the memory.
     """
 
     rows: Bytes
@@ -95,25 +95,30 @@ class Blocks:
         return grams
 
     def weights(
-        self, mixes: Singles, shares: Singles, targets: Singles, penalty: float, grams: Singles | None = None
+        self,
+        mixes: Singles,
+        mix_weights: Singles,
+        targets: Singles,
+        penalty: float,
+        grams: Singles | None = None,
     ) -> Singles:
-        """The mixes' ridge regressions, summed by their ``shares``, and shaped (block, feature, target).
+        """The mixes' ridge regressions, summed by their ``mix_weights``, and shaped (block, feature, target).
 
         ``grams`` are the mixes' Gram matrices, if the caller has them already.
         """
         if grams is not None:
-            return self._dual(grams, mixes, shares, targets, penalty)
+            return self._dual(grams, mixes, mix_weights, targets, penalty)
         weights = np.zeros((*self.mean.shape, targets.shape[1]), np.float32)
         if len(self.rows) > np.clip(_DIRECT_ROWS_PER_TARGET * targets.shape[1], *_DIRECT_ROWS):
-            for mix, share in zip(mixes, shares, strict=True):
-                weights += share * self.iterated(mix[:, None], targets, penalty)
+            for mix, weight in zip(mixes, mix_weights, strict=True):
+                weights += weight * self.iterated(mix[:, None], targets, penalty)
             return weights
         is_wide = np.count_nonzero(mixes, axis=1) * self.mean.shape[1] > len(self.rows)
-        for mix, share in zip(mixes[~is_wide], shares[~is_wide], strict=True):
-            weights[mix > 0] += share * self._primal(mix, targets, penalty)
+        for mix, weight in zip(mixes[~is_wide], mix_weights[~is_wide], strict=True):
+            weights[mix > 0] += weight * self._primal(mix, targets, penalty)
         if is_wide.any():
             weights += self._dual(
-                self.grams(mixes[is_wide]), mixes[is_wide], shares[is_wide], targets, penalty
+                self.grams(mixes[is_wide]), mixes[is_wide], mix_weights[is_wide], targets, penalty
             )
         return weights
 
@@ -148,13 +153,13 @@ class Blocks:
         return np.asarray(scale[..., None] * weights.reshape(*rows.shape[1:], -1))
 
     def _dual(
-        self, grams: Singles, mixes: Singles, shares: Singles, targets: Singles, penalty: float
+        self, grams: Singles, mixes: Singles, mix_weights: Singles, targets: Singles, penalty: float
     ) -> Singles:
         penalties = [self._bounded(penalty, mix[:, None]) for mix in mixes]
         duals = [solve(gram, targets, own) for gram, own in zip(grams, penalties, strict=True)]
         weights = [
             _centred(self.rows[:, block], self.mean[block]).T @ np.tensordot(factors, duals, 1)
-            for block, factors in enumerate(shares * mixes.T)
+            for block, factors in enumerate(mix_weights * mixes.T)
         ]
         return np.array(weights)
 

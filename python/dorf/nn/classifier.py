@@ -18,7 +18,7 @@ Inputs = NDArray[Any] | Sequence[NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class TrainedNetwork:
     """A network whose output is the logits, shaped (batch, class)."""
 
     network: nn.Module
@@ -36,7 +36,7 @@ class Classifier:
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.network.state_dict().items()}
 
 
-def restore(build: Callable[[], nn.Module], state: Arrays) -> Classifier:
+def restore(build: Callable[[], nn.Module], state: Arrays) -> TrainedNetwork:
     """The classifier that gave ``state``, in the network that ``build`` makes. Other arrays are ignored."""
     with seeded(0):
         network = build()
@@ -44,7 +44,7 @@ def restore(build: Callable[[], nn.Module], state: Arrays) -> Classifier:
         if state[name].shape != tensor.shape:
             raise DorfError(f"{name} must be shaped {tuple(tensor.shape)}, got {state[name].shape}")
         tensor.copy_(torch.from_numpy(np.array(state[name])))
-    return Classifier(network.to(best_device()).eval())
+    return TrainedNetwork(network.to(best_device()).eval())
 
 
 def batch_of(inputs: Inputs, trials: list[int], network: nn.Module) -> Tensor:

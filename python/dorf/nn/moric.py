@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.errors import DorfError
-from dorf.nn.classifier import Classifier, Inputs, restore
+from dorf.nn.classifier import Inputs, TrainedNetwork, restore
 from dorf.nn.training import Recipe, train
 from dorf.nn.validation import validation_trials
 
@@ -66,7 +66,7 @@ class Moric(nn.Module):
 
 
 @dataclass(frozen=True, eq=False)
-class MoricClassifier(Classifier):
+class MoricClassifier(TrainedNetwork):
     """A trained MORIC network.
 
     Each of the ``rows`` is one trial's features: shaped (feature,) if they are pooled, or else

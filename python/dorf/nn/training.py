@@ -16,7 +16,7 @@ from dorf._jobs.local import checkpoint
 from dorf._util.checks import check_int, check_positive, one_of
 from dorf._util.types import Indices
 from dorf.errors import DorfError
-from dorf.nn.classifier import Classifier, Inputs, batch_of
+from dorf.nn.classifier import Inputs, TrainedNetwork, batch_of
 from dorf.nn.device import best_device, cpu_threads, repeatable_convolutions, seeded
 
 _MOST = 10**8
@@ -63,7 +63,7 @@ def train(
     *,
     validation: Indices | None = None,
     seed: int = 0,
-) -> Classifier:
+) -> TrainedNetwork:
     """Train the network that ``build`` makes, on the GPU if there is one. ``labels`` count from 0.
 
     The trials at the positions ``validation`` do not train, and the weights with the least loss on them are
@@ -92,7 +92,7 @@ def train(
     if not all(parameter.isfinite().all() for parameter in network.parameters()):
         raise DorfError("training gave weights that are not finite: check the inputs, or lower the rate")
     network.zero_grad()
-    return Classifier(network.eval(), tuple(losses))
+    return TrainedNetwork(network.eval(), tuple(losses))
 
 
 @dataclass(frozen=True, eq=False)

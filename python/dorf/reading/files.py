@@ -11,12 +11,12 @@ from typing import Any, Unpack
 from dorf._core.captures import Parser
 from dorf._util.checks import check_int
 from dorf._util.files import StrPath
-from dorf.capture import Capture, CaptureInfo, Group, checked_carrier
+from dorf.capture import Capture, Group, checked_carrier
 from dorf.errors import DorfError
 from dorf.reading import options, packing
 from dorf.reading.frames import Frames
 from dorf.reading.options import Description, LayoutOptions
-from dorf.reading.stream import even_times, report_layout
+from dorf.reading.stream import even_times, parsed_info, report_layout
 
 
 def read(
@@ -76,11 +76,12 @@ def read(
         else:
             parser = _parse(content, chip, description)
             arrays, radio, groups, left_out = parser.capture(*choice)
-            radio["carrier_hz"] = carrier_hz or radio["carrier_hz"]
             listed = tuple(Group(**fields) for fields in groups)
-            info = CaptureInfo(**parser.summary(), **radio, groups=listed, left_out=left_out)
+            info = parsed_info(
+                carrier_hz, parser.summary() | radio | {"groups": listed, "left_out": left_out}
+            )
             missed = arrays.pop("missed")
-            # A skipped row may have been of any transmitter, so it counts by this one's share.
+            # A skipped row's transmitter is unknown, so it counts in proportion to this one's frames.
             share = len(missed) / max(len(missed), sum(group.frames for group in listed))
             arrays |= even_times(0, share * (missed - missed[0]), info, description)
             capture = Capture.unchecked(**arrays, info=info)

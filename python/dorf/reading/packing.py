@@ -176,7 +176,9 @@ def _member(archive: "ZipFile", wanted: str | None) -> "ZipInfo":
         if member.flag_bits & 1:
             raise DorfError("it is a zip archive with a password; unpack it")
         return member
-    listed = ", ".join([*map(repr, (found or names)[:6]), *["..."] * (len(found or names) > 6)]) or "nothing"
+    listed = ", ".join(map(repr, (found or names)[:6])) or "nothing"
+    if len(found or names) > 6:
+        listed += ", ..."
     if found:
         raise DorfError(
             f"it is a zip archive of {len(found):,} files ({listed}); unpack it, or choose one with "

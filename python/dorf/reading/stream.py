@@ -15,6 +15,22 @@ if TYPE_CHECKING:
     from dorf._core.captures import _Arrivals
 
 
+def parsed_info(carrier_hz: float | None, fields: dict[str, Any]) -> CaptureInfo:
+    """A ``CaptureInfo`` from the core's fields, in which the caller's ``carrier_hz`` replaces the file's."""
+    corrected = None
+    if fields.pop("was_misread"):
+        if not fields["has_phase"]:
+            corrected = "0.1.0 took an ESP32's amplitudes for real and imaginary parts"
+        elif (fields["subcarriers"] % 2 == 0).all():  # Only the 12-bit mode reports every second tone.
+            corrected = "0.1.0 took the bytes of an ESP32's 12-bit words for values"
+        else:
+            corrected = "0.1.0 put the tones of this ESP32 layout in the wrong places"
+    elif fields["chip"] in ("ax200", "ax210", "intel_ax2xx") and fields["iq_order"] == "imaginary-first":
+        corrected = "0.1.0 exchanged the real and imaginary parts of AX200 and AX210 cards"
+    fields["carrier_hz"] = carrier_hz or fields["carrier_hz"]
+    return CaptureInfo(**fields, corrected=corrected)
+
+
 def report_layout(info: CaptureInfo) -> None:
     """Log how a table or an array was read, for the command line to say."""
     if info.layout:
@@ -26,7 +42,7 @@ def even_times(
 ) -> dict[str, Any]:
     """The ``times`` of frames from the ``first`` on, if a rate replaces the clock.
 
-    ``missed`` counts the skipped rows before each frame, since they took their turn in time too.
+    ``missed`` counts the skipped rows before each frame, since each took one step of the clock too.
     """
     answers = next(iter(info.reading.values()), description.given)
     if "rate_hz" not in answers or answers.get("clock", "none") != "none":
@@ -114,8 +130,7 @@ class Stream:
             return None
         arrays, self.offsets, radio = arrivals
         if radio is not None:
-            radio["carrier_hz"] = self._carrier_hz or radio["carrier_hz"]
-            self._info = CaptureInfo(**self._stream.source(), **radio)
+            self._info = parsed_info(self._carrier_hz, self._stream.source() | radio)
             self._description.check_format(self._info.format)
             report_layout(self._info)
         missed = arrays.pop("missed")

@@ -115,10 +115,10 @@ class Estimate:
 
 def _confusions(classes: list[Any], counts: Indices) -> list[Confusion]:
     swapped, tested = np.triu(counts + counts.T, 1), counts.sum(axis=1)
-    shares = swapped * (swapped > 1) / np.maximum(tested + tested[:, None], 1)
-    worst = zip(*np.unravel_index(np.argsort(-shares, axis=None)[:_MOST_PAIRS], shares.shape), strict=True)
+    rates = np.where(swapped > 1, swapped, 0) / np.maximum(tested + tested[:, None], 1)
+    worst = zip(*np.unravel_index(np.argsort(-rates, axis=None)[:_MOST_PAIRS], rates.shape), strict=True)
     return [
-        Confusion(classes[a], classes[b], float(shares[a, b])) for a, b in worst if shares[a, b] >= _CONFUSED
+        Confusion(classes[a], classes[b], float(rates[a, b])) for a, b in worst if rates[a, b] >= _CONFUSED
     ]
 
 

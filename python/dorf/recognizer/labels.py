@@ -56,7 +56,11 @@ def extended(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
 def checked(classes: NDArray[Any]) -> NDArray[Any]:
     """``classes``, if a model can tell that many apart."""
     if not 2 <= len(classes) <= MAX_CLASSES:
-        hint = f". For one gesture, add everyday motion under the label {BACKGROUND}" * (len(classes) == 1)
+        hint = (
+            f". For one gesture, add everyday motion under the label {BACKGROUND}"
+            if len(classes) == 1
+            else ""
+        )
         raise DorfError(
             f"a model tells 2 to {MAX_CLASSES:,} labels apart, but the usable trials have {len(classes):,}: "
             f"{abbreviate(map(str, classes))}{hint}"

@@ -131,20 +131,6 @@ class Pacing:
         """Whether they are far weaker than any of the actions."""
         return strength(movements) < _SLIGHT * self._weakest
 
-    def actions(self, movements: Iterable[Movement]) -> list[list[Movement]]:
-        """``movements`` in groups that are each one action, whichever class it has."""
-        groups: list[list[Movement]] = []
-        for movement in movements:
-            last = groups[-1] if groups else []
-            if last and movement.start - last[0].start < self.longest_s:
-                if is_fidget(movement, last):
-                    continue
-                if movement.start - last[-1].end < self.wait_s(moving_s(last)):
-                    last.append(movement)
-                    continue
-            groups.append([movement])
-        return [group for group in groups if not self.is_slight(group)]
-
     @cached_property
     def sustained(self) -> frozenset[int]:
         """The classes, such as walking, that fill most of their trials from end to end."""

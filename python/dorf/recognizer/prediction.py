@@ -30,7 +30,7 @@ class Prediction:
     confidence: float
     probabilities: dict[Any, float]
     familiarity: float | None
-    """About what share of known gestures looks stranger than this one; ``None`` if the model cannot tell."""
+    """A p-value: about what share of known gestures is more novel. ``None`` if the model cannot tell."""
     reason: str | None = None
     """Why the label is not to be acted on."""
 
@@ -47,8 +47,8 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``dorf predict --json`` prints."""
-        keys = ("label", "confidence", "probabilities", "familiar", *["reason"] * bool(self.reason))
-        return {key: getattr(self, key) for key in keys}
+        fields = {key: getattr(self, key) for key in ("label", "confidence", "probabilities", "familiar")}
+        return fields | {"reason": self.reason} if self.reason else fields
 
 
 def judge(
@@ -73,7 +73,7 @@ def likeliest(classes: Sequence[Any], probabilities: Floats, sensitivity: float)
 
 
 def least_familiarity(sensitivity: float) -> float:
-    """A power of ``1 - sensitivity`` through the two shares above."""
+    """The threshold ``_MOST_MISSED * (1 - sensitivity)^k``, with the k that gives ``_MISSED`` by default."""
     return float(_MOST_MISSED * (1 - sensitivity) ** math.log(_MISSED / _MOST_MISSED, 1 - SENSITIVITY))
 
 

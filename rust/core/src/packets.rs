@@ -81,12 +81,12 @@ pub fn tones_of(row: &[f32]) -> impl Iterator<Item = Complex32> {
 }
 
 /// Complex values shaped (time, channel): the layout between the phase stage and the Doppler stage.
-pub struct Frames {
+pub struct ComplexSeries {
     pub channels: usize,
     pub values: Vec<Complex32>,
 }
 
-impl Frames {
+impl ComplexSeries {
     pub fn zeros(count: usize, channels: usize) -> Self {
         Self { channels, values: vec![Complex32::ZERO; count * channels] }
     }

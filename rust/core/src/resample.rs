@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
 use crate::clock::Clock;
-use crate::packets::Frames;
+use crate::packets::ComplexSeries;
 use crate::support::pool;
 use crate::support::simd::{Lanes, kernel};
 use crate::support::transpose::transposed;
@@ -105,11 +105,11 @@ impl Resampler {
     }
 
     /// Resamples the frames of `sources`.
-    pub fn frames(&self, frames: Frames) -> Frames {
+    pub fn frames(&self, frames: ComplexSeries) -> ComplexSeries {
         if self.is_copy {
             return frames;
         }
-        let mut even = Frames::zeros(self.taps.len(), frames.channels);
+        let mut even = ComplexSeries::zeros(self.taps.len(), frames.channels);
         let (input, output) =
             (bytemuck::cast_slice(&frames.values), bytemuck::cast_slice_mut(&mut even.values));
         mix_rows(self, input, 2 * frames.channels, output);

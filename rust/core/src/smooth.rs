@@ -6,11 +6,12 @@ use crate::support::simd::{Lanes, MAX_LANES, Simd, kernel};
 /// The filter reaches this many standard deviations each way.
 const REACH: f64 = 4.0;
 /// A wide filter's output changes slowly, so it is computed at this many points per standard deviation, and one more
-/// for each derivative. Cubics join them, which errs by about 0.1%. The cost per sample then does not grow with the width.
+/// for each derivative. Cubics join them, which errs by about 0.1%. The cost per sample then does not grow with the
+/// width.
 const POINTS_PER_SIGMA: usize = 3;
 const MIN_STRIDE: usize = 6;
 /// Vectors or points that are summed side by side.
-const ABREAST: usize = 4;
+const INTERLEAVED: usize = 4;
 
 pub struct Gaussian {
     taps: Vec<f32>,
@@ -58,8 +59,8 @@ impl Gaussian {
 kernel! {
     fn filter<'a>(simd: S, gaussian: &'a Gaussian, series: &'a [f32], out: &'a mut [f32], scratch: &'a mut Vec<f32>) {
         let (taps, stride, reach, length) = (&gaussian.taps, gaussian.cubics.stride(), gaussian.reach(), series.len());
-        let points = if stride > 1 { (length.div_ceil(stride) + 3).next_multiple_of(ABREAST) } else { 0 };
-        scratch.resize(length + 2 * reach + ABREAST * (stride + MAX_LANES) + points, 0.0);
+        let points = if stride > 1 { (length.div_ceil(stride) + 3).next_multiple_of(INTERLEAVED) } else { 0 };
+        scratch.resize(length + 2 * reach + INTERLEAVED * (stride + MAX_LANES) + points, 0.0);
         let (points, extended) = scratch.split_at_mut(points);
         // Filtering the change from the first value keeps a constant series exact.
         let first = series[0];
@@ -78,7 +79,7 @@ kernel! {
             return convolve(simd, &extended[2 * stride..], taps, base, out);
         }
         for (index, points) in points.as_chunks_mut().0.iter_mut().enumerate() {
-            *points = spaced(simd, &extended[(index * ABREAST + 1) * stride..], taps, stride);
+            *points = spaced(simd, &extended[(index * INTERLEAVED + 1) * stride..], taps, stride);
         }
         gaussian.cubics.join(simd, points, base, out);
     }
@@ -86,9 +87,9 @@ kernel! {
 
 /// The filter's output at the start of `extended`, and at each `stride` from there.
 #[inline(always)]
-fn spaced<S: Simd>(simd: S, extended: &[f32], taps: &[f32], stride: usize) -> [f32; ABREAST] {
-    let (lanes, mut sums) = (Lanes::<S>::COUNT, [Lanes::splat(simd, 0.0); ABREAST]);
-    let reaches = extended.windows((ABREAST - 1) * stride + lanes).step_by(lanes);
+fn spaced<S: Simd>(simd: S, extended: &[f32], taps: &[f32], stride: usize) -> [f32; INTERLEAVED] {
+    let (lanes, mut sums) = (Lanes::<S>::COUNT, [Lanes::splat(simd, 0.0); INTERLEAVED]);
+    let reaches = extended.windows((INTERLEAVED - 1) * stride + lanes).step_by(lanes);
     for (taps, values) in taps.chunks(lanes).zip(reaches) {
         let taps = Lanes::load_partial(simd, taps);
         for (point, sum) in sums.iter_mut().enumerate() {
@@ -101,12 +102,12 @@ fn spaced<S: Simd>(simd: S, extended: &[f32], taps: &[f32], stride: usize) -> [f
 #[inline(always)]
 fn convolve<S: Simd>(simd: S, extended: &[f32], taps: &[f32], base: f32, out: &mut [f32]) {
     let lanes = Lanes::<S>::COUNT;
-    for (index, block) in out.chunks_mut(ABREAST * lanes).enumerate() {
-        let extended = &extended[index * ABREAST * lanes..];
+    for (index, block) in out.chunks_mut(INTERLEAVED * lanes).enumerate() {
+        let extended = &extended[index * INTERLEAVED * lanes..];
         match block.len().div_ceil(lanes) {
             1 => convolve_block::<S, 1>(simd, extended, taps, base, block),
             2 => convolve_block::<S, 2>(simd, extended, taps, base, block),
-            _ => convolve_block::<S, ABREAST>(simd, extended, taps, base, block),
+            _ => convolve_block::<S, INTERLEAVED>(simd, extended, taps, base, block),
         }
     }
 }

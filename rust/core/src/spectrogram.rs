@@ -1,7 +1,7 @@
 //! The Doppler spectrogram of what moves in a recording, in units of the noise floor.
 //!
-//! The moving parts of all links are whitened, and reduced to their principal components. A channel is the summed short-time
-//! spectrum of a group of components `x`, under a Hann window `w` of unit power, over that group's noise:
+//! The moving parts of all links are whitened, and reduced to their principal components. A channel is the summed
+//! short-time spectrum of a group of components `x`, under a Hann window `w` of unit power, over that group's noise:
 //!
 //! `P(f, t) = sum_x |sum_n w[n] x[t + n] exp(-2 pi j f n)|^2 / noise`
 
@@ -49,7 +49,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The highest frame rate that the picture needs.
+    /// The highest frame rate that the spectrogram needs.
     pub fn top_rate_hz(&self) -> f64 {
         TOP_RATE_HZ.max(2.0 * self.top_hz.unwrap_or(0.0))
     }
@@ -86,8 +86,12 @@ pub fn of_bins(
         inputs.insert(0, (series::joined(bins()), Parts::Complex));
     }
     let frames = inputs[0].0.ncols();
-    let mut is_heard = vec![false; frames];
-    recording.receivers.iter().flat_map(|each| &each.runs).for_each(|run| is_heard[run.clone()].fill(true));
+    let mut is_received = vec![false; frames];
+    recording
+        .receivers
+        .iter()
+        .flat_map(|each| &each.runs)
+        .for_each(|run| is_received[run.clone()].fill(true));
 
     let (bins, hop) = (settings.bins as i64, (settings.hop_s * rate_hz).round().max(1.0));
     let step_hz = settings.top_hz.unwrap_or(rate_hz / 2.0) / bins as f64;
@@ -102,7 +106,7 @@ pub fn of_bins(
     doppler::check_window(window, frames)?;
     let transform = Transform::new(window, step_hz / rate_hz, settings.bins);
 
-    let heard: Vec<usize> = (0..frames).filter(|&frame| is_heard[frame]).collect();
+    let heard: Vec<usize> = (0..frames).filter(|&frame| is_received[frame]).collect();
     let mut power = zeros(shape)?;
     power.fill(1.0);
     let outputs = power.axis_chunks_iter_mut(Axis(0), GROUPS.len()).into_par_iter();
@@ -113,7 +117,7 @@ pub fn of_bins(
             let group = components.slice(s![first..components.nrows().min(last * parts as usize), ..]);
             first += group.nrows();
             if group.nrows() > 0 {
-                let floor = noise::floor(group, &is_heard).max(LEAST_WHITENED * group.nrows() as f32);
+                let floor = noise::floor(group, &is_received).max(LEAST_WHITENED * group.nrows() as f32);
                 let blocks = channel.axis_chunks_iter_mut(Axis(1), BLOCK).into_par_iter();
                 blocks.zip(centres.par_chunks(BLOCK)).try_for_each(|(out, centres)| {
                     transform.write(group, parts, centres, floor, out);
@@ -123,7 +127,7 @@ pub fn of_bins(
         }
         Ok(())
     })?;
-    for (mut column, _) in power.axis_iter_mut(Axis(2)).zip(&centres).filter(|(_, at)| !is_heard[**at]) {
+    for (mut column, _) in power.axis_iter_mut(Axis(2)).zip(&centres).filter(|(_, at)| !is_received[**at]) {
         column.fill(1.0);
     }
     let times_s = centres.iter().map(|&centre| centre as f64 / rate_hz).collect();
@@ -224,7 +228,8 @@ impl Transform {
 }
 
 kernel! {
-    /// Adds to each row of `sums` the squares of the real and the imaginary series' `spectra`, and then their cross term.
+    /// Adds to each row of `sums` the squares of the real and the imaginary series' `spectra`, and then their cross
+    /// term.
     fn add_powers<'a>(simd: S, spectra: &'a Rows, sums: &'a mut Rows) {
         let (held, lanes, columns) = (spectra.ncols() / 2, Lanes::<S>::COUNT, sums.nrows());
         let (re, im) = spectra.as_slice().expect("a new array").split_at(columns * 2 * held);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dorf_core::capture::rows::{Answers, Description};
-use dorf_core::capture::{self, Chip, Choice, Format, Frame, Group, Log, Mac, Misreading, Overrides, View};
+use dorf_core::capture::{self, Chip, Choice, Format, Frame, Group, Log, Mac, Overrides, View};
 use ndarray::{Axis, Ix3};
 use numpy::{Complex32, PyArray, PyArray1, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
@@ -105,9 +105,12 @@ fn radio<'py>(py: Python<'py>, frame: &Frame, view: &View) -> PyResult<Dict<'py>
 
 /// What `CaptureInfo` says of a series of frames.
 fn series<'py>(py: Python<'py>, log: &Log, frames: &[&Frame], view: &View) -> PyResult<Dict<'py>> {
+    let middle = frames[frames.len() / 2];
+    // Release 0.1.0 kept an ESP32's tones that are always zero. The junk in its first word takes two at most.
+    let has_lost_zeros = middle.is_from_esp32() && view.tones.len() + 2 < middle.shape.plan.count();
     let series = dict!(py,
         has_phase: frames[0].shape.has_phase,
-        corrected: capture::misreading(frames, view).map(Misreading::describe),
+        was_misread: middle.was_misread || has_lost_zeros,
         layout: PyTuple::new(py, &log.layout)?,
         reading: BTreeMap::from_iter(Some((&log.form, &log.answers)).filter(|_| !log.form.is_empty())),
     );

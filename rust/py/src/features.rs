@@ -1,8 +1,8 @@
 //! `dorf._core.features`: the default recogniser's features, and its networks.
 
+use dorf_core::features::channels::{Family, MotionContext};
 use dorf_core::features::ppv::{self, TAPS, TERMS};
-use dorf_core::features::tracks::{Family, Tracks};
-use dorf_core::features::{self, picture};
+use dorf_core::features::{self, log_spectrogram};
 use dorf_core::network::{self, Convolution};
 use dorf_core::paths::TOP_RATE_HZ;
 use dorf_core::paths::moving::MovingPaths;
@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use crate::arrays::owned;
 use crate::front::{captures, cleaned, size};
 use crate::run::{awaited, sized, to_python};
-use crate::trial::Trial;
+use crate::trial::CoreCapture;
 
 fn family(name: &str) -> PyResult<Family> {
     Family::named(name).ok_or_else(|| to_python(format!("there is no family {name:?}")))
@@ -35,32 +35,32 @@ fn convolution((weights, biases, stride, dilation): &Layer) -> Convolution {
 
 /// A family's kernels.
 #[pyclass(frozen, module = "dorf._core.features")]
-struct Kernels(features::Kernels);
+struct FamilyKernels(features::FamilyKernels);
 
 #[pymethods]
-impl Kernels {
+impl FamilyKernels {
     #[staticmethod]
-    fn on_tracks(name: &str, kernels: Vec<Kernel>) -> PyResult<Self> {
+    fn on_channels(name: &str, kernels: Vec<Kernel>) -> PyResult<Self> {
         let kernel = |(taps, dilation, bias, picks): Kernel| ppv::Kernel {
             taps,
             dilation: dilation.into(),
             bias,
             picks,
         };
-        Ok(Self(features::Kernels::Tracks(family(name)?, kernels.into_iter().map(kernel).collect())))
+        Ok(Self(features::FamilyKernels::Channels(family(name)?, kernels.into_iter().map(kernel).collect())))
     }
 
     #[staticmethod]
-    fn on_picture(layers: Vec<Layer>) -> PyResult<Self> {
+    fn on_log_spectrogram(layers: Vec<Layer>) -> PyResult<Self> {
         let layers: Vec<_> = layers.iter().map(convolution).collect();
-        if !layers.iter().all(|layer| layer.reads(picture::ROWS) && layer.stride == 1) {
-            return Err(to_python("the kernels do not fit the picture"));
+        if !layers.iter().all(|layer| layer.reads(log_spectrogram::ROWS) && layer.stride == 1) {
+            return Err(to_python("the kernels do not fit the log spectrogram"));
         }
-        Ok(Self(features::Kernels::Picture(layers)))
+        Ok(Self(features::FamilyKernels::LogSpectrogram(layers)))
     }
 }
 
-/// A network on pictures.
+/// A network on log spectrograms.
 #[pyclass(frozen, module = "dorf._core.features")]
 struct Network(network::Network);
 
@@ -69,8 +69,12 @@ impl Network {
     #[new]
     fn new(layers: Vec<Layer>, head: PyReadonlyArray2<f32>, biases: PyReadonlyArray1<f32>) -> PyResult<Self> {
         let (head, biases) = (head.as_array().to_owned(), biases.as_array().to_owned());
-        let network =
-            network::Network::new(picture::ROWS, layers.iter().map(convolution).collect(), head, biases);
+        let network = network::Network::new(
+            log_spectrogram::ROWS,
+            layers.iter().map(convolution).collect(),
+            head,
+            biases,
+        );
         network.map(Self).ok_or_else(|| to_python("the network's layers do not fit together"))
     }
 
@@ -78,16 +82,19 @@ impl Network {
     fn logits<'py>(
         &self,
         py: Python<'py>,
-        pictures: PyReadonlyArray3<f32>,
+        log_spectrograms: PyReadonlyArray3<f32>,
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
-        let pictures = pictures.as_array();
-        if pictures.shape()[1..] != [picture::COLUMNS, picture::ROWS] {
-            return Err(to_python(format!("{:?} is not the shape of pictures", pictures.shape())));
+        let log_spectrograms = log_spectrograms.as_array();
+        if log_spectrograms.shape()[1..] != [log_spectrogram::COLUMNS, log_spectrogram::ROWS] {
+            return Err(to_python(format!(
+                "{:?} is not the shape of log spectrograms",
+                log_spectrograms.shape()
+            )));
         }
-        let mut logits = Array2::zeros((pictures.len_of(Axis(0)), self.0.classes()));
-        sized(py, 50 * pictures.len(), || {
-            let pairs = logits.outer_iter_mut().into_par_iter().zip(pictures.outer_iter());
-            pairs.for_each(|(mut logits, picture)| logits.assign(&self.0.logits(picture)));
+        let mut logits = Array2::zeros((log_spectrograms.len_of(Axis(0)), self.0.classes()));
+        sized(py, 50 * log_spectrograms.len(), || {
+            let pairs = logits.outer_iter_mut().into_par_iter().zip(log_spectrograms.outer_iter());
+            pairs.for_each(|(mut logits, log_spectrogram)| logits.assign(&self.0.logits(log_spectrogram)));
             dorf_core::support::pool::checkpoint()
         })?;
         Ok(logits.into_pyarray(py))
@@ -96,12 +103,12 @@ impl Network {
 
 type Description<'py> = (Bound<'py, PyArray1<u8>>, Option<Bound<'py, PyArray2<f32>>>);
 
-/// The features and the picture of a recording, and of its augmented copy.
+/// The features and the log spectrogram of a recording, and of its augmented copy.
 #[pyfunction]
 fn describe<'py>(
     py: Python<'py>,
-    recording: Vec<Trial>,
-    families: Vec<Bound<Kernels>>,
+    recording: Vec<CoreCapture>,
+    families: Vec<Bound<FamilyKernels>>,
     augment: Option<u64>,
     restore_level: bool,
 ) -> PyResult<Vec<Description<'py>>> {
@@ -114,28 +121,32 @@ fn describe<'py>(
         }
         features::describe(recording, &families, augment)
     })?;
-    let convert = |features::Description { features, picture }| {
-        (features.into_pyarray(py), picture.map(|picture| picture.into_pyarray(py)))
+    let convert = |features::Description { features, log_spectrogram }| {
+        (features.into_pyarray(py), log_spectrogram.map(|log_spectrogram| log_spectrogram.into_pyarray(py)))
     };
     Ok(copies.into_iter().map(convert).collect())
 }
 
-/// The (track, time) series that a family's kernels read.
+/// The (feature channel, time) series that a family's kernels read.
 #[pyfunction]
-fn tracks<'py>(py: Python<'py>, recording: Vec<Trial>, name: &str) -> PyResult<Bound<'py, PyArray2<f32>>> {
+fn channels<'py>(
+    py: Python<'py>,
+    recording: Vec<CoreCapture>,
+    name: &str,
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let (family, captures) = (family(name)?, captures(&recording)?);
     let rows = sized(py, size(&captures), || {
         let paths = MovingPaths::of(&cleaned(captures, TOP_RATE_HZ)?)?;
-        Tracks::new(&paths).map(|tracks| (family.tracks)(&tracks))
+        MotionContext::new(&paths).map(|context| (family.channels)(&context))
     });
     Ok(rows?.into_pyarray(py))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("PICTURE_BANDS", picture::BANDS)?;
-    module.add("PICTURE_ROWS", picture::ROWS)?;
-    module.add_class::<Kernels>()?;
+    module.add("LOG_SPECTROGRAM_BANDS", log_spectrogram::BANDS)?;
+    module.add("LOG_SPECTROGRAM_ROWS", log_spectrogram::ROWS)?;
+    module.add_class::<FamilyKernels>()?;
     module.add_class::<Network>()?;
     module.add_function(wrap_pyfunction!(describe, module)?)?;
-    module.add_function(wrap_pyfunction!(tracks, module)?)
+    module.add_function(wrap_pyfunction!(channels, module)?)
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::arrays::values;
 use crate::run::sized;
-use crate::trial::Trial;
+use crate::trial::CoreCapture;
 
 /// `dorf.fast.SpectrogramSettings`.
 #[derive(FromPyObject)]
@@ -35,7 +35,7 @@ impl From<SpectrogramSettings> for spectrogram::Settings {
 
 pub type Captures<'a> = Vec<(Channel<'a>, &'a [f64])>;
 
-pub fn captures<'a>(recording: &'a [Trial]) -> PyResult<Captures<'a>> {
+pub fn captures<'a>(recording: &'a [CoreCapture]) -> PyResult<Captures<'a>> {
     recording.iter().map(|trial| Ok((trial.channel(), values(&trial.times)?))).collect()
 }
 
@@ -51,14 +51,14 @@ pub fn cleaned(captures: Captures<'_>, top_rate_hz: f64) -> dorf_core::Result<Re
 /// The power, the frequencies and the times.
 pub type Picture<'py> = (Bound<'py, PyArray3<f32>>, Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>);
 
-pub fn picture(py: Python<'_>, found: Spectrogram) -> Picture<'_> {
+pub fn result(py: Python<'_>, found: Spectrogram) -> Picture<'_> {
     (found.power.into_pyarray(py), found.frequencies_hz.into_pyarray(py), found.times_s.into_pyarray(py))
 }
 
 #[pyfunction]
 fn spectrograms<'py>(
     py: Python<'py>,
-    recordings: Vec<Vec<Trial>>,
+    recordings: Vec<Vec<CoreCapture>>,
     settings: SpectrogramSettings,
 ) -> PyResult<Vec<Picture<'py>>> {
     let settings = spectrogram::Settings::from(settings);
@@ -67,7 +67,7 @@ fn spectrograms<'py>(
         let draw = |each| spectrogram::spectrogram(&cleaned(each, settings.top_rate_hz())?, &settings);
         recordings.into_par_iter().map(draw).collect::<dorf_core::Result<_>>()
     })?;
-    Ok(found.into_iter().map(|each| picture(py, each)).collect())
+    Ok(found.into_iter().map(|each| result(py, each)).collect())
 }
 
 #[pyfunction]

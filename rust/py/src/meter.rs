@@ -1,18 +1,18 @@
 //! `dorf._core.meter`: the motion meter.
 
-use dorf_core::meter::{self, Heard, Look, Movement, Reading};
+use dorf_core::meter::{self, MeterReading, MeterUpdate, Movement, ReceiverFrames};
 use pyo3::prelude::*;
 
 use crate::arrays::values;
 use crate::run::sized;
-use crate::trial::Trial;
+use crate::trial::CoreCapture;
 
-/// The fields of `dorf.fast.meter.Movement`, `Reading` and `Look`.
+/// The fields of `dorf.fast.meter.Movement`, `MeterReading` and `MeterUpdate`.
 type MovementFields = (f64, f64, f32);
 type ReadingFields = (bool, f32, f64, f64, Option<f32>, Option<String>);
-type LookFields = (f64, Vec<MovementFields>, Option<MovementFields>, f64, Option<ReadingFields>);
+type UpdateFields = (f64, Vec<MovementFields>, Option<MovementFields>, f64, Option<ReadingFields>);
 
-/// About how many operations a look does on each value of the frames that are new to it.
+/// About how many operations an update does on each value of the frames that are new to it.
 const EFFORT: usize = 8;
 
 #[pyclass(module = "dorf._core.meter")]
@@ -34,28 +34,28 @@ impl Meter {
     fn advance(
         &mut self,
         py: Python<'_>,
-        receivers: Vec<Option<(Trial, f64)>>,
+        receivers: Vec<Option<(CoreCapture, f64)>>,
         until_s: f64,
         is_last: bool,
-    ) -> PyResult<Vec<LookFields>> {
-        let heard = receivers.iter().map(|receiver| {
+    ) -> PyResult<Vec<UpdateFields>> {
+        let input = receivers.iter().map(|receiver| {
             let Some((trial, spacing_hz)) = receiver else { return Ok(None) };
-            Ok(Some(Heard {
+            Ok(Some(ReceiverFrames {
                 channel: trial.channel(),
                 times: values(&trial.times)?,
                 spacing_hz: *spacing_hz,
             }))
         });
-        let heard: Vec<Option<Heard>> = heard.collect::<PyResult<_>>()?;
-        let size = EFFORT * heard.iter().flatten().map(|each| each.channel.csi.len()).sum::<usize>();
-        let looks = sized(py, size, || self.0.advance(&heard, until_s, is_last))?;
-        Ok(looks.into_iter().map(look_fields).collect())
+        let input: Vec<Option<ReceiverFrames>> = input.collect::<PyResult<_>>()?;
+        let size = EFFORT * input.iter().flatten().map(|each| each.channel.csi.len()).sum::<usize>();
+        let updates = sized(py, size, || self.0.advance(&input, until_s, is_last))?;
+        Ok(updates.into_iter().map(update_fields).collect())
     }
 }
 
-fn look_fields(Look { time_s, ended, under_way, settled_s, reading }: Look) -> LookFields {
+fn update_fields(MeterUpdate { time_s, ended, under_way, settled_s, reading }: MeterUpdate) -> UpdateFields {
     let movement = |Movement { start_s, end_s, strength }| (start_s, end_s, strength);
-    let reading = reading.map(|Reading { is_moving, level_db, rate_hz, gap_s, snr_db, failure }| {
+    let reading = reading.map(|MeterReading { is_moving, level_db, rate_hz, gap_s, snr_db, failure }| {
         (is_moving, level_db, rate_hz, gap_s, snr_db, failure)
     });
     (time_s, ended.into_iter().map(movement).collect(), under_way.map(movement), settled_s, reading)

@@ -2,9 +2,9 @@
 
 use dorf_core::clock::Clock;
 use dorf_core::extract::{self, Kind, LinkMotion};
+use dorf_core::preprocess::{self, Preprocessed};
 use dorf_core::resample::EvenClock;
 use dorf_core::sanitize::Sanitizer;
-use dorf_core::source::{self, Source};
 use dorf_core::{Complex32, Preset, motion};
 use ndarray::{Array2, Axis};
 use numpy::{
@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use crate::arrays::{filled, values};
 use crate::run::{detached, sized, to_python};
-use crate::trial::{Radio, Trial, clock};
+use crate::trial::{CoreCapture, Hardware, clock};
 
 fn preset(paper: bool) -> Preset {
     if paper { Preset::Paper } else { Preset::Default }
@@ -67,14 +67,14 @@ fn timing<'py>(py: Python<'py>, times: PyReadonlyArray1<f64>) -> PyResult<Bound<
 #[pyfunction]
 fn check_clock(times: PyReadonlyArray1<f64>, window_s: f64) -> PyResult<()> {
     let clock = clock(&times)?;
-    source::check_clock(&clock, Preset::Default, window_s, None).map(drop).map_err(to_python)
+    preprocess::check_clock(&clock, Preset::Default, window_s, None).map(drop).map_err(to_python)
 }
 
 #[pyfunction]
 fn sanitize_phase<'py>(
     py: Python<'py>,
     csi: PyReadonlyArray4<Complex32>,
-    radio: Radio,
+    radio: Hardware,
     paper: bool,
 ) -> PyResult<Bound<'py, PyArray4<Complex32>>> {
     let csi = csi.as_array();
@@ -90,7 +90,12 @@ fn sanitize_phase<'py>(
 type Cleaned<'py> = (Bound<'py, PyArray3<Complex32>>, Bound<'py, PyArray2<f32>>, f64);
 
 #[pyfunction]
-fn clean<'py>(py: Python<'py>, trial: Trial, paper: bool, rate_hz: Option<f64>) -> PyResult<Cleaned<'py>> {
+fn clean<'py>(
+    py: Python<'py>,
+    trial: CoreCapture,
+    paper: bool,
+    rate_hz: Option<f64>,
+) -> PyResult<Cleaned<'py>> {
     let channel = trial.channel();
     let clock = clock(&trial.times)?;
     let even = clock
@@ -100,9 +105,9 @@ fn clean<'py>(py: Python<'py>, trial: Trial, paper: bool, rate_hz: Option<f64>) 
     let (links, tones, _) = channel.csi.dim();
     let mut gain = Array2::zeros((0, 0));
     let csi = filled(py, (links, tones, even.frames), 8 * (1 + clock.times.len() / even.frames), |out| {
-        let source = Source::new(channel, clock, even, preset(paper))?;
-        gain = source.even_gain();
-        source.write_to(out)
+        let preprocessed = Preprocessed::new(channel, clock, even, preset(paper))?;
+        gain = preprocessed.even_gain();
+        preprocessed.write_to(out)
     })?;
     Ok((csi, gain.into_pyarray(py), even.rate_hz))
 }
@@ -150,7 +155,7 @@ type Extracted<'py> = (Bound<'py, PyArray3<f32>>, Vec<Bound<'py, PyDict>>, f64);
 #[pyfunction]
 fn extract_dorf<'py>(
     py: Python<'py>,
-    trials: Vec<Trial>,
+    trials: Vec<CoreCapture>,
     window_s: f64,
     smoothing_s: Option<f64>,
     rate_hz: Option<f64>,

@@ -24,8 +24,8 @@ pub fn sized<T: Send, E: Display + Send>(
     if values <= BRIEF { py.detach(|| pool::alone(work)).map_err(to_python) } else { detached(py, work) }
 }
 
-/// Like [`sized`], for work that takes a millisecond or two at that size. Only the main thread shares it out: others
-/// work side by side, and keep the cores busy as they are.
+/// Like [`sized`], for work that takes a millisecond or two at that size. Only the main thread uses the pool
+/// for it, since other threads already run side by side and keep the cores busy.
 pub fn awaited<T: Send, E: Display + Send>(
     py: Python<'_>,
     values: usize,

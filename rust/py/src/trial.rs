@@ -10,9 +10,9 @@ use pyo3::prelude::*;
 use crate::arrays::values;
 use crate::run::to_python;
 
-/// `dorf.fast._trial.Radio`.
+/// `dorf.fast._trial.Hardware`.
 #[derive(FromPyObject)]
-pub struct Radio {
+pub struct Hardware {
     tones: Vec<i32>,
     chains: Vec<usize>,
     /// `None` if it is unknown.
@@ -20,7 +20,7 @@ pub struct Radio {
     has_phase: bool,
 }
 
-impl Radio {
+impl Hardware {
     pub fn channel<'a>(&'a self, csi: ArrayView3<'a, Complex32>) -> Channel<'a> {
         let coupling = match self.is_coupled {
             Some(true) => Coupling::Shared,
@@ -31,17 +31,17 @@ impl Radio {
     }
 }
 
-/// `dorf.fast._trial.Trial`.
+/// `dorf.fast._trial.CoreCapture`.
 #[derive(FromPyObject)]
-pub struct Trial<'py> {
+pub struct CoreCapture<'py> {
     csi: PyReadonlyArray3<'py, Complex32>,
     pub times: PyReadonlyArray1<'py, f64>,
-    radio: Radio,
+    radio: Hardware,
     /// The length of one cycle of Doppler shift, in the result's unit; `None` for cycles per frame.
     pub wavelength: Option<f64>,
 }
 
-impl Trial<'_> {
+impl CoreCapture<'_> {
     pub fn channel(&self) -> Channel<'_> {
         self.radio.channel(self.csi.as_array())
     }

@@ -94,7 +94,7 @@ def _rows(report: Findings) -> Iterator[_Row]:
             for label, score in result.per_class.items():
                 yield name, measure, label, getattr(score, measure), None, score.trials
     yield from (("", "shortcut", name, s.mean, s.std, s.trials) for name, s in report.shortcuts.items())
-    yield "", "chance", "simulated" * report.simulated, report.chance, None, None
+    yield "", "chance", "simulated" if report.simulated else "", report.chance, None, None
 
 
 def _cell(name: str) -> str:
@@ -125,7 +125,7 @@ def _latex_tables(table: Table) -> Iterator[str]:
         lines = [
             r"\begin{table}[htbp]",
             r"  \centering" + (_NARROW if len(table.header) > _MOST_WIDE_COLUMNS else ""),
-            r"  \caption{" + _latex(table.title) + ", continued" * bool(start) + r".}\smallskip",
+            r"  \caption{" + _latex(table.title) + (", continued" if start else "") + r".}\smallskip",
             r"  \begin{tabular}{" + "l" * table.names + "r" * (len(table.header) - table.names) + "}",
             r"    \toprule",
             line(table.header),
@@ -133,7 +133,7 @@ def _latex_tables(table: Table) -> Iterator[str]:
             *map(line, table.rows[start : start + _ROWS_PER_PAGE]),
             r"    \bottomrule",
             r"  \end{tabular}",
-            *[r"  \par\smallskip\parbox{\linewidth}{\footnotesize " + notes + "}"] * bool(notes),
+            *([r"  \par\smallskip\parbox{\linewidth}{\footnotesize " + notes + "}"] if notes else []),
             r"\end{table}",
         ]
         yield "\n".join(lines) + "\n"

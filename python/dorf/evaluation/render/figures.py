@@ -111,14 +111,14 @@ def _confusion(report: Findings) -> _Panel:
         for ax, (name, result) in zip(
             _grid(part, len(report.methods), columns), report.methods.items(), strict=True
         ):
-            shares = result.confusion / np.maximum(result.confusion.sum(axis=1, keepdims=True), 1)
-            ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+            rates = result.confusion / np.maximum(result.confusion.sum(axis=1, keepdims=True), 1)
+            ax.imshow(rates, cmap="Blues", vmin=0, vmax=1, interpolation="none")
             ax.set_xticks(range(len(names)), names, rotation=90 * (longest > 3))
             ax.set_yticks(range(len(names)), names)
             ax.set(title=f"{_name(name)} (% of each row)", xlabel="Taken for", ylabel="Label")
-            for row, column in np.argwhere(shares >= 0.005) if count <= _MOST_COUNTED_CLASSES else ():
-                colour = "white" if shares[row, column] > 0.6 else "black"
-                text = f"{100 * shares[row, column]:.0f}"
+            for row, column in np.argwhere(rates >= 0.005) if count <= _MOST_COUNTED_CLASSES else ():
+                colour = "white" if rates[row, column] > 0.6 else "black"
+                text = f"{100 * rates[row, column]:.0f}"
                 ax.text(column, row, text, color=colour, ha="center", va="center", size=7)
 
     side = float(np.clip(0.25 * count + 0.8, 2.2, _WIDTH_IN)) + 0.065 * longest

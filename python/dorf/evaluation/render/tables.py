@@ -50,14 +50,20 @@ def shortcut_warnings(report: Findings) -> list[str]:
 
 
 def scope(report: Findings) -> str:
-    steps = ["calibration"] * bool(report.calibrate) + ["adapting"] * report.adapt
-    after = f", after {' and '.join(steps)}" * bool(steps)
+    steps = [
+        step for step, is_used in (("calibration", report.calibrate), ("adapting", report.adapt)) if is_used
+    ]
+    after = f", after {' and '.join(steps)}" if steps else ""
     return f"This shows {report.statement.shows}{after}. It does not show {report.statement.does_not_show}."
 
 
 def remarks(report: Findings) -> list[str]:
     """All that qualifies the figures."""
-    simulated = ["The data is simulated, so these figures say nothing of real recordings."] * report.simulated
+    simulated = (
+        ["The data is simulated, so these figures say nothing of real recordings."]
+        if report.simulated
+        else []
+    )
     return [
         *simulated,
         *(f"{name} did not run: {why}" for name, why in report.not_run.items()),
@@ -90,7 +96,9 @@ def mistakes(name: str, result: Result) -> Table:
     wrong = list({each.trial: each for each in reversed(result.mistakes)}.values())
     wrong.sort(key=lambda each: -each.confidence)
     rows = [[e.trial, e.label, e.predicted, _percent(e.confidence)] for e in wrong[:_MOST_MISTAKES]]
-    legend = [f"The {_MOST_MISTAKES} most confident; the JSON report has all."] * (len(wrong) > len(rows))
+    legend = (
+        [f"The {_MOST_MISTAKES} most confident; the JSON report has all."] if len(wrong) > len(rows) else []
+    )
     header = ["trial", "label", "taken for", "confidence (%)"]
     return Table(f"{name}: wrong trials ({len(wrong):,})", header, rows, legend, names=3)
 
@@ -100,7 +108,7 @@ def _summary(report: Findings) -> Table:
     for name, result in report.methods.items():
         spreads = (result.std, result.seed_std) if has_seeds else (result.std,)
         row = [
-            name + " *" * result.reconstruction,
+            f"{name} *" if result.reconstruction else name,
             *map(_percent, (result.mean, *spreads, result.macro_f1, result.ece)),
         ]
         if comparison := report.comparisons.get(name):
@@ -110,7 +118,7 @@ def _summary(report: Findings) -> Table:
         elif report.comparisons:
             row += ["best", "", ""]
         rows.append(row)
-    header = ["method", "mean", "sd", *["sd of seeds"] * has_seeds, "macro F1", "ECE"]
+    header = ["method", "mean", "sd", *(["sd of seeds"] if has_seeds else []), "macro F1", "ECE"]
     alone = (f"{SHORTCUTS[name]} {_percent(each.mean)}" for name, each in report.shortcuts.items())
     legend = [
         f"Without the motion: {', '.join(alone)}; chance {_percent(report.chance)}.",
@@ -162,13 +170,13 @@ def _learning_curve(report: Findings) -> Table:
 
 def _controls(report: Findings) -> Table:
     def cell(control: Control) -> str:
-        return "fails: " * (control.passed is False) + _percent(control.mean)
+        return ("fails: " if control.passed is False else "") + _percent(control.mean)
 
     columns = [
         {"as reported": _percent(each.mean)} | {CONTROLS[key]: cell(c) for key, c in each.controls.items()}
         for each in report.methods.values()
     ]
-    most = f"{100 * MOST_DROP:.0f} points and " * bool(report.calibrate)
+    most = f"{100 * MOST_DROP:.0f} points and " if report.calibrate else ""
     legends = {
         SWAPPED: "Swapped: test trials carry another label's static channel. "
         f"To pass, that costs at most {most}half of the gain.",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dorf.capture import Recording
 from dorf.errors import DorfError, NotApplicableError
-from dorf.fast.meter import PAUSE_S, Look, Movement
+from dorf.fast.meter import PAUSE_S, MeterUpdate, Movement
 from dorf.live.detect.framing import framed
 from dorf.live.detect.segmenter import LONGEST_S, MARGIN_S, checked_seconds
 from dorf.live.detect.tracker import Frames
@@ -66,7 +66,7 @@ class Labeller:
         """When long motion was last shown to the model, was last named, and last paused."""
         self._probe_s, self._fits = math.inf, False
 
-    def actions(self, look: Look, frames: Frames) -> Iterator[Action]:
+    def actions(self, look: MeterUpdate, frames: Frames) -> Iterator[Action]:
         """Those that ``look`` completes. Everyday motion that the model knows as such gives none."""
         self._frames, self._now_s = frames, look.time
         self._probe_s = min(self._probe_s, look.time + _PROBE_S)
@@ -78,7 +78,7 @@ class Labeller:
             if not action.is_background:
                 yield action
 
-    def _follow(self, look: Look) -> Iterator[Action]:
+    def _follow(self, look: MeterUpdate) -> Iterator[Action]:
         for movement in look.ended:
             if self._parts and not self._may_continue(movement.start):
                 yield from self._release()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dorf._util.checks import check_positive
 from dorf.capture import Capture
 from dorf.errors import DorfError
-from dorf.fast.meter import PAUSE_S, Look
+from dorf.fast.meter import PAUSE_S, MeterUpdate
 from dorf.live.detect.tracker import Tracker
 
 LONGEST_S = 10.0
@@ -59,15 +59,15 @@ class Segmenter:
         self.level_db, self.moving = 0.0, False
         return segments
 
-    def _segments(self, looks: Iterable[Look]) -> Iterator[Segment]:
+    def _segments(self, updates: Iterable[MeterUpdate]) -> Iterator[Segment]:
         """All the work is done before this returns, so a caller may ignore the result."""
         segments = []
-        for look in looks:
-            if look.reading:
-                self.level_db, self.moving = look.reading.level_db, look.reading.moving
-            for start, end, _ in look.ended:
+        for update in updates:
+            if update.reading:
+                self.level_db, self.moving = update.reading.level_db, update.reading.moving
+            for start, end, _ in update.ended:
                 is_kept = end - start <= self._longest_s
-                frames = is_kept and self._tracker.frames(start - MARGIN_S, min(end + MARGIN_S, look.time))
+                frames = is_kept and self._tracker.frames(start - MARGIN_S, min(end + MARGIN_S, update.time))
                 segments.append(Segment(start, end, frames[0] if frames else None))
         return iter(segments)
 

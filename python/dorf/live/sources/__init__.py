@@ -8,25 +8,25 @@ from typing import BinaryIO
 
 from dorf._util.files import StrPath
 from dorf.errors import DorfError
-from dorf.live.sources.base import CHUNK, File, Pieces, Source, checked_bytes
+from dorf.live.sources.base import CHUNK, ByteSource, File, Pieces, checked_bytes
 from dorf.live.sources.pipes import NamedPipe, Pipe
 from dorf.live.sources.serial import BAUD, Serial
 from dorf.live.sources.udp import Udp
 
-__all__ = ["BAUD", "File", "Openable", "Pipe", "Source", "is_file", "open_source"]
+__all__ = ["BAUD", "ByteSource", "File", "Openable", "Pipe", "is_file", "open_source"]
 
-Openable = StrPath | Source | BinaryIO | Iterable[bytes]
+Openable = StrPath | ByteSource | BinaryIO | Iterable[bytes]
 
 _FORMS = "udp://HOST:PORT, serial://DEVICE, - for standard input, or a capture file"
 _SERIAL_PORT = re.compile(r"/dev/(tty[A-Z.]|cu\.|serial/).*|COM\d+")
 
 
-def open_source(source: Openable, *, baud: int = BAUD) -> Source:
+def open_source(source: Openable, *, baud: int = BAUD) -> ByteSource:
     """Open ``udp://HOST:PORT``, ``serial://DEVICE``, ``-``, a file, a binary stream or pieces of bytes.
 
     A serial port or a network address that is not there yet is waited for.
     """
-    if isinstance(source, Source):
+    if isinstance(source, ByteSource):
         return source
     if source == "-":
         pipe = Pipe("standard input", lambda: os.read(0, CHUNK))

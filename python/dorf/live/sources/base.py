@@ -16,7 +16,7 @@ RETRY_S = 0.1
 _FILE_CHUNK = 1 << 22
 
 
-class Source(ABC):
+class ByteSource(ABC):
     """An open source."""
 
     name: str
@@ -56,7 +56,7 @@ class Source(ABC):
         self.close()
 
 
-class File(Source):
+class File(ByteSource):
     """A capture file."""
 
     is_replay = True
@@ -77,7 +77,7 @@ class File(Source):
         self._file.close()
 
 
-class Pieces(Source):
+class Pieces(ByteSource):
     """Bytes that the caller supplies."""
 
     name = "the stream"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from dorf.live.sources.base import CHUNK, GATHER_S, RETRY_S, Source
+from dorf.live.sources.base import CHUNK, GATHER_S, RETRY_S, ByteSource
 
 _BACKLOG_PIECES = 1024
 _BUFFER_BYTES = 4000
@@ -15,7 +15,7 @@ _BUFFER_BYTES = 4000
 _IDLE_S = 0.05
 
 
-class Pipe(Source):
+class Pipe(ByteSource):
     """Calls ``read`` on a thread until it gives no bytes, so that waiting for it blocks nothing else."""
 
     def __init__(self, name: str, read: Callable[[], bytes]) -> None:

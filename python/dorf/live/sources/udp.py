@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 from dorf._core.udp import Receiver
 from dorf._util import pcap
 from dorf.errors import DorfError
-from dorf.live.sources.base import GATHER_S, RETRY_S, Source
+from dorf.live.sources.base import GATHER_S, RETRY_S, ByteSource
 
 _PACKETS_AT_ONCE = 1024
 
 
-class Udp(Source):
+class Udp(ByteSource):
     """Nexmon's packets, as a pcap file timed on arrival. The socket binds to the given address alone."""
 
     is_live = True

@@ -95,7 +95,7 @@ def combine(tracks: Floats) -> Floats:
     return _blend_clusters(np.array([_aligned(track, first) for track in tracks]))
 
 
-@config_context(assume_finite=True, skip_parameter_validation=True)  # The checks outlast the work.
+@config_context(assume_finite=True, skip_parameter_validation=True)  # Its checks take longer than the work.
 def _velocities(capture: Capture, pairs: list[Pair]) -> dict[int, Series]:
     """The velocity of the best pair, for each transmit antenna."""
     if capture.csi.shape[1] < _MUSIC_TONES:

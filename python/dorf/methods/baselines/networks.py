@@ -1,4 +1,4 @@
-"""Networks on an image of amplitudes or a spectrogram: the usual four, and a user's own."""
+"""Networks on an image of amplitudes or a spectrogram: four standard ones, and a user's own."""
 
 import math
 from abc import abstractmethod
@@ -73,7 +73,9 @@ class NetworkMethod(Method):
             rate=self.learning_rate,
             schedule="one-cycle",
             weight_decay=0.05,
-            patience=math.ceil(steps / per_epoch / 2),  # Less would stop while the rate is at its peak.
+            patience=math.ceil(
+                steps / per_epoch / 2
+            ),  # With fewer, training could stop while the learning rate is at its peak.
             augment=augment.vary_amplitudes if self.input == "amplitudes" else augment.vary_spectrograms,
         )
 
@@ -146,36 +148,36 @@ class _AmplitudeImages:
 
 
 @dataclass
-class _Usual(NetworkMethod):
+class _Standard(NetworkMethod):
     def network(self, shape: tuple[int, int, int], classes: int) -> "Module":
-        from dorf.nn.usual import BY_NAME
+        from dorf.nn.standard import BY_NAME
 
         return BY_NAME[self.name](shape, classes)
 
 
 @dataclass
-class Cnn(_Usual):
+class Cnn(_Standard):
     """A plain convolutional network."""
 
     name = "cnn"
 
 
 @dataclass
-class ResNet(_Usual):
+class ResNet(_Standard):
     """A residual network."""
 
     name = "resnet"
 
 
 @dataclass
-class Lstm(_Usual):
+class Lstm(_Standard):
     """A bidirectional LSTM."""
 
     name = "lstm"
 
 
 @dataclass
-class Transformer(_Usual):
+class Transformer(_Standard):
     """A transformer encoder."""
 
     name = "transformer"

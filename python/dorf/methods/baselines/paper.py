@@ -109,7 +109,7 @@ class _MoricClassified(Method):
     def _receiver_features(self, capture: Capture) -> Series:
         front_end = BY_DEPARTURES[self.departures]
         windows = front_end.windows(self.series(front_end, capture))
-        kernels = math.ceil(self.kernels / len(windows))  # The network keeps its size.
+        kernels = math.ceil(self.kernels / len(windows))  # So that the network's input keeps its size.
         return np.hstack([self.projection_features(window, kernels) for window in windows])
 
 

@@ -66,7 +66,7 @@ class FrontEnd:
     def windows(self, series: Series) -> list[Series]:
         """(..., time) ``series`` whole, and then in segments that hold equal shares of the activity."""
         power = fast.smooth(np.square(series).reshape(-1, series.shape[-1]).sum(axis=0), _ACTIVITY_SMOOTHING)
-        # The root keeps one burst from taking all the segments.
+        # The square root keeps one burst from taking all the segments.
         activity = np.maximum(power - 2 * np.quantile(power, _STILL_SHARE), 1e-4 * np.abs(power)) ** 0.75
         progress = np.cumsum(activity)
         cuts = np.searchsorted(progress, progress[-1] * np.linspace(0.01, 0.99, self.segments + 1))

@@ -15,9 +15,17 @@ from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.capture import Recording
 from dorf.methods.base import Method
-from dorf.methods.default import classifier, storage
+from dorf.methods.default import ensemble, storage
 from dorf.methods.default.cross_validation import InnerFolds
-from dorf.methods.default.kernels import FAMILIES, LEVEL, MOTION, PICTURE, PLACE, Kernels, draw_kernels
+from dorf.methods.default.kernels import (
+    FAMILIES,
+    LEVEL,
+    LOG_SPECTROGRAM,
+    MOTION,
+    PLACE,
+    KernelBank,
+    draw_kernels,
+)
 from dorf.methods.default.personal import Personal, Trials
 
 FEATURES_VERSION = 2
@@ -25,11 +33,11 @@ FEATURES_VERSION = 2
 _MIXES = (
     {"field": 1.0, "doppler": 1.0},
     {"energy": 1.0, "strength": 1.0},
-    {PICTURE: 1.0},
+    {LOG_SPECTROGRAM: 1.0},
     {LEVEL: 1.0},
-    dict.fromkeys(MOTION, 1.0) | {PICTURE: 3.0} | dict.fromkeys(PLACE, 1.8) | {LEVEL: 1.0},
+    dict.fromkeys(MOTION, 1.0) | {LOG_SPECTROGRAM: 3.0} | dict.fromkeys(PLACE, 1.8) | {LEVEL: 1.0},
 )
-"""Each ridge regression's weight on each family. Those of place mislead alone, so they only join in."""
+"""Each regression's weight on each family. The ``PLACE`` families mislead alone, so only the last has any."""
 _BATCH = 256
 _NO_NETWORKS = (
     "network=True has no effect, since the default method no longer trains networks. "
@@ -43,7 +51,7 @@ class Dorf(Method):
 
     name = "dorf"
     parallel_folds = True
-    most_augmented_trials = classifier.MOST_AUGMENTED_ROWS // 2
+    most_augmented_trials = ensemble.MOST_AUGMENTED_ROWS // 2
     former_settings: ClassVar[Mapping[str, Any]] = {"features_version": 1}
 
     kernels: int = 500
@@ -64,7 +72,7 @@ class Dorf(Method):
         check_int(self.features_version, "features_version", 1, FEATURES_VERSION)
         names = (one_of(name.strip(), "a family", FAMILIES) for name in self.families.split("+"))
         self._families = tuple(dict.fromkeys(names))
-        self._stored_kernels: Kernels | None = None
+        self._stored_kernels: KernelBank | None = None
         self._held_out: Floats | None = None
         self._held_out_people = False
 
@@ -84,7 +92,7 @@ class Dorf(Method):
     def fit(self, features: Sequence[Arrays], labels: Indices, groups: Indices) -> None:
         mixes = dict.fromkeys(tuple(mix.get(family, 0.0) for family in self._families) for mix in _MIXES)
         with blas.at_most(fast.threads()):
-            fitted, self._held_out = classifier.fit(
+            fitted, self._held_out = ensemble.fit(
                 Mapped(itemgetter("features"), features),
                 labels,
                 groups,
@@ -99,10 +107,10 @@ class Dorf(Method):
 
     def predict_familiar(self, features: Sequence[Arrays]) -> tuple[Floats, Floats | None]:
         batches = (features[start : start + _BATCH] for start in range(0, len(features), _BATCH))
-        probabilities, shares = zip(
+        probabilities, p_values = zip(
             *(self._model.predict(self._trials(each)) for each in batches), strict=True
         )
-        return np.concatenate(probabilities), None if shares[0] is None else np.concatenate(shares)
+        return np.concatenate(probabilities), None if p_values[0] is None else np.concatenate(p_values)
 
     def calibrate(self, features: Sequence[Arrays], labels: Indices) -> None:
         self._model = self._model.calibrated(self._trials(features), labels)
@@ -116,10 +124,10 @@ class Dorf(Method):
     @property
     def shares(self) -> dict[str, float]:
         """The weight that training gave each family of kernels, and the networks of a stored model."""
-        fitted = self._model.classifier
+        fitted = self._model.ensemble
         learned = {"network": fitted.networks.weight} if fitted.networks.members else {}
-        shares = fitted.shares * (1 - sum(learned.values()))
-        return dict(zip(self._families, shares.tolist(), strict=True)) | learned
+        weights = fitted.family_weights * (1 - sum(learned.values()))
+        return dict(zip(self._families, weights.tolist(), strict=True)) | learned
 
     @property
     def provenance(self) -> str:
@@ -146,15 +154,15 @@ class Dorf(Method):
     def restore(self, state: Arrays) -> None:
         if "anchors" in state:
             state = {**self._kernels().state(), **storage.from_format_1(state)}
-        self._stored_kernels, self._model = Kernels.restore(state, self._families), storage.restored(state)
+        self._stored_kernels, self._model = KernelBank.restore(state, self._families), storage.restored(state)
 
-    def _kernels(self) -> Kernels:
+    def _kernels(self) -> KernelBank:
         return self._stored_kernels or draw_kernels(self._families, self.kernels, self.seed)
 
     def _trials(self, features: Sequence[Arrays]) -> Trials:
         trials = [{name: copies[0] for name, copies in trial.items()} for trial in features]
-        ensemble = self._model.classifier.networks
+        networks = self._model.ensemble.networks
         rows = np.array([trial["features"].ravel() for trial in trials])
-        if not ensemble.members:
+        if not networks.members:
             return Trials(rows, np.zeros((len(rows), 0), np.float32))
-        return Trials(rows, ensemble.scores(np.array([trial["pictures"] for trial in trials])))
+        return Trials(rows, networks.scores(np.array([trial["log_spectrograms"] for trial in trials])))

@@ -1,4 +1,8 @@
-"""Cross-validation inside the training trials: it weighs the models, and shows how new people score."""
+"""Cross-validation inside the training trials, which fits the stacking weights and the temperature.
+
+Stacking is from Wolpert, "Stacked generalization", 1992. Temperature scaling is from Guo, Pleiss, Sun and
+Weinberger, "On calibration of modern neural networks", 2017 (arXiv 1706.04599).
+"""
 
 from dataclasses import dataclass
 
@@ -12,13 +16,13 @@ PENALTY = 0.2
 """For rows of unit mean square length. Accuracy hardly moves between a tenth and five times this."""
 
 _FOLDS = 4
-_STIFFNESS = 0.01
-"""The log loss that must be saved to move a model's weight by a factor of e."""
-_USUAL_INVERSE_TEMPERATURE = 9.0
-_USUAL_PEOPLE = 1.5
-"""The usual value counts for this many held-out people: one odd person among a few misleads the fit."""
-_CAUTIOUS_INVERSE_TEMPERATURE = 7.0
-"""The most that is assumed for a new person when only one was seen."""
+_L2_PENALTY = 0.01
+"""On the logarithms of the stacking weights. It pulls them towards equal weights."""
+_PRIOR_INVERSE_TEMPERATURE = 9.0
+_PRIOR_PEOPLE = 1.5
+"""The prior counts as this many held-out people, since one odd person among a few would mislead the fit."""
+_ONE_PERSON_INVERSE_TEMPERATURE = 7.0
+"""The limit when no person could be held out, since a person's own trials make a model overconfident."""
 _NEWTON_STEPS = 12
 
 
@@ -45,7 +49,7 @@ class InnerFolds:
         return InnerFolds(self.labels[trials], self.parts[trials], self.by_people)
 
     def splits(self) -> list[tuple[Indices, Indices]]:
-        """The trials that train and those that are held out, without classes that the others cannot teach."""
+        """Each fold's training and held-out trials. A trial is held out only if its class is trained on."""
         splits = []
         for part in np.unique(self.parts):
             train = np.flatnonzero(self.parts != part)
@@ -66,24 +70,32 @@ class InnerFolds:
 
 
 def inverse_temperature(scores: Floats, labels: Indices, people: int) -> float:
-    """The factor that makes a new person's probabilities true, from the held-out ``scores`` of ``people``."""
+    """The factor with the least log loss on the held-out ``scores`` of ``people``, shrunk towards a prior.
+
+    The result is the geometric mean of the two, weighted by ``people`` and ``_PRIOR_PEOPLE``.
+    """
     fitted = fit_inverse_temperature(scores, labels) if len(labels) else np.inf
     if people < 2 or not len(labels):
-        return min(fitted, _CAUTIOUS_INVERSE_TEMPERATURE)
-    return float(fitted * (_USUAL_INVERSE_TEMPERATURE / fitted) ** (_USUAL_PEOPLE / (people + _USUAL_PEOPLE)))
+        return min(fitted, _ONE_PERSON_INVERSE_TEMPERATURE)
+    return float(fitted * (_PRIOR_INVERSE_TEMPERATURE / fitted) ** (_PRIOR_PEOPLE / (people + _PRIOR_PEOPLE)))
 
 
-def model_weights(scores: Floats, labels: Indices) -> Floats:
-    """Weights with sum 1 for held-out (model, trial, class) ``scores``: equal, unless the log loss gains."""
+def stacking_weights(scores: Floats, labels: Indices) -> Floats:
+    """Weights with sum 1 for the held-out ``scores`` s_m of n trials, which are shaped (model, trial, class).
+
+    They are softmax(t) for the t that minimises, by damped Gauss-Newton steps,
+
+        log_loss(softmax(sum_m exp(t_m) s_m)) + (_L2_PENALTY + 1 / n) sum_m (t_m - mean(t))^2
+    """
     count, trials = len(scores), np.arange(len(labels))
-    stiffness = 2 * (_STIFFNESS + 1 / len(labels)) * (np.eye(count) - 1 / count)
-    logs = np.full(count, np.log(_USUAL_INVERSE_TEMPERATURE / count))
+    penalty = 2 * (_L2_PENALTY + 1 / len(labels)) * (np.eye(count) - 1 / count)
+    logs = np.full(count, np.log(_PRIOR_INVERSE_TEMPERATURE / count))
     for _ in range(_NEWTON_STEPS):
         logits = np.exp(logs).astype(scores.dtype)[:, None, None] * scores
         probabilities = softmax(logits.sum(axis=0))
         logits -= (logits * probabilities).sum(axis=2, keepdims=True)
-        slope = stiffness @ logs - logits[:, trials, labels].mean(axis=1)
-        curvature = np.tensordot(logits * probabilities, logits, ((1, 2), (1, 2))) / len(labels)
-        step = np.linalg.solve(curvature + stiffness + 0.01 * np.eye(count), slope)
+        gradient = penalty @ logs - logits[:, trials, labels].mean(axis=1)
+        hessian = np.tensordot(logits * probabilities, logits, ((1, 2), (1, 2))) / len(labels)
+        step = np.linalg.solve(hessian + penalty + 0.01 * np.eye(count), gradient)
         logs -= step / max(1, 2 * np.abs(step).max())
     return softmax(logs)

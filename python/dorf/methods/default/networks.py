@@ -26,9 +26,9 @@ class Networks:
     def __reduce__(self) -> tuple[Any, ...]:
         return Networks, (self.members, self.weight)
 
-    def scores(self, pictures: Floats) -> Floats:
+    def scores(self, log_spectrograms: Floats) -> Floats:
         """Shaped (trial, class), with a sum of zero. The last member saw all trials, and counts for half."""
-        values = pictures.astype(np.float32)
+        values = log_spectrograms.astype(np.float32)
         logits = np.array([network.logits(values) for network in self._planned])
         mean = (logits[-1] + logits[: max(1, len(logits) - 1)].mean(axis=0)) / 2
         return np.asarray((mean - mean.mean(axis=1, keepdims=True)) * (self.weight / _LOGITS_PER_SCORE))

@@ -1,7 +1,19 @@
-"""A classifier corrected for one user, from their trials with labels and without.
+"""Calibration and adaptation: kernel ridge regression of the ensemble's residuals on one user.
 
-The correction is a kernel ridge regression of the classifier's errors: on the user's trials it moves the
-scores to their labels, and on the training people's prototypes it leaves them as they are.
+The regression's rows are the points z_i of the training people's prototypes and of the user's trials. For a
+user's trial, the residual r_i is its one-hot label less the ensemble's scores. For a prototype it is 0, which
+keeps the scores near the training data as they are. With u_i = 1 for the user's rows and 0 for the others,
+
+    K_ij = z_i . z_j + u_i u_j
+    A = (K + diag(penalties))^-1 R
+    corrected_scores(z) = scores(z) + sum_i (z . z_i + u_i) A_i
+
+The term in u learns an offset that all of the user's trials share. What the regression would predict for row
+i without that row has a closed form (Rifkin and Lippert, "Notes on regularized least squares", 2007):
+
+    left_out_i = r_i - A_i / ((K + diag(penalties))^-1)_ii
+
+Calibration solves this for labelled trials. Adaptation adds unlabelled ones, with ``pseudo_labels``.
 """
 
 from dataclasses import dataclass, replace
@@ -11,9 +23,9 @@ import numpy as np
 
 from dorf._util.types import Floats, Indices
 from dorf.errors import DorfError
-from dorf.methods.default import self_labelling
-from dorf.methods.default.classifier import Classifier
+from dorf.methods.default import pseudo_labels
 from dorf.methods.default.cross_validation import PENALTY
+from dorf.methods.default.ensemble import RidgeEnsemble
 from dorf.methods.linear import fit_inverse_temperature, softmax
 from dorf.methods.ridge import Bytes, solve
 
@@ -22,13 +34,14 @@ MAX_UNLABELLED = 400
 """Older unlabelled trials are forgotten, those of the commonest gesture first."""
 
 _ADDED_TARGET = 1.3
-"""A class that calibration added has no training behind it, and would else lose every close call."""
+"""The target score of a class that calibration added. At 1 it would lose close calls to trained classes."""
 _UNLABELLED_PENALTY = 0.35
+"""Higher than ``PENALTY``, since pseudo-labels can be wrong."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Recordings as the classifier needs them."""
+    """The features of some trials, and what any stored networks make of them."""
 
     rows: Bytes
     network_scores: Floats
@@ -47,39 +60,38 @@ class Trials:
 
 @dataclass(frozen=True, eq=False)
 class Personal:
-    """``classifier`` and what it has learned of its user."""
+    """``ensemble`` and what it has learned of its user."""
 
-    classifier: Classifier
+    ensemble: RidgeEnsemble
     labelled: Trials
     labels: Indices
     unlabelled: Trials
-    corrections: Floats
-    """What is added to the scores, times the product with each prototype, labelled and unlabelled trial.
-
-    A last row is added as it is.
-    """
+    dual_coefficients: Floats
+    """A: a row for each prototype, labelled and unlabelled trial. A last row holds sum_i u_i A_i."""
     inverse_temperature: Floats
 
     @classmethod
-    def of(cls, classifier: Classifier) -> "Personal":
+    def of(cls, ensemble: RidgeEnsemble) -> "Personal":
         """With no user yet."""
-        prototypes, classes = classifier.novelty.prototypes, len(classifier.offsets)
-        width = classes if classifier.networks.members else 0
+        prototypes, classes = ensemble.novelty.prototypes, len(ensemble.offsets)
+        width = classes if ensemble.networks.members else 0
         none = Trials(prototypes[:0], np.zeros((0, width), np.float32))
-        corrections = np.zeros((len(prototypes) + 1, classes), np.float32)
-        return cls(classifier, none, np.zeros(0, np.intp), none, corrections, classifier.inverse_temperature)
+        dual_coefficients = np.zeros((len(prototypes) + 1, classes), np.float32)
+        return cls(
+            ensemble, none, np.zeros(0, np.intp), none, dual_coefficients, ensemble.inverse_temperature
+        )
 
     def predict(self, trials: Trials) -> tuple[Floats, Floats | None]:
-        """Each trial's probabilities, and about what share of known gestures looks stranger."""
-        points = self.classifier.points(trials.rows)
+        """Each trial's probabilities, and its familiarity."""
+        points = self.ensemble.points(trials.rows)
         products = points @ self._points.T
         scores = (
-            self.classifier.scores(points, trials.network_scores)
-            + products @ self.corrections[:-1]
-            + self.corrections[-1]
+            self.ensemble.scores(points, trials.network_scores)
+            + products @ self.dual_coefficients[:-1]
+            + self.dual_coefficients[-1]
         )
         nearest = np.min(self._known_squares - 2 * products[:, : len(self._known_squares)], axis=1)
-        familiarity = self.classifier.novelty.familiarity(scores, _squares(points) + nearest)
+        familiarity = self.ensemble.novelty.familiarity(scores, _squares(points) + nearest)
         return softmax(self.inverse_temperature * scores.astype(np.float64)), familiarity
 
     def calibrated(self, trials: Trials, labels: Indices) -> "Personal":
@@ -90,15 +102,16 @@ class Personal:
                 f"a model takes up to {MAX_CALIBRATION:,} calibration trials, got {len(labels):,}: "
                 f"train on them instead"
             )
-        old, added = self.classifier, (0, max(0, labels.max() + 1 - len(self.classifier.offsets)))
+        old, added = self.ensemble, (0, max(0, labels.max() + 1 - len(self.ensemble.offsets)))
         grown = replace(old, weights=np.pad(old.weights, ((0, 0), added)), offsets=np.pad(old.offsets, added))
-        return replace(self, classifier=grown, labelled=self.labelled + trials, labels=labels)._corrected()
+        return replace(self, ensemble=grown, labelled=self.labelled + trials, labels=labels)._corrected()
 
     def adapted(self, trials: Trials) -> "Personal":
         """With these trials added to the unlabelled ones."""
         trials = self.unlabelled + trials
         if len(trials) > MAX_UNLABELLED:
             guesses = self.predict(trials)[0].argmax(axis=1)
+            # Keep the trials that have the fewest later ones of their class.
             later = [np.sum(guesses[at + 1 :] == guess) for at, guess in enumerate(guesses)]
             trials = trials[np.sort(np.argsort(later, kind="stable")[:MAX_UNLABELLED])]
         return replace(self, unlabelled=trials)._corrected()
@@ -108,78 +121,87 @@ class Personal:
 
     @cached_property
     def _points(self) -> Floats:
-        rows = [self.classifier.novelty.prototypes, self.labelled.rows, self.unlabelled.rows]
-        return self.classifier.points(np.concatenate(rows))
+        rows = [self.ensemble.novelty.prototypes, self.labelled.rows, self.unlabelled.rows]
+        return self.ensemble.points(np.concatenate(rows))
 
     @cached_property
     def _known_squares(self) -> Floats:
         return _squares(self._points[: len(self._points) - len(self.unlabelled)])
 
     def _corrected(self) -> "Personal":
-        offsets, first = self.classifier.offsets, len(self.classifier.novelty.prototypes)
+        offsets, first = self.ensemble.offsets, len(self.ensemble.novelty.prototypes)
         scores = np.zeros((len(self._points), len(offsets)))
         own = self.labelled + self.unlabelled
-        scores[first:] = self.classifier.scores(self._points[first:], own.network_scores)
-        user = _User(
+        scores[first:] = self.ensemble.scores(self._points[first:], own.network_scores)
+        regression = _Regression(
             self._points @ self._points.T, scores, first, self.labels, np.where(offsets > 0, 1, _ADDED_TARGET)
         )
-        corrections, fitted = user.calibration()
+        dual_coefficients, fitted = regression.calibration()
         if len(self.unlabelled):
-            corrections = user.adaptation(corrections)
-        factor = self.classifier.inverse_temperature if fitted is None else np.asarray(fitted)
-        return replace(self, corrections=corrections.astype(np.float32), inverse_temperature=factor)
+            dual_coefficients = regression.adaptation(dual_coefficients)
+        factor = self.ensemble.inverse_temperature if fitted is None else np.asarray(fitted)
+        return replace(
+            self, dual_coefficients=dual_coefficients.astype(np.float32), inverse_temperature=factor
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class _User:
-    """The prototypes, then the labelled trials, then the unlabelled ones, as a regression sees them."""
+class _Regression:
+    """The regression above. Its rows are the prototypes, the labelled trials, and the unlabelled ones."""
 
     gram: Floats
+    """z_i . z_j."""
     scores: Floats
-    """The classifier's; zero for the prototypes."""
+    """The ensemble's; zero for the prototypes."""
     prototypes: int
     labels: Indices
     targets: Floats
-    """Of each class."""
+    """The score that a trial should have for its own class, by class."""
 
     def calibration(self) -> tuple[Floats, float | None]:
-        """The corrections from the labelled trials, and their inverse temperature if each class has two."""
-        first, known, errors = self.prototypes, self.prototypes + len(self.labels), self._errors()
-        # What all of a user's trials share can only be told from a gesture's own traits if all were shown.
+        """A for the labelled trials, and an inverse temperature if each class has two of them."""
+        first, known, residuals = self.prototypes, self.prototypes + len(self.labels), self._residuals()
         counts = np.bincount(self.labels, minlength=len(self.targets))
-        is_shared = (np.arange(known) >= first) * bool(counts.all())
-        inverse = solve(self.gram[:known, :known] + np.outer(is_shared, is_shared), np.eye(known), PENALTY)
-        corrections = np.zeros((len(self.gram) + 1, len(self.targets)))
-        corrections[:known] = inverse @ errors[:known]
-        corrections[-1] = is_shared @ corrections[:known]
+        # With a class missing, the offset would only favour the classes that were shown, so it is left out.
+        is_user = np.arange(known) >= first if counts.all() else np.zeros(known, bool)
+        inverse = solve(self.gram[:known, :known] + np.outer(is_user, is_user), np.eye(known), PENALTY)
+        duals = np.zeros((len(self.gram) + 1, len(self.targets)))
+        duals[:known] = inverse @ residuals[:known]
+        duals[-1] = is_user @ duals[:known]
         if counts.min() < 2:
-            return corrections, None
-        left_out = (self.scores + errors)[:known] - corrections[:known] / np.diag(inverse)[:, None]
-        return corrections, fit_inverse_temperature(left_out[first:], self.labels)
+            return duals, None
+        left_out = (self.scores + residuals)[:known] - duals[:known] / np.diag(inverse)[:, None]
+        return duals, fit_inverse_temperature(left_out[first:], self.labels)
 
-    def adaptation(self, corrections: Floats) -> Floats:
-        """Those of ``calibration``, moved towards the unlabelled trials as far as they are trusted."""
-        known, errors, rows = self.prototypes + len(self.labels), self._errors(), np.arange(len(self.gram))
-        is_own, added = rows >= self.prototypes, np.diag((rows >= known) * (_UNLABELLED_PENALTY - PENALTY))
-        inverse = solve(self.gram + added + np.outer(is_own, is_own), np.eye(len(rows)), PENALTY)
+    def adaptation(self, calibrated: Floats) -> Floats:
+        """The dual coefficients ``calibrated + trust * (adapted - calibrated)``.
 
-        def rescore(labels: Floats) -> Floats:
+        ``adapted`` are those of the regression on all rows, with pseudo-labels for the unlabelled ones.
+        """
+        known, residuals = self.prototypes + len(self.labels), self._residuals()
+        rows = np.arange(len(self.gram))
+        is_user = rows >= self.prototypes
+        extra_penalty = np.diag(np.where(rows >= known, _UNLABELLED_PENALTY - PENALTY, 0))
+        inverse = solve(self.gram + extra_penalty + np.outer(is_user, is_user), np.eye(len(rows)), PENALTY)
+
+        def left_out_scores(labels: Floats) -> Floats:
+            """It also leaves the residuals of these ``labels`` in place, for the final solution."""
             wanted = self.targets * labels
-            errors[known:] = wanted - self.scores[known:]
-            return np.asarray(wanted - inverse[known:] @ errors / np.diag(inverse)[known:, None])
+            residuals[known:] = wanted - self.scores[known:]
+            return np.asarray(wanted - inverse[known:] @ residuals / np.diag(inverse)[known:, None])
 
-        calibrated = self.scores[known:] + self.gram[known:] @ corrections[:-1] + corrections[-1]
-        trust = self_labelling.trust(calibrated, self_labelling.soft_labels(calibrated, rescore))
-        adapted = inverse @ errors
-        return np.asarray(corrections + trust * (np.vstack([adapted, is_own @ adapted]) - corrections))
+        scores = self.scores[known:] + self.gram[known:] @ calibrated[:-1] + calibrated[-1]
+        trust = pseudo_labels.trust(scores, pseudo_labels.soft_labels(scores, left_out_scores))
+        duals = inverse @ residuals
+        adapted = np.vstack([duals, is_user @ duals])
+        return np.asarray(calibrated + trust * (adapted - calibrated))
 
-    def _errors(self) -> Floats:
-        errors, labelled = (
-            np.zeros_like(self.scores),
-            slice(self.prototypes, self.prototypes + len(self.labels)),
-        )
-        errors[labelled] = np.diag(self.targets)[self.labels] - self.scores[labelled]
-        return errors
+    def _residuals(self) -> Floats:
+        """R, with zeros for the prototypes and the unlabelled trials."""
+        residuals = np.zeros_like(self.scores)
+        labelled = slice(self.prototypes, self.prototypes + len(self.labels))
+        residuals[labelled] = np.diag(self.targets)[self.labels] - self.scores[labelled]
+        return residuals
 
 
 def _squares(points: Floats) -> Floats:

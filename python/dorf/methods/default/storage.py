@@ -1,35 +1,40 @@
-"""A fitted default method as the arrays of a model file."""
+"""A fitted default method as the arrays of a model file, whose names are fixed by the files that exist."""
 
 import numpy as np
 
 from dorf._util.types import Arrays
-from dorf.methods.default.classifier import Classifier
+from dorf.methods.default.ensemble import RidgeEnsemble
 from dorf.methods.default.networks import Networks
 from dorf.methods.default.novelty import Novelty
 from dorf.methods.default.personal import Personal, Trials
 
-_CLASSIFIER = ("shares", "mean", "scale", "weights", "offsets", "inverse_temperature")
+_ENSEMBLE = ("mean", "scale", "weights", "offsets", "inverse_temperature")
 _NOVELTY = ("prototypes", "distance_weight", "usual")
 _FORMAT_1_DISTANCE_WEIGHT = 0.3
 
 
 def state_of(model: Personal) -> Arrays:
-    classifier = model.classifier
+    ensemble = model.ensemble
     return {
-        **{name: getattr(classifier, name) for name in _CLASSIFIER},
-        **{f"novelty.{name}": getattr(classifier.novelty, name) for name in _NOVELTY},
-        **classifier.networks.state(),
+        "shares": ensemble.family_weights,
+        **{name: getattr(ensemble, name) for name in _ENSEMBLE},
+        **{
+            f"novelty.{name}": part
+            for name, part in zip(_NOVELTY, vars(ensemble.novelty).values(), strict=True)
+        },
+        **ensemble.networks.state(),
         **{f"labelled.{name}": part for name, part in vars(model.labelled).items()},
         **{f"unlabelled.{name}": part for name, part in vars(model.unlabelled).items()},
         "personal.labels": model.labels,
-        "personal.corrections": model.corrections,
+        "personal.corrections": model.dual_coefficients,
         "personal.inverse_temperature": model.inverse_temperature,
     }
 
 
 def restored(state: Arrays) -> Personal:
-    classifier = Classifier(
-        **{name: state[name] for name in _CLASSIFIER},
+    ensemble = RidgeEnsemble(
+        family_weights=state["shares"],
+        **{name: state[name] for name in _ENSEMBLE},
         novelty=Novelty(*(state[f"novelty.{name}"] for name in _NOVELTY)),
         networks=Networks.restore(state),
     )
@@ -39,7 +44,7 @@ def restored(state: Arrays) -> Personal:
     labels, *learned = (
         state[f"personal.{name}"] for name in ("labels", "corrections", "inverse_temperature")
     )
-    return Personal(classifier, labelled, labels, unlabelled, *learned)
+    return Personal(ensemble, labelled, labels, unlabelled, *learned)
 
 
 def from_format_1(old: Arrays) -> Arrays:

@@ -17,7 +17,8 @@ pub struct Frame {
     pub storage: Storage,
     /// The legacy field that an ESP32 stores before the HT fields which `shape` describes.
     pub legacy_field: Option<LegacyField>,
-    pub misreading: Option<Misreading>,
+    /// Whether release 0.1.0 read this ESP32 frame wrongly. Only its row shows that, not its tones.
+    pub was_misread: bool,
     /// Whether every value is zero.
     pub blank: bool,
     /// Where the values start in the log.
@@ -26,26 +27,6 @@ pub struct Frame {
     pub position: u64,
     /// The rows of a table before it that gave no frame.
     pub missed: u32,
-}
-
-/// What release 0.1.0 read wrongly in a frame. Models of that release have learned from the wrong values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Misreading {
-    PartsExchanged,
-    Tones,
-    TwelveBit,
-    Amplitudes,
-}
-
-impl Misreading {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::PartsExchanged => "0.1.0 exchanged the real and imaginary parts of AX200 and AX210 cards",
-            Self::Tones => "0.1.0 put the tones of this ESP32 layout in the wrong places",
-            Self::TwelveBit => "0.1.0 took the bytes of an ESP32's 12-bit words for values",
-            Self::Amplitudes => "0.1.0 took an ESP32's amplitudes for real and imaginary parts",
-        }
-    }
 }
 
 /// What frames must share to form one time series.
@@ -129,7 +110,7 @@ impl Frame {
             shape,
             storage,
             legacy_field: None,
-            misreading: None,
+            was_misread: false,
             blank: false,
             offset: 0,
             position: 0,
@@ -142,7 +123,7 @@ impl Frame {
     }
 
     /// Of the other formats only Nexmon can lack a chip, and it says which blocks are occupied.
-    pub(super) fn is_from_esp32(&self) -> bool {
+    pub fn is_from_esp32(&self) -> bool {
         self.shape.chip.is_none() && self.shape.occupied.is_none() && !self.is_from_table()
     }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::error::{Error, Reason, Tally};
-use super::frame::{Chip, Frame, LegacyField, Misreading};
+use super::frame::{Chip, Frame, LegacyField};
 use super::memory::Buffer;
 use super::rows::{Answers, Description};
 
@@ -43,7 +43,7 @@ pub struct Log {
     pub rate_hz: Option<f64>,
     /// Why no more of the input can be read.
     pub(super) refusal: Option<Error>,
-    /// The rows of a table so far that gave no frame. Each still took its turn in time.
+    /// The rows of a table so far that gave no frame. Each still counts as one step of an even clock.
     pub(super) missed: u32,
     /// Whether the input has ended for good.
     pub(super) has_ended: bool,
@@ -98,12 +98,11 @@ impl Log {
         frame.blank = self.packed[frame.offset..].iter().all(|&byte| byte == 0);
         if let Some(imaginary_first) = self.imaginary_first.filter(|_| frame.shape.has_phase) {
             frame.storage.imaginary_first = imaginary_first;
-            frame.misreading.take_if(|misreading| *misreading == Misreading::PartsExchanged);
         }
         if let Some(rate_hz) = self.rate_hz.or((!self.has_clock).then_some(NOMINAL_RATE_HZ)) {
             frame.time = (self.count + u64::from(self.missed)) as f64 / rate_hz;
         }
-        // A row of zeros is left out later, as one that was skipped is now.
+        // A row of zeros will be dropped later, so it counts as missed, like a row that was skipped.
         if frame.blank && self.is_table {
             self.missed += 1
         } else {

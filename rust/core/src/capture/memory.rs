@@ -1,5 +1,8 @@
 //! The parsers' large buffers. Touching fresh memory costs more than parsing does, so small files reuse the
 //! buffers of the file before, and large ones ask for huge pages.
+//!
+//! With plain `Vec`s, `dorf.read` takes 3 times as long on a folder of 6-link Intel 5300 trials, and up to 6 times as
+//! long on small pcap files (measured on Linux with glibc).
 
 use std::cell::Cell;
 use std::mem::take;
@@ -13,17 +16,17 @@ use crate::support::pages::ask_for_huge_pages;
 const MOST_KEPT_BYTES: usize = 8 << 20;
 
 /// Where a thread keeps an empty buffer between files.
-pub type Shelf<T> = &'static LocalKey<Cell<Vec<T>>>;
+pub type BufferPool<T> = &'static LocalKey<Cell<Vec<T>>>;
 
-/// A `Vec` that comes from a shelf and goes back to it.
+/// A `Vec` that comes from a pool and goes back to it.
 pub struct Buffer<T: 'static> {
     items: Vec<T>,
-    shelf: Shelf<T>,
+    pool: BufferPool<T>,
 }
 
 impl<T> Buffer<T> {
-    pub(super) fn new(shelf: Shelf<T>) -> Self {
-        Self { items: shelf.take(), shelf }
+    pub(super) fn new(pool: BufferPool<T>) -> Self {
+        Self { items: pool.take(), pool }
     }
 
     /// Makes room for `more` items, or fails without aborting.
@@ -46,7 +49,7 @@ impl<T> Drop for Buffer<T> {
         if self.bytes() <= MOST_KEPT_BYTES {
             self.items.clear();
             // This fails only while the thread is ending.
-            _ = self.shelf.try_with(|shelf| shelf.set(take(&mut self.items)));
+            _ = self.pool.try_with(|pool| pool.set(take(&mut self.items)));
         }
     }
 }

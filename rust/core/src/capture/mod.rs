@@ -28,10 +28,10 @@ mod wrapping_clock;
 
 pub use error::{Error, Tally};
 pub use formats::Format;
-pub use frame::{Chip, Frame, Link, Links, Mac, Misreading, Shape};
+pub use frame::{Chip, Frame, Link, Links, Mac, Shape};
 pub use log::{Log, Overrides};
 pub use parser::Parser;
 pub use select::{Choice, Group, Selection, groups, select, transmitters};
 pub use stream::{Batch, Stream};
 pub use unpack::{View, unpack};
-pub use usable::{misreading, usable};
+pub use usable::usable;

@@ -100,7 +100,7 @@ impl Parser {
         }
         if !self.found_csi && !self.log.frames.is_empty() {
             self.found_csi = true;
-            // Only a saving: if it fails, the log grows step by step for as long as it can.
+            // Reserving ahead only saves time, so a failure is ignored and the log grows step by step.
             _ = self.log.reserve_times(self.expected as f64 / self.received as f64);
         }
         if !self.found_csi
@@ -124,7 +124,7 @@ impl Parser {
                     None => return false,
                 }
             }
-            // A verdict for want of bytes may change when they come.
+            // A format that was ruled out for lack of bytes may match once more have come.
             if !at_end {
                 self.searched = at + 1;
             }

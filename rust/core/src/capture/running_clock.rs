@@ -4,7 +4,8 @@
 const LATE_S: f64 = 0.05;
 /// A step forward of more than this is believed only if the next frames agree.
 const SUSPECT_S: f64 = 1.0;
-const WITNESSES: usize = 3;
+/// How many following frames are consulted for that.
+const LOOKAHEAD: usize = 3;
 /// A step forward of more than this is a new clock, not a stall.
 const LONGEST_STALL_S: f64 = 300.0;
 /// The gap left at a restart, so that the two sides are not taken for one motion.
@@ -34,10 +35,10 @@ impl RunningClock {
             return Verdict::Stray;
         }
         if !(0.0..=SUSPECT_S).contains(&step) {
-            let enough = later.len() >= WITNESSES;
+            let enough = later.len() >= LOOKAHEAD;
             let sides_with_last =
                 |next: f64| next >= last && next - last < (next - time).abs().min(SUSPECT_S);
-            if later.take(WITNESSES).any(sides_with_last) {
+            if later.take(LOOKAHEAD).any(sides_with_last) {
                 return Verdict::Stray;
             }
             if !enough && !hurry {

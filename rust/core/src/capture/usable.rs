@@ -8,7 +8,7 @@ use std::cmp::min_by_key;
 use ndarray::Array3;
 use num_complex::Complex32;
 
-use super::frame::{Blocks, Frame, Link, Misreading};
+use super::frame::{Blocks, Frame, Link};
 use super::log::Log;
 use super::occupancy::BLOCK_TONES;
 use super::tones::Plan;
@@ -36,14 +36,6 @@ pub fn usable(log: &Log, frames: &[&Frame]) -> View {
         Sample::of(log, frames).drop_zeros(&mut view, is_table);
     }
     view
-}
-
-/// What release 0.1.0 read wrongly in `frames`, whose usable view is `view`.
-pub fn misreading(frames: &[&Frame], view: &View) -> Option<Misreading> {
-    let middle = frames[frames.len() / 2];
-    // The first word takes two tones at most.
-    let has_lost_zeros = middle.is_from_esp32() && view.tones.len() + 2 < middle.shape.plan.count();
-    middle.misreading.or(has_lost_zeros.then_some(Misreading::Tones))
 }
 
 /// What arrived in `blocks`.
@@ -147,7 +139,7 @@ impl<'a> Sample<'a> {
             power.iter_mut().zip(link).for_each(|(sum, value)| *sum += value.norm_sqr());
         }
         let is_hollow = |&frame: &usize| {
-            // Half will do, as at the edge of the band the others hold junk.
+            // Half of the suspects are enough, since at the edge of the band the rest may hold junk.
             let pairs = power.chunks_exact(2 * frames);
             2 * pairs.filter(|pair| pair[frame] * ratio < pair[frames + frame]).count() >= suspects.len()
         };

@@ -1,6 +1,6 @@
 //! A radio's 32-bit microsecond clock, which wraps every 72 minutes.
 
-/// A reading this near to the last but one is counted from it.
+/// A reading this near to the last but one is counted from that one, in case the last was garbled.
 const NEAR_US: i32 = 10_000_000;
 
 /// Undoes the wraps.

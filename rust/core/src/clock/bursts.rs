@@ -15,7 +15,8 @@ const LEAST_BURSTS: usize = 3;
 const LEAST_SIZE: f64 = 1.45;
 /// The bursts' sizes may be off the beats before them by this share. Random arrivals are off by twice as much.
 const MISFIT: f64 = 0.35;
-/// Where the pauses would count as gaps, a burst may fill this share of its period. More is a sender that rests.
+/// Where the pauses would count as gaps, a burst may fill this share of its period. A longer one comes from a sender
+/// that pauses.
 const DUTY: f64 = 0.05;
 /// A burst's time is judged with those of its neighbours this far each way, as none ends just on a beat.
 const REACH_S: f64 = 0.4;
@@ -55,7 +56,9 @@ pub(super) fn spread(times: &mut [f64]) -> Option<f64> {
         for (index, burst) in run.iter().enumerate() {
             let near = run[index.saturating_sub(reach)..run.len().min(index + reach + 1)].iter();
             let end_s = middle(near.map(|other| other.time + (burst.end as f64 - other.end as f64) * beat_s));
-            // Further off, frames were lost or late, and the stamp knows better. A run's end cuts its burst short.
+            // A larger offset means that frames were lost or late, so the recorded time is kept. The last burst of a
+            // run may be
+            // incomplete.
             let leeway_s = if index + 1 < run.len() { LEEWAY * beat_s } else { f64::INFINITY };
             let end_s = end_s.max(burst.time - leeway_s).min(burst.time + leeway_s);
             let start_s = if index == 0 { last.max(end_s - burst.size * beat_s) } else { last };

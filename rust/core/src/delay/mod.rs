@@ -9,13 +9,13 @@ use ndarray::{ArrayView3, ArrayViewMut3, Axis};
 use rayon::prelude::*;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
-use crate::packets::{Frames, TILE};
+use crate::packets::{ComplexSeries, TILE};
 use crate::support::pool;
 use crate::support::statistics::{argmax, vertex};
 use crate::{Complex32, Result};
 
 /// A peak between two bins shows 0.4 of its power, so an alias that falls on a bin must count for less than that.
-const ALIAS_HANDICAP: f32 = 0.35;
+const ALIAS_WEIGHT: f32 = 0.35;
 
 /// An FFT plan, shared between calls.
 pub(crate) fn plan(size: usize, direction: FftDirection) -> Arc<dyn Fft<f32>> {
@@ -77,11 +77,11 @@ impl DelayTransform {
     pub fn peak(&self, powers: &mut [f32]) -> f32 {
         let size = powers.len();
         let aliases = self.distinct_bins / 2..size - self.distinct_bins.div_ceil(2);
-        powers[aliases.clone()].iter_mut().for_each(|power| *power *= ALIAS_HANDICAP);
+        powers[aliases.clone()].iter_mut().for_each(|power| *power *= ALIAS_WEIGHT);
         let top = argmax(powers);
         let [before, at, after] = [top + size - 1, top, top + 1].map(|bin| {
             let bin = bin & (size - 1);
-            (powers[bin] / if aliases.contains(&bin) { ALIAS_HANDICAP } else { 1.0 }).sqrt()
+            (powers[bin] / if aliases.contains(&bin) { ALIAS_WEIGHT } else { 1.0 }).sqrt()
         });
         let delay = (top as f32 + vertex(before, at, after)) / size as f32;
         if delay > 0.5 { delay - 1.0 } else { delay }
@@ -113,7 +113,7 @@ impl DelayTransform {
         out.outer_iter_mut().into_par_iter().zip(csi.outer_iter()).try_for_each(|(mut profile, link)| {
             let tiles = profile.axis_chunks_iter_mut(Axis(1), TILE).into_par_iter();
             let tiles = tiles.zip(link.axis_chunks_iter(Axis(1), TILE)).with_min_len(8);
-            let buffers = || (Frames::zeros(TILE, size), Vec::new());
+            let buffers = || (ComplexSeries::zeros(TILE, size), Vec::new());
             tiles.try_for_each_init(buffers, |(frames, scratch), (mut profile, tile)| {
                 let rows = &mut frames.values[..tile.ncols() * size];
                 if self.slots.len() < size {

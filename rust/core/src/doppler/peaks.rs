@@ -20,7 +20,7 @@ const STRETCH: usize = 256;
 /// If a window's mean holds this share of its power, no other frequency can beat the main lobe around zero.
 const STATIC_SHARE: f32 = 0.67;
 /// A grid value is at most 9% below its peak, so a lower maximum than this cannot win.
-const CONTENDER: f32 = 0.9;
+const CANDIDATE_RATIO: f32 = 0.9;
 /// Powers this far below a stretch's largest possible one are rounding errors.
 const SILENCE: f32 = 1e-10;
 
@@ -147,16 +147,16 @@ fn slide<S: Simd>(simd: S, stretches: &mut [Stretch], grid: &Grid, scale: f32) -
             }
             let found = dft.advance::<true>(simd, &samples, frame + window - 1);
             for (powers, found) in dft.powers().into_iter().zip(found).take(FRAMES.div_ceil(hop)) {
-                maxima.add(powers, found.places(), found.tops[1].above(found.tops[0] * CONTENDER));
+                maxima.add(powers, found.places(), found.tops[1].above(found.tops[0] * CANDIDATE_RATIO));
             }
         }
         let (places, heights) = maxima.refined();
         for at in (0..count * lanes).step_by(lanes) {
             let steps = Lanes::load(simd, places, at) - highest as f32;
             let steps = steps.if_else(steps.abs().above(zero.like(1e-4)), zero);
-            let is_heard =
+            let is_received =
                 Lanes::load(simd, heights, at).above(zero.like(SILENCE * (window * window) as f32));
-            let turns = steps.if_else(is_heard, zero) * (1.0 / (OVERSAMPLING * window) as f32);
+            let turns = steps.if_else(is_received, zero) * (1.0 / (OVERSAMPLING * window) as f32);
             (crate::support::trig::wrap(turns) * scale).store(places, at);
         }
         for (lane, stretch) in stretches.iter_mut().enumerate() {

@@ -18,7 +18,7 @@ const TERMS: usize = 7;
 /// Frames that are refined together.
 pub(super) const BLOCK: usize = 16;
 /// Vectors that are refined side by side, since each of Newton's steps waits for the last.
-const ABREAST: usize = 4;
+const INTERLEAVED: usize = 4;
 /// One vector more than is needed keeps the rows from sharing a set of the cache.
 const SLOTS: usize = (2 * BLOCK + 1) * MAX_LANES;
 
@@ -78,7 +78,8 @@ impl<S: Simd> Maxima<S> {
         Self { simd, filters, masks, values, places: [0.0; SLOTS], heights: [0.0; SLOTS], frames: 0, rivals }
     }
 
-    /// Takes the next frame's `powers`, shaped (step, lane), at its first `places`, and at the second where `has_rival`.
+    /// Takes the next frame's `powers`, shaped (step, lane), at its first `places`, and at the second where
+    /// `has_rival`.
     #[inline(always)]
     pub fn add(&mut self, powers: &[f32], places: [Lanes<S>; 2], has_rival: Mask<S>) {
         let (lanes, frame) = (Lanes::<S>::COUNT, self.frames);
@@ -113,8 +114,8 @@ impl<S: Simd> Maxima<S> {
     pub fn refined(&mut self) -> (&mut [f32], &[f32]) {
         let (simd, lanes, frames) = (self.simd, Lanes::<S>::COUNT, std::mem::take(&mut self.frames));
         for slots in [0..frames * lanes, Self::FIRST_RIVAL..Self::FIRST_RIVAL + self.rivals.len()] {
-            for start in slots.step_by(ABREAST * lanes) {
-                let mut terms = [[Lanes::splat(simd, 0.0); TERMS]; ABREAST];
+            for start in slots.step_by(INTERLEAVED * lanes) {
+                let mut terms = [[Lanes::splat(simd, 0.0); TERMS]; INTERLEAVED];
                 for (at, terms) in (start..).step_by(lanes).zip(&mut terms) {
                     let mut values = [terms[0]; 2 * REACH + 1];
                     for (value, row) in values.iter_mut().zip(&self.values) {

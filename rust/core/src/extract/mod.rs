@@ -13,10 +13,10 @@ use rayon::prelude::*;
 
 use crate::clock::Clock;
 use crate::delay::DelayTransform;
-use crate::packets::{Frames, tones_of};
+use crate::packets::{ComplexSeries, tones_of};
+use crate::preprocess::{Preprocessed, check_clock};
 use crate::resample::{EvenClock, Resampler};
 use crate::sanitize::Channel;
-use crate::source::{Source, check_clock};
 use crate::support::pages::zeros;
 use crate::support::pool;
 use crate::{Error, Preset, Result, motion};
@@ -61,7 +61,7 @@ pub struct LinkMotion {
     pub fit: motion::Fit,
 }
 
-impl Source<'_> {
+impl Preprocessed<'_> {
     /// A link's delay profile at the packets that `resampler` reads, which are counted from `first_packet`.
     fn profile(
         &self,
@@ -69,7 +69,7 @@ impl Source<'_> {
         transform: &DelayTransform,
         first_packet: usize,
         resampler: &Resampler,
-    ) -> Frames {
+    ) -> ComplexSeries {
         let packets = first_packet + resampler.sources.start..first_packet + resampler.sources.end;
         self.sanitizer.frames(link, packets, transform.size(), |packets, rows| {
             for (packet, row) in packets.rows().zip(rows.chunks_exact_mut(transform.size())) {
@@ -123,7 +123,13 @@ trait FrontEnd: Sync {
     /// The instants that it must see on each side of a segment.
     fn margin(&self) -> usize;
     /// Fills `sink`, and returns each bin's weight in this segment.
-    fn project(&self, source: &Source, link: usize, segment: &Segment, sink: Sink) -> Result<Vec<f64>>;
+    fn project(
+        &self,
+        preprocessed: &Preprocessed,
+        link: usize,
+        segment: &Segment,
+        sink: Sink,
+    ) -> Result<Vec<f64>>;
     /// Has the last word on a link's projections and weights.
     fn finish(&self, _projections: ArrayViewMut2<f32>, _weights: &mut [f32]) {}
 }
@@ -137,7 +143,7 @@ pub fn extract(
 ) -> Result<Motion> {
     let preset = settings.fit.preset;
     let (window, even) = check_clock(&clock, preset, settings.window_s, settings.rate_hz)?;
-    let source = Source::new(channel, clock, even, preset)?;
+    let preprocessed = Preprocessed::new(channel, clock, even, preset)?;
     let scale = scale(even.rate_hz) as f32;
     let front_end: Box<dyn FrontEnd> = match (preset, settings.kind) {
         (Preset::Paper, Kind::Doppler) => {
@@ -145,30 +151,30 @@ pub fn extract(
         }
         (_, kind) => Box::new(moving::MovingPaths::new(channel.tones, kind, window, even.rate_hz, scale)),
     };
-    let segments = source.segments(window, front_end.margin());
+    let segments = preprocessed.segments(window, front_end.margin());
     if segments.is_empty() {
         return Err(Error::TooShort {
-            frames: source.runs.iter().map(|run| run.1.len()).max().unwrap_or(0),
+            frames: preprocessed.runs.iter().map(|run| run.1.len()).max().unwrap_or(0),
             needed: window,
         });
     }
     let mut projections = zeros((channel.chains.len(), front_end.bins(), even.frames))?;
     let links = projections.outer_iter_mut().into_par_iter().enumerate();
     let links = links.map(|(link, projections)| {
-        link_motion(&source, link, &*front_end, &segments, &settings.fit, projections)
+        link_motion(&preprocessed, link, &*front_end, &segments, &settings.fit, projections)
     });
     Ok(Motion { links: links.collect::<Result<_>>()?, projections, clock: even })
 }
 
 fn link_motion(
-    source: &Source,
+    preprocessed: &Preprocessed,
     link: usize,
     front_end: &dyn FrontEnd,
     segments: &[Segment],
     fit: &motion::Settings,
     mut projections: ArrayViewMut2<f32>,
 ) -> Result<LinkMotion> {
-    let frames = source.even.frames;
+    let frames = preprocessed.even.frames;
     let (mut radial, mut energy) = (vec![0.0; frames], vec![0.0; frames]);
 
     let mut rest = Sink { projections: projections.view_mut(), radial: &mut radial, energy: &mut energy };
@@ -181,7 +187,7 @@ fn link_motion(
     }
     let parts = segments.par_iter().zip(sinks).map(|(segment, sink)| {
         pool::checkpoint()?;
-        front_end.project(source, link, segment, sink)
+        front_end.project(preprocessed, link, segment, sink)
     });
     let parts: Vec<Vec<f64>> = parts.collect::<Result<_>>()?;
 

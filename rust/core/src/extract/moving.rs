@@ -2,10 +2,10 @@
 
 use ndarray::ArrayViewMut2;
 
-use super::{FrontEnd, Kind, Segment, Sink, Source};
+use super::{FrontEnd, Kind, Preprocessed, Segment, Sink};
 use crate::delay::DelayTransform;
 use crate::doppler::{HIGHEST_HZ, Tracker};
-use crate::packets::Frames;
+use crate::packets::ComplexSeries;
 use crate::paths::{bins, noise};
 use crate::resample::Resampler;
 use crate::series;
@@ -65,15 +65,21 @@ impl FrontEnd for MovingPaths {
         self.statics.reach().max(self.derivative.as_ref().map_or(0, Gaussian::reach)) + 2 * self.window
     }
 
-    fn project(&self, source: &Source, link: usize, segment: &Segment, mut sink: Sink) -> Result<Vec<f64>> {
-        let times = &source.sanitizer.clock.times[segment.packets.clone()];
-        let resampler = Resampler::new(times, &source.even, segment.seen.clone());
-        let profile = source.profile(link, &self.transform, segment.packets.start, &resampler);
+    fn project(
+        &self,
+        preprocessed: &Preprocessed,
+        link: usize,
+        segment: &Segment,
+        mut sink: Sink,
+    ) -> Result<Vec<f64>> {
+        let times = &preprocessed.sanitizer.clock.times[segment.packets.clone()];
+        let resampler = Resampler::new(times, &preprocessed.even, segment.seen.clone());
+        let profile = preprocessed.profile(link, &self.transform, segment.packets.start, &resampler);
         let spread = bins::Spread::of(&profile, 2 * self.window);
         let chosen = spread.moving_bins(&self.bins, self.most_bins());
         let values =
             profile.rows().flat_map(|row| chosen.iter().map(|&bin| row[self.bins[bin]] * spread.scale));
-        let packets = Frames { channels: chosen.len(), values: values.collect() };
+        let packets = ComplexSeries { channels: chosen.len(), values: values.collect() };
         drop(profile);
         let noise = |bin: usize| {
             noise::floor_under_motion(&packets.series(bin).collect::<Vec<_>>())
@@ -111,7 +117,7 @@ impl FrontEnd for MovingPaths {
             moving.push(parts[0].iter().zip(&parts[1]).map(|(&re, &im)| Complex32::new(re, im)).collect());
         }
 
-        let spans: Vec<f32> = resampler.spans(times, &source.even).collect();
+        let spans: Vec<f32> = resampler.spans(times, &preprocessed.even).collect();
         let (tracks, radial) = self.tracker.track(&moving, &noises, &spans, self.derivative.is_none());
         let write = |out: &mut [f32], shifts: &[f32]| {
             out.iter_mut().zip(&shifts[inner.clone()]).for_each(|(out, shift)| *out = shift * self.scale);

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::{FrontEnd, Segment, Sink, Source};
+use super::{FrontEnd, Preprocessed, Segment, Sink};
 use crate::delay::DelayTransform;
 use crate::paths::bins;
 use crate::resample::Resampler;
@@ -37,9 +37,16 @@ impl FrontEnd for PlainPeaks {
         self.window
     }
 
-    fn project(&self, source: &Source, link: usize, segment: &Segment, mut sink: Sink) -> Result<Vec<f64>> {
-        let resampler = Resampler::new(&source.sanitizer.clock.times, &source.even, segment.seen.clone());
-        let frames = resampler.frames(source.profile(link, &self.transform, 0, &resampler));
+    fn project(
+        &self,
+        preprocessed: &Preprocessed,
+        link: usize,
+        segment: &Segment,
+        mut sink: Sink,
+    ) -> Result<Vec<f64>> {
+        let resampler =
+            Resampler::new(&preprocessed.sanitizer.clock.times, &preprocessed.even, segment.seen.clone());
+        let frames = resampler.frames(preprocessed.profile(link, &self.transform, 0, &resampler));
         let search = || {
             let mut profile = Array2::zeros((self.bins(), segment.seen.len()));
             frames.write_to(profile.view_mut());

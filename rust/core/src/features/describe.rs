@@ -6,9 +6,9 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::picture::{self, COLUMNS};
+use super::channels::{Family, MotionContext};
+use super::log_spectrogram::{self, COLUMNS};
 use super::ppv::{Kernel, WINDOWS, Windows, ppv};
-use super::tracks::{Family, Tracks};
 use crate::Result;
 use crate::network::Convolution;
 use crate::paths::Recording;
@@ -19,110 +19,118 @@ use crate::support::pool;
 /// A copy runs at this speed, or at its inverse.
 const SLOWER: f64 = 0.75;
 const WHOLE: Range<f64> = 0.0..f64::INFINITY;
-/// The byte that stands for a mean output of 1 from a kernel on the picture.
+/// The byte that stands for a mean output of 1 from a kernel on the log spectrogram.
 const UNIT_OUTPUT: f32 = 64.0;
 
 /// A family's random kernels.
-pub enum Kernels {
-    Tracks(Family, Vec<Kernel>),
-    /// Each reads all rows of the picture. Its features are the roots of its mean output in equal parts of the columns.
-    Picture(Vec<Convolution>),
+pub enum FamilyKernels {
+    Channels(Family, Vec<Kernel>),
+    /// Each reads all rows of the log spectrogram. Its features are the roots of its mean output in equal parts of
+    /// the columns.
+    LogSpectrogram(Vec<Convolution>),
 }
 
 /// A recording, or an augmented copy of it.
 pub struct Description {
     /// By family, kernel and window.
     pub features: Vec<u8>,
-    pub picture: Option<Rows>,
+    pub log_spectrogram: Option<Rows>,
 }
 
-/// A seed to `augment` with adds a copy: by even chances a slower one, or a faster one that is cut to its motion, as it
-/// would be from a stream. On average over real sets, both together teach no more.
+/// With a seed in `augment`, an augmented copy follows the recording itself. At random it is either slower, or faster
+/// and cut to its motion, as it would be from a stream. Training on both copies was no more accurate on real sets.
 ///
-/// There are pictures if a family reads them.
+/// There are log spectrograms if a family reads them.
 pub fn describe(
     mut recording: Recording,
-    families: &[&Kernels],
+    families: &[&FamilyKernels],
     augment: Option<u64>,
 ) -> Result<Vec<Description>> {
-    let is_pictured = families.iter().any(|kernels| matches!(kernels, Kernels::Picture(_)));
-    // Both sides read them, and a thread that waits for them may be the one that was to give them.
+    let needs_spectrogram =
+        families.iter().any(|kernels| matches!(kernels, FamilyKernels::LogSpectrogram(_)));
+    // Fill the OnceLock before `rayon::join`: both sides read it, and filling it inside can deadlock.
     recording.moving_bins();
     let (paths, spectrogram) = rayon::join(
         || MovingPaths::of(&recording),
-        || is_pictured.then(|| picture::spectrogram(&recording)).transpose(),
+        || needs_spectrogram.then(|| log_spectrogram::spectrogram(&recording)).transpose(),
     );
     let (mut versions, spectrogram) = (vec![paths?], spectrogram?);
-    let needs_level =
-        |kernels: &&Kernels| matches!(kernels, Kernels::Tracks(family, _) if family.needs_level);
+    let needs_level = |kernels: &&FamilyKernels| matches!(kernels, FamilyKernels::Channels(family, _) if family.needs_level);
     if families.iter().any(needs_level) && recording.restore_level() {
         versions.push(MovingPaths::of(&recording)?);
     }
 
-    let describe = |versions: &[Tracks], seconds: Range<f64>, speed| {
-        let spectrogram = || spectrogram.as_ref().expect("it is pictured");
+    let describe = |versions: &[MotionContext], seconds: Range<f64>, speed| {
+        let spectrogram = || spectrogram.as_ref().expect("a family reads it");
         description(
             versions,
-            || picture::picture(spectrogram(), &versions[0], seconds.clone(), speed),
+            || log_spectrogram::log_spectrogram(spectrogram(), &versions[0], seconds.clone(), speed),
             families,
         )
     };
-    let own = tracks_of(&versions)?;
+    let own = contexts_of(&versions)?;
     let augmented = |mut random: ChaCha8Rng| {
-        let motions = own.iter().map(Tracks::motion_s);
+        let motions = own.iter().map(MotionContext::motion_s);
         let shortest = motions.min_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)));
         let (seconds, speed) =
             if random.random() { (WHOLE, SLOWER) } else { (shortest.expect("a version"), 1.0 / SLOWER) };
         let copy = versions.iter().map(|paths| paths.within(seconds.clone()).augmented(speed, &mut random));
-        describe(&tracks_of(&copy.collect::<Vec<_>>())?, seconds, speed)
+        describe(&contexts_of(&copy.collect::<Vec<_>>())?, seconds, speed)
     };
     let (first, copy) =
         rayon::join(|| describe(&own, WHOLE, 1.0), || augment.map(ChaCha8Rng::seed_from_u64).map(augmented));
     [first].into_iter().chain(copy).collect()
 }
 
-fn tracks_of(versions: &[MovingPaths]) -> Result<Vec<Tracks<'_>>> {
-    versions.iter().map(Tracks::new).collect()
+fn contexts_of(versions: &[MovingPaths]) -> Result<Vec<MotionContext<'_>>> {
+    versions.iter().map(MotionContext::new).collect()
 }
 
 /// The last of `versions` has the received level.
 fn description(
-    versions: &[Tracks],
+    versions: &[MotionContext],
     draw: impl Fn() -> Rows + Sync,
-    families: &[&Kernels],
+    families: &[&FamilyKernels],
 ) -> Result<Description> {
-    let windows: Vec<_> = versions.iter().map(|tracks| Windows::new(&tracks.windows())).collect();
+    let windows: Vec<_> = versions.iter().map(|context| Windows::new(&context.windows())).collect();
     let parts = families.par_iter().with_max_len(1).map(|kernels| {
         pool::checkpoint()?;
         Ok(match kernels {
-            Kernels::Tracks(family, kernels) => {
+            FamilyKernels::Channels(family, kernels) => {
                 let version = if family.needs_level { versions.len() - 1 } else { 0 };
-                let tracks = &versions[version];
-                let antennas = family.is_per_link.then_some(&tracks.paths.antennas[..]);
-                let features = ppv(kernels, &(family.tracks)(tracks), antennas, &windows[version]);
-                Description { features, picture: None }
+                let context = &versions[version];
+                let antennas = family.is_per_link.then_some(&context.paths.antennas[..]);
+                let features = ppv(kernels, &(family.channels)(context), antennas, &windows[version]);
+                Description { features, log_spectrogram: None }
             }
-            Kernels::Picture(layers) => {
-                let picture = draw();
-                Description { features: pooled(layers, &picture), picture: Some(picture) }
+            FamilyKernels::LogSpectrogram(layers) => {
+                let log_spectrogram = draw();
+                Description {
+                    features: pooled(layers, &log_spectrogram),
+                    log_spectrogram: Some(log_spectrogram),
+                }
             }
         })
     });
-    let (features, pictures): (Vec<_>, Vec<_>) = parts
+    let (features, log_spectrograms): (Vec<_>, Vec<_>) = parts
         .collect::<Result<Vec<Description>>>()?
         .into_iter()
-        .map(|part| (part.features, part.picture))
+        .map(|part| (part.features, part.log_spectrogram))
         .unzip();
-    Ok(Description { features: features.concat(), picture: pictures.into_iter().flatten().next() })
+    Ok(Description {
+        features: features.concat(),
+        log_spectrogram: log_spectrograms.into_iter().flatten().next(),
+    })
 }
 
-fn pooled(layers: &[Convolution], picture: &Rows) -> Vec<u8> {
+fn pooled(layers: &[Convolution], log_spectrogram: &Rows) -> Vec<u8> {
     let mut windows = Rows::from_shape_fn((WINDOWS, COLUMNS), |(window, column)| {
         let progress = (column as f32 + 0.5) * WINDOWS as f32 / COLUMNS as f32;
         (-2.0 * (progress - window as f32 - 0.5).powi(2)).exp()
     });
     windows.outer_iter_mut().for_each(|mut window| window /= window.sum());
-    let means = |layer: &Convolution| series::product(windows.view(), layer.apply(picture.view()).view());
+    let means =
+        |layer: &Convolution| series::product(windows.view(), layer.apply(log_spectrogram.view()).view());
     let roots = layers
         .iter()
         .flat_map(|layer| series::transposed(means(layer).sqrt().view()).into_raw_vec_and_offset().0);

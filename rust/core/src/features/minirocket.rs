@@ -223,12 +223,12 @@ kernel! {
             let output = convolver.convolve(simd, kernel, times);
             let (mut first, end) = (kernel * count, (kernel + 1) * count);
             while first < end {
-                let (biases, shares) = (&biases[first..], &mut features[first..]);
+                let (biases, proportions) = (&biases[first..], &mut features[first..]);
                 first += match end - first {
-                    1 => shares_above::<S, 1>(simd, output, outputs, biases, shares),
-                    2 => shares_above::<S, 2>(simd, output, outputs, biases, shares),
-                    3 => shares_above::<S, 3>(simd, output, outputs, biases, shares),
-                    _ => shares_above::<S, 4>(simd, output, outputs, biases, shares),
+                    1 => proportions_above::<S, 1>(simd, output, outputs, biases, proportions),
+                    2 => proportions_above::<S, 2>(simd, output, outputs, biases, proportions),
+                    3 => proportions_above::<S, 3>(simd, output, outputs, biases, proportions),
+                    _ => proportions_above::<S, 4>(simd, output, outputs, biases, proportions),
                 };
             }
         }
@@ -239,14 +239,14 @@ kernel! {
 /// hide each other's latency.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
-fn shares_above<S: Simd, const N: usize>(
+fn proportions_above<S: Simd, const N: usize>(
     simd: S,
     values: &[f32],
     total: f32,
     biases: &[f32],
-    shares: &mut [f32],
+    proportions: &mut [f32],
 ) -> usize {
-    let (biases, shares) = (&biases[..N], &mut shares[..N]);
+    let (biases, proportions) = (&biases[..N], &mut proportions[..N]);
     let mut counts = [Lanes::splat(simd, 0.0); N];
     for block in 0..values.len() / Lanes::<S>::COUNT {
         let value = Lanes::load(simd, values, block * Lanes::<S>::COUNT);
@@ -255,7 +255,7 @@ fn shares_above<S: Simd, const N: usize>(
         }
     }
     for i in 0..N {
-        shares[i] = counts[i].sum() / total;
+        proportions[i] = counts[i].sum() / total;
     }
     N
 }

@@ -1,11 +1,12 @@
-//! What a classifier reads: three kinds of random kernel, and the tracks that the default recogniser's run on.
+//! What a classifier reads: three kinds of random kernel, and the feature channels that the default recogniser's run
+//! on.
 
 mod bands;
+pub mod channels;
 mod describe;
+pub mod log_spectrogram;
 pub mod minirocket;
-pub mod picture;
 pub mod ppv;
 pub mod rocket;
-pub mod tracks;
 
-pub use describe::{Description, Kernels, describe};
+pub use describe::{Description, FamilyKernels, describe};

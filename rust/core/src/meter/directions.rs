@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use ndarray::{Array2, ArrayView2, s};
 use num_complex::Complex64;
 
-use crate::packets::Frames;
+use crate::packets::ComplexSeries;
 use crate::series::{self, Rows};
 
 /// The delays of the echoes that carry most motion, counted from the strongest path.
@@ -64,7 +64,7 @@ impl Directions {
     }
 
     /// A link's complex series along the near directions, and along the others, less their means.
-    pub fn split(&self, link: &Frames) -> (Rows, Rows) {
+    pub fn split(&self, link: &ComplexSeries) -> (Rows, Rows) {
         let packets =
             ArrayView2::from_shape((link.count(), 2 * link.channels), bytemuck::cast_slice(&link.values));
         let along = series::product(packets.expect("whole frames"), self.matrix.view());

@@ -20,7 +20,7 @@ use super::directions::Directions;
 use super::filters::{BANDS, Band, Filters};
 use super::seconds;
 use crate::clock::Clock;
-use crate::packets::Frames;
+use crate::packets::ComplexSeries;
 use crate::paths::{self, level, noise};
 use crate::sanitize::{Channel, Sanitizer};
 use crate::series::{Parts, TINY};
@@ -40,9 +40,10 @@ const LEAST_FRAMES: usize = 6;
 /// The weights of the average over ticks: a Gaussian of 35 ms.
 const AVERAGE: [f32; 7] = [0.23, 0.52, 0.85, 1.0, 0.85, 0.52, 0.23];
 const MARGIN: usize = AVERAGE.len() / 2;
-/// A change of the received level counts as far as all but this share of the frames agree on it.
-const DISSENT: f32 = 0.3;
-/// Noise seldom makes that many agree, so what they agree on weighs more.
+/// The received level's slope is this quantile of its steps, taken from the side nearer to zero, so that a few large
+/// steps of the gain control add nothing.
+const TRIM_QUANTILE: f32 = 0.3;
+/// That quantile is far less noisy than a single step, so its power is scaled up by this factor.
 const AGREED_GAIN: f32 = 6.0;
 /// The rounding in single-precision CSI, as a power.
 const RESOLUTION: f32 = 1e-9;
@@ -68,13 +69,13 @@ pub fn measure(
     if times.len() < LEAST_FRAMES {
         return Err(Error::TooShort { frames: times.len(), needed: LEAST_FRAMES });
     }
-    let mut links: Vec<Frames> =
+    let mut links: Vec<ComplexSeries> =
         (0..channel.chains.len()).map(|link| sanitizer.tone_frames(link, 0..times.len())).collect();
     level::normalise(&mut links);
 
     let points = ticks.start - MARGIN as i64..ticks.end + MARGIN as i64;
     let filters = Filters::new(points.map(seconds).collect(), times, rate_hz);
-    let (count, is_heard) = (filters.is_covered.len(), vec![true; times.len()]);
+    let (count, is_received) = (filters.is_covered.len(), vec![true; times.len()]);
     let [mut white, mut near, mut far] = [(); 3].map(|()| Array1::<f32>::zeros(BANDS * count));
     let mut far_floor = 0.0;
     for link in &links {
@@ -82,15 +83,15 @@ pub fn measure(
         near += &filters.powers(&echoes);
         if !rest.is_empty() {
             far += &filters.powers(&rest);
-            far_floor += noise::floor(rest.view(), &is_heard) / rest.nrows() as f32;
+            far_floor += noise::floor(rest.view(), &is_received) / rest.nrows() as f32;
         }
         let whitened = noise::whitened(echoes, Parts::Complex, TINY);
-        let floor = noise::floor(whitened.view(), &is_heard) / whitened.nrows() as f32;
+        let floor = noise::floor(whitened.view(), &is_received) / whitened.nrows() as f32;
         white.scaled_add((links.len() as f32 * (floor + RESOLUTION)).recip(), &filters.powers(&whitened));
     }
     let is_lone = paths::antennas(&channel).len() == 1;
     let received =
-        if is_lone { steady_change(&sanitizer, &filters.close, &is_heard) } else { Array1::ones(count) };
+        if is_lone { steady_change(&sanitizer, &filters.close, &is_received) } else { Array1::ones(count) };
 
     let levels_at = |tick: usize| {
         let covered = || (tick..).zip(AVERAGE).filter(|&(point, _)| filters.is_covered[point]);
@@ -114,13 +115,13 @@ pub fn measure(
 
 /// How steadily the received level rises or falls over each of `stretches`. In a narrow band, that is most of what
 /// a hand does to one antenna. Gain control moves the level too, but in steps, on which few frames agree.
-fn steady_change(sanitizer: &Sanitizer, stretches: &[Range<usize>], is_heard: &[bool]) -> Array1<f32> {
+fn steady_change(sanitizer: &Sanitizer, stretches: &[Range<usize>], is_received: &[bool]) -> Array1<f32> {
     let levels: Array1<f32> = sanitizer.removed_gain(0).map(|gain| (gain + RESOLUTION).ln()).collect();
-    let floor = noise::floor(levels.view().insert_axis(Axis(0)), is_heard) + RESOLUTION;
+    let floor = noise::floor(levels.view().insert_axis(Axis(0)), is_received) + RESOLUTION;
     let power = |frames: &Range<usize>| {
         let mut changes: Vec<f32> = frames.clone().skip(1).map(|at| levels[at] - levels[at - 1]).collect();
-        let agreed =
-            quantile(&mut changes, DISSENT).max(0.0) + quantile(&mut changes, 1.0 - DISSENT).min(0.0);
+        let agreed = quantile(&mut changes, TRIM_QUANTILE).max(0.0)
+            + quantile(&mut changes, 1.0 - TRIM_QUANTILE).min(0.0);
         1.0 + AGREED_GAIN * agreed * agreed * changes.len() as f32 / floor
     };
     stretches.iter().map(power).collect()

@@ -1,8 +1,9 @@
 //! The motion meter: whether anything moves in a stream, and where each movement starts and ends.
 //!
-//! About four times a second it takes a look: the latest frames are cleaned and give the [`levels`] of some ticks,
-//! which are held against the [`still_room`] and joined into [`movements`]. Each look is due at a time of the stream
-//! and reads only the frames before it, so the result does not depend on how the frames were grouped on arrival.
+//! About four times a second it gives an update. The latest frames are cleaned and give the [`levels`] of some ticks of
+//! 20 ms. These are compared with the [`still_room`], and endpointing joins them into [`movements`]. Each update is due
+//! at a time of the stream and reads only the frames before it, so the result does not depend on how the frames were
+//! grouped on arrival.
 
 mod directions;
 mod filters;
@@ -26,23 +27,23 @@ pub use movements::Movement;
 use still_room::{StillRoom, Stretch};
 
 const TICK_S: f64 = 0.02;
-const LOOK_TICKS: i64 = 12;
-/// A look waits for this much after its last tick. The extra one that may end a movement waits less.
+const UPDATE_TICKS: i64 = 12;
+/// An update waits for this long after its last tick. An early endpoint check waits less.
 const LOOK_AHEAD_S: f64 = 0.1;
-const GLANCE_AHEAD_S: f64 = 0.01;
-/// A look reads the frames of this time, or more up to `LONGEST_WINDOW_S` to have `WINDOW_FRAMES`.
+const EARLY_LOOK_AHEAD_S: f64 = 0.01;
+/// An update reads the frames of this time, or more up to `LONGEST_WINDOW_S` to have `WINDOW_FRAMES`.
 pub const WINDOW_S: f64 = 0.72;
 pub const WINDOW_FRAMES: usize = 22;
 pub const LONGEST_WINDOW_S: f64 = 2.0;
 const FIRST_WINDOW_S: f64 = 0.56;
 /// Faster streams are thinned to between this rate and twice that.
 const THINNED_HZ: f64 = 90.0;
-/// The packet rate is that of this many looks.
-const RATE_LOOKS: usize = 8;
+/// The packet rate is that of this many updates.
+const RATE_UPDATES: usize = 8;
 
 /// A receiver's recent frames.
 #[derive(Clone, Copy)]
-pub struct Heard<'a> {
+pub struct ReceiverFrames<'a> {
     pub channel: Channel<'a>,
     /// Seconds, never descending.
     pub times: &'a [f64],
@@ -50,20 +51,20 @@ pub struct Heard<'a> {
 }
 
 #[derive(Clone, Default)]
-pub struct Look {
+pub struct MeterUpdate {
     pub time_s: f64,
     /// The movements that have just ended.
     pub ended: Vec<Movement>,
     pub under_way: Option<Movement>,
     /// No movement that is still to end starts before this time.
     pub settled_s: f64,
-    /// `None` for a look that was taken only to end a movement.
-    pub reading: Option<Reading>,
+    /// `None` for an early endpoint check.
+    pub reading: Option<MeterReading>,
 }
 
 /// Of several receivers, the most motion and the worst signal.
 #[derive(Clone, Default)]
-pub struct Reading {
+pub struct MeterReading {
     pub is_moving: bool,
     /// Above the still room.
     pub level_db: f32,
@@ -79,7 +80,7 @@ pub struct Reading {
 struct Receiver {
     directions: Option<Directions>,
     room: StillRoom,
-    /// The latest looks' counts of frames, and the times that those took.
+    /// The latest updates' counts of frames, and the times that those took.
     counts: VecDeque<(usize, f64)>,
     last_frame_s: Option<f64>,
 }
@@ -91,10 +92,10 @@ pub struct Meter {
     receivers: Vec<Receiver>,
     finder: Finder,
     start_s: f64,
-    /// The first tick of the next look.
+    /// The first tick of the next update.
     tick: i64,
     time_s: f64,
-    has_glanced: bool,
+    has_checked_early: bool,
     is_moving: bool,
 }
 
@@ -107,74 +108,80 @@ impl Meter {
             start_s,
             tick: (start_s / TICK_S).floor() as i64,
             time_s: start_s,
-            has_glanced: false,
+            has_checked_early: false,
             is_moving: false,
         }
     }
 
-    /// The time of the next look.
+    /// The time of the next update.
     pub fn due_s(&self) -> f64 {
-        self.glance().map_or_else(|| self.look_s(self.tick), |(_, time_s)| time_s)
+        self.early_endpoint_check().map_or_else(|| self.update_s(self.tick), |(_, time_s)| time_s)
     }
 
-    /// The looks that are due by `until_s`, up to which each receiver's frames are complete.
+    /// The updates that are due by `until_s`, up to which each receiver's frames are complete.
     ///
-    /// With `is_last` the frames have broken off: all of them are looked at, and a movement under way ends.
-    pub fn advance(&mut self, heard: &[Option<Heard>], until_s: f64, is_last: bool) -> Result<Vec<Look>> {
-        for (receiver, heard) in self.receivers.iter_mut().zip(heard) {
-            let is_new = |heard: &Heard| {
+    /// With `is_last` the frames have broken off: all of them are measured, and a movement under way ends.
+    pub fn advance(
+        &mut self,
+        input: &[Option<ReceiverFrames>],
+        until_s: f64,
+        is_last: bool,
+    ) -> Result<Vec<MeterUpdate>> {
+        for (receiver, input) in self.receivers.iter_mut().zip(input) {
+            let is_new = |input: &ReceiverFrames| {
                 receiver.directions.as_ref().is_none_or(|own| {
-                    !own.suit(heard.channel.tones, heard.spacing_hz, heard.channel.has_phase)
+                    !own.suit(input.channel.tones, input.spacing_hz, input.channel.has_phase)
                 })
             };
-            if let Some(Heard { channel, spacing_hz, .. }) = heard.filter(is_new) {
+            if let Some(ReceiverFrames { channel, spacing_hz, .. }) = input.filter(is_new) {
                 receiver.directions = Some(Directions::new(channel.tones, spacing_hz, channel.has_phase));
             }
         }
-        let firsts = self.planned(heard, until_s, is_last);
+        let firsts = self.planned(input, until_s, is_last);
         let measured = firsts.par_iter().map(|&first| {
             pool::checkpoint()
-                .map(|()| self.measure(heard, first..first + LOOK_TICKS, self.look_s(first).min(until_s)))
+                .map(|()| self.measure(input, first..first + UPDATE_TICKS, self.update_s(first).min(until_s)))
         });
         let measured: Vec<Measures> = measured.collect::<Result<_>>()?;
-        let mut looks = Vec::with_capacity(firsts.len() + 2);
+        let mut updates = Vec::with_capacity(firsts.len() + 2);
         for (first, measures) in firsts.into_iter().zip(measured) {
-            looks.extend(self.take_glance(heard, until_s));
-            looks.push(self.take_look(heard, first, measures, until_s));
+            updates.extend(self.check_endpoint_early(input, until_s));
+            updates.push(self.next_update(input, first, measures, until_s));
         }
-        looks.extend(self.take_glance(heard, until_s));
+        updates.extend(self.check_endpoint_early(input, until_s));
         if is_last {
             let ended = self.finder.close().into_iter().collect();
             self.is_moving = false;
-            looks.push(Look { settled_s: f64::INFINITY, ..self.look(until_s, self.tick, ended) });
+            updates.push(MeterUpdate { settled_s: f64::INFINITY, ..self.update(until_s, self.tick, ended) });
         }
-        Ok(looks)
+        Ok(updates)
     }
 
-    fn look_s(&self, first: i64) -> f64 {
-        (seconds(first + LOOK_TICKS) + LOOK_AHEAD_S).max(self.start_s + FIRST_WINDOW_S)
+    fn update_s(&self, first: i64) -> f64 {
+        (seconds(first + UPDATE_TICKS) + LOOK_AHEAD_S).max(self.start_s + FIRST_WINDOW_S)
     }
 
-    /// The first ticks of the looks that are due and have frames.
-    fn planned(&self, heard: &[Option<Heard>], until_s: f64, is_last: bool) -> Vec<i64> {
+    /// The first ticks of the updates that are due and have frames.
+    fn planned(&self, input: &[Option<ReceiverFrames>], until_s: f64, is_last: bool) -> Vec<i64> {
         let (mut firsts, mut tick) = (Vec::new(), self.tick);
         loop {
-            let next = |heard: &Heard| heard.times.get(before(heard.times, seconds(tick))).copied();
-            let Some(next_s) = heard.iter().flatten().filter_map(next).reduce(f64::min) else {
+            let next = |input: &ReceiverFrames| input.times.get(before(input.times, seconds(tick))).copied();
+            let Some(next_s) = input.iter().flatten().filter_map(next).reduce(f64::min) else {
                 return firsts;
             };
-            tick += ((next_s - seconds(tick)) / seconds(LOOK_TICKS)) as i64 * LOOK_TICKS;
-            if if is_last { seconds(tick) } else { self.look_s(tick) } > until_s {
+            tick += ((next_s - seconds(tick)) / seconds(UPDATE_TICKS)) as i64 * UPDATE_TICKS;
+            if if is_last { seconds(tick) } else { self.update_s(tick) } > until_s {
                 return firsts;
             }
             firsts.push(tick);
-            tick += LOOK_TICKS;
+            tick += UPDATE_TICKS;
         }
     }
 
-    fn measure(&self, heard: &[Option<Heard>], ticks: Range<i64>, end_s: f64) -> Measures {
-        let measure = |(receiver, heard): (&Receiver, &Option<Heard>)| {
-            let (Heard { channel, times, .. }, directions) = (heard.as_ref()?, receiver.directions.as_ref()?);
+    fn measure(&self, input: &[Option<ReceiverFrames>], ticks: Range<i64>, end_s: f64) -> Measures {
+        let measure = |(receiver, input): (&Receiver, &Option<ReceiverFrames>)| {
+            let (ReceiverFrames { channel, times, .. }, directions) =
+                (input.as_ref()?, receiver.directions.as_ref()?);
             let stop = times.partition_point(|&time| time <= end_s);
             times[..stop].last().filter(|&&last| last >= seconds(ticks.start))?;
             let recent = before(times, end_s - WINDOW_S);
@@ -187,16 +194,22 @@ impl Meter {
                 levels::measure(*channel, clock.filtered(&kept), directions, ticks.clone())
             }))
         };
-        self.receivers.iter().zip(heard).map(measure).collect()
+        self.receivers.iter().zip(input).map(measure).collect()
     }
 
-    fn take_look(&mut self, heard: &[Option<Heard>], first: i64, measures: Measures, until_s: f64) -> Look {
+    fn next_update(
+        &mut self,
+        input: &[Option<ReceiverFrames>],
+        first: i64,
+        measures: Measures,
+        until_s: f64,
+    ) -> MeterUpdate {
         let mut ended = Vec::from_iter(self.finder.skip(first - self.tick));
-        (self.tick, self.has_glanced) = (first + LOOK_TICKS, false);
-        let mut reading = Reading { rate_hz: f64::INFINITY, ..Reading::default() };
+        (self.tick, self.has_checked_early) = (first + UPDATE_TICKS, false);
+        let mut reading = MeterReading { rate_hz: f64::INFINITY, ..MeterReading::default() };
         let mut is_moving = None;
-        for ((receiver, heard), measured) in self.receivers.iter_mut().zip(heard).zip(&measures) {
-            let times = heard.map_or(&[][..], |heard| heard.times);
+        for ((receiver, input), measured) in self.receivers.iter_mut().zip(input).zip(&measures) {
+            let times = input.map_or(&[][..], |input| input.times);
             receiver.count(
                 &times[before(times, seconds(first))..before(times, seconds(self.tick))],
                 &mut reading,
@@ -215,31 +228,38 @@ impl Meter {
             }
         }
         self.is_moving = is_moving.unwrap_or(self.is_moving && reading.failure.is_none());
-        for (tick, excess) in (first..).zip(self.excess(&measures, LOOK_TICKS)) {
+        for (tick, excess) in (first..).zip(self.excess(&measures, UPDATE_TICKS)) {
             ended.extend(self.finder.step(tick, excess));
         }
-        // A faint hand may show in one cue alone.
-        let goes_on = |movement: Movement| movement.end_s > seconds(first + LOOK_TICKS / 2);
+        // A faint movement can show in a single cue, which the endpointing sees and the mean of the cues does not.
+        let goes_on = |movement: Movement| movement.end_s > seconds(first + UPDATE_TICKS / 2);
         reading.is_moving = self.is_moving || self.finder.under_way().is_some_and(goes_on);
-        Look { reading: Some(reading), ..self.look(self.look_s(first).min(until_s), self.tick, ended) }
+        MeterUpdate {
+            reading: Some(reading),
+            ..self.update(self.update_s(first).min(until_s), self.tick, ended)
+        }
     }
 
-    /// The ticks and the time of an extra look, if stillness would end a movement before the next look is due.
-    fn glance(&self) -> Option<(Range<i64>, f64)> {
-        let stop = self.tick + self.finder.ticks_to_end().filter(|_| !self.has_glanced)?;
-        let time_s = (seconds(stop) + GLANCE_AHEAD_S).max(self.time_s);
-        (time_s < self.look_s(self.tick)).then_some((self.tick..stop, time_s))
+    /// The ticks and the time of an extra measurement, if stillness would end a movement before the next update is due.
+    fn early_endpoint_check(&self) -> Option<(Range<i64>, f64)> {
+        let stop = self.tick + self.finder.ticks_to_end().filter(|_| !self.has_checked_early)?;
+        let time_s = (seconds(stop) + EARLY_LOOK_AHEAD_S).max(self.time_s);
+        (time_s < self.update_s(self.tick)).then_some((self.tick..stop, time_s))
     }
 
-    fn take_glance(&mut self, heard: &[Option<Heard>], until_s: f64) -> Option<Look> {
-        let (ticks, time_s) = self.glance().filter(|&(_, time_s)| time_s <= until_s)?;
-        self.has_glanced = true;
-        let excess = self.excess(&self.measure(heard, ticks.clone(), time_s), ticks.end - ticks.start);
-        // The next look measures these ticks again, with more frames after them.
+    fn check_endpoint_early(
+        &mut self,
+        input: &[Option<ReceiverFrames>],
+        until_s: f64,
+    ) -> Option<MeterUpdate> {
+        let (ticks, time_s) = self.early_endpoint_check().filter(|&(_, time_s)| time_s <= until_s)?;
+        self.has_checked_early = true;
+        let excess = self.excess(&self.measure(input, ticks.clone(), time_s), ticks.end - ticks.start);
+        // The next update measures these ticks again, with more frames after them.
         let mut finder = self.finder.clone();
         let ended = ticks.clone().zip(excess).find_map(|(tick, excess)| finder.step(tick, excess))?;
         self.finder = finder;
-        Some(self.look(time_s, ticks.end, vec![ended]))
+        Some(self.update(time_s, ticks.end, vec![ended]))
     }
 
     /// How far each tick stands above the still room, on the receiver where that is furthest.
@@ -253,16 +273,16 @@ impl Meter {
         (0..ticks as usize).map(at).collect()
     }
 
-    fn look(&mut self, time_s: f64, measured: i64, ended: Vec<Movement>) -> Look {
+    fn update(&mut self, time_s: f64, measured: i64, ended: Vec<Movement>) -> MeterUpdate {
         self.time_s = time_s;
-        let settled_s = self.finder.stirring_since_s().unwrap_or(seconds(measured));
-        Look { time_s, ended, under_way: self.finder.under_way(), settled_s, reading: None }
+        let settled_s = self.finder.candidate_start_s().unwrap_or(seconds(measured));
+        MeterUpdate { time_s, ended, under_way: self.finder.under_way(), settled_s, reading: None }
     }
 }
 
 impl Receiver {
-    /// Adds the frames of a look to the packet rate.
-    fn count(&mut self, times: &[f64], reading: &mut Reading) {
+    /// Adds the frames of an update to the packet rate.
+    fn count(&mut self, times: &[f64], reading: &mut MeterReading) {
         let Some(&last_s) = times.last() else {
             reading.rate_hz = 0.0;
             return;
@@ -272,7 +292,7 @@ impl Receiver {
         reading.gap_s = steps.map(|(before, after)| after - before).fold(reading.gap_s, f64::max);
         self.counts
             .push_back((times.len() - usize::from(since_s.is_none()), last_s - since_s.unwrap_or(times[0])));
-        self.counts.drain(..self.counts.len().saturating_sub(RATE_LOOKS));
+        self.counts.drain(..self.counts.len().saturating_sub(RATE_UPDATES));
         let (frames, span_s) =
             self.counts.iter().fold((0, 0.0), |sum, each| (sum.0 + each.0, sum.1 + each.1));
         reading.rate_hz = reading.rate_hz.min(frames as f64 / span_s.max(TICK_S));

@@ -17,7 +17,7 @@ const ONSET_DB: f32 = 4.0;
 const ONSET_TICKS: f32 = 14.0;
 const LAPSE: f32 = 0.3;
 /// Missing frames are no proof of stillness, so they count for less.
-const MISSING_WORTH: f32 = 0.3;
+const MISSING_WEIGHT: f32 = 0.3;
 
 #[derive(Clone, Copy)]
 pub struct Movement {
@@ -59,7 +59,7 @@ impl Finder {
         self.lately_db.rotate_left(1);
         self.lately_db[RINGING_TICKS - 1] = excess_db.unwrap_or(0.0);
         let Some(excess_db) = excess_db.filter(|&excess| excess > least_db) else {
-            return self.rest(if excess_db.is_some() { 1.0 } else { MISSING_WORTH });
+            return self.rest(if excess_db.is_some() { 1.0 } else { MISSING_WEIGHT });
         };
         let start_s = seconds(tick);
         let movement = Movement { start_s, end_s: start_s, strength: 0.0 };
@@ -78,7 +78,7 @@ impl Finder {
 
     /// Passes over `ticks` without frames.
     pub fn skip(&mut self, ticks: i64) -> Option<Movement> {
-        self.rest(ticks as f32 * MISSING_WORTH)
+        self.rest(ticks as f32 * MISSING_WEIGHT)
     }
 
     /// Ends the movement that is under way.
@@ -93,7 +93,7 @@ impl Finder {
     }
 
     /// When something began that is a movement, or may yet become one.
-    pub fn stirring_since_s(&self) -> Option<f64> {
+    pub fn candidate_start_s(&self) -> Option<f64> {
         self.open.map(|open| open.movement.start_s)
     }
 

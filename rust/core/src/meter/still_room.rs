@@ -1,7 +1,8 @@
 //! What the cues read when nothing moves.
 //!
-//! Until it has heard the room, the meter assumes the noisiest radio, so it needs no still start. It then learns
-//! only from stretches whose changes are new in every frame, as noise is and no person's motion.
+//! This is a noise floor estimate. At first the meter assumes the noisiest known radio, so a stream need not start
+//! with stillness. It then learns only from stretches whose changes are uncorrelated from frame to frame, which is
+//! true of noise and never of a person's motion.
 
 use std::collections::VecDeque;
 
@@ -16,7 +17,7 @@ const LOWEST: Levels = [2.0, 2.0, 1.5, 1.5, 1.0];
 const SWAY_DB: f32 = 1.5;
 /// A stretch whose bend is below this may be still.
 const NOISE_LIKE_DB: f32 = 5.0;
-/// Stretches are looks: this is 30 s.
+/// A stretch is one update long, so this is 30 s.
 const MEMORY: usize = 125;
 /// With this many, the room is known well enough to pass [`ASSUMED`].
 const KNOWN: usize = 60;
@@ -71,7 +72,7 @@ impl Default for StillRoom {
 
 impl StillRoom {
     pub fn hear(&mut self, stretch: Stretch) {
-        // Once a machine is part of the room, so is whatever is no louder.
+        // Once a steady machine counts as background, so does everything weaker than it.
         let has_machine = self.stretches.len() >= KNOWN && self.means[BEND] > NOISE_LIKE_DB;
         if stretch.0[BEND] < if has_machine { self.limits[BEND] } else { NOISE_LIKE_DB } {
             self.busy.clear();

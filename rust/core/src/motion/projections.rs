@@ -105,7 +105,7 @@ impl<'a> Projections<'a> {
         };
         let mut total = 0.0;
         if limit.is_finite() {
-            // The first group mostly spends the whole budget.
+            // The first group alone usually exceeds the limit, which ends the work early.
             for group in 0..groups.len() {
                 total += cost(group, limit * size - total)?;
                 if total.is_infinite() {

@@ -52,7 +52,7 @@ fn metric(rows: &[Vector], weights: &[f64], noise: f64) -> Matrix {
         Vector6::new(r.x * r.x, r.y * r.y, r.z * r.z, 2.0 * r.x * r.y, 2.0 * r.x * r.z, 2.0 * r.y * r.z)
     };
     let equations = || rows.iter().zip(weights).map(|(row, weight)| (terms(row), weight / rows.len() as f64));
-    // Fewer than six independent bins leave Q open. A pull towards the rows as they are closes it.
+    // Fewer than six independent bins leave Q underdetermined, so it is regularised towards the rows as they are.
     let pull = 1e-6 + noise * noise;
     let identity = Vector6::new(1.0, 1.0, 1.0, 0.0, 0.0, 0.0);
     let normal: Matrix6<f64> = equations().map(|(terms, weight)| terms * terms.transpose() * weight).sum();
@@ -61,8 +61,8 @@ fn metric(rows: &[Vector], weights: &[f64], noise: f64) -> Matrix {
         .cholesky()
         .map_or(identity, |factor| factor.solve(&(target + identity * pull)));
 
-    // The velocity along an axis grows as Q shrinks there, so Q may be only as thin as the data is exact.
-    // Too few bins always fit exactly, which proves nothing.
+    // The velocity along an axis grows as Q shrinks there, so Q's least eigenvalue is bounded by the noise.
+    // Too few bins always fit exactly, so their residual says nothing of the noise.
     let misfit =
         equations().map(|(terms, weight)| weight * (terms.dot(&q) - 1.0).powi(2)).sum::<f64>().sqrt();
     let mut eigen = Matrix::new(q[0], q[3], q[4], q[3], q[1], q[5], q[4], q[5], q[2]).symmetric_eigen();

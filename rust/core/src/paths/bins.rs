@@ -4,7 +4,7 @@ use ndarray::ArrayView2;
 
 use crate::Complex32;
 use crate::delay::DelayTransform;
-use crate::packets::Frames;
+use crate::packets::ComplexSeries;
 use crate::series::{Rows, transposed};
 use crate::support::simd::{dot, kernel};
 use crate::support::statistics::{peak, quantile, reciprocal};
@@ -16,12 +16,12 @@ const LEAST_SHARE: f32 = 0.01;
 
 /// The `count` bins of a link's `tones` with the highest `scores`, as complex rows. A profile with fewer repeats some.
 pub fn moving(
-    tones: &Frames,
+    tones: &ComplexSeries,
     transform: &DelayTransform,
     count: usize,
-    scores: impl Fn(&Frames) -> Vec<f32>,
+    scores: impl Fn(&ComplexSeries) -> Vec<f32>,
 ) -> Rows {
-    let mut profile = Frames::zeros(tones.count(), transform.size());
+    let mut profile = ComplexSeries::zeros(tones.count(), transform.size());
     for (packet, row) in tones.rows().zip(profile.values.chunks_exact_mut(transform.size())) {
         transform.place(packet.iter().copied(), row);
     }
@@ -41,7 +41,7 @@ pub fn moving(
 
 kernel! {
     /// The power of each bin's change over [`LAG_S`]: the recogniser's measure, which its stored models fix.
-    pub fn changes<'a>(_simd: S, profile: &'a Frames, rate_hz: f64) -> Vec<f32> {
+    pub fn changes<'a>(_simd: S, profile: &'a ComplexSeries, rate_hz: f64) -> Vec<f32> {
         let rows = bytemuck::cast_slice::<_, f32>(&profile.values).chunks_exact(2 * profile.channels);
         let mut squares = vec![0.0; 2 * profile.channels];
         for (before, after) in rows.clone().zip(rows.skip(((LAG_S * rate_hz).round_ties_even() as usize).max(1))) {
@@ -74,7 +74,7 @@ pub struct Spread {
 
 impl Spread {
     /// The local mean is that of blocks of about `block` frames.
-    pub fn of(profile: &Frames, block: usize) -> Self {
+    pub fn of(profile: &ComplexSeries, block: usize) -> Self {
         spread(profile, block)
     }
 
@@ -90,7 +90,7 @@ impl Spread {
 }
 
 kernel! {
-    fn spread<'a>(simd: S, profile: &'a Frames, block: usize) -> Spread {
+    fn spread<'a>(simd: S, profile: &'a ComplexSeries, block: usize) -> Spread {
         let parts: &[f32] = bytemuck::cast_slice(&profile.values);
         let (width, count) = (2 * profile.channels, profile.count());
         let shrink = reciprocal(peak(parts));

@@ -1,16 +1,16 @@
-//! The received level. Cleaning takes all of it out; what is not the gain control's steps can be had back.
+//! The received level. Cleaning removes it, and this module recovers it without the gain control's steps.
 
 use crate::Complex32;
-use crate::packets::Frames;
+use crate::packets::ComplexSeries;
+use crate::preprocess::Preprocessed;
 use crate::resample::Resampler;
 use crate::series::TINY;
-use crate::source::Source;
 use crate::support::simd::kernel;
 use crate::support::statistics::{median, reciprocal, rms};
 
 /// A change is a step if it is off the changes around it by this many median second differences.
 const STEP: f32 = 3.5;
-/// If more frames than this share hold a step, the gain control has drowned the received power.
+/// If more frames than this share hold a step, the level is mostly the gain control's, and is not used.
 const MOST_STEPS: f32 = 0.1;
 /// No motion moves the logarithm of the amplitude further.
 const FURTHEST: f32 = 5.0;
@@ -34,11 +34,11 @@ pub fn without_steps(levels: &[f32], least: f32) -> (Vec<f32>, usize) {
     (steady.collect(), steps)
 }
 
-/// The amplitude that was received at each instant of `source`, without the gain control's steps.
+/// The amplitude that was received at each instant of `preprocessed`, without the gain control's steps.
 ///
 /// `times` are those of all its packets.
-pub(super) fn received(source: &Source, times: &[f64]) -> Vec<f32> {
-    let norms = &source.sanitizer.received;
+pub(super) fn received(preprocessed: &Preprocessed, times: &[f64]) -> Vec<f32> {
+    let norms = &preprocessed.sanitizer.received;
     let unit = reciprocal(rms(norms));
     let levels: Vec<f32> = norms.iter().map(|norm| ((norm * unit).powi(2) + TINY).ln() / 2.0).collect();
     let bend = |at: usize| (levels[at + 1] - 2.0 * levels[at] + levels[at.saturating_sub(1)]).abs();
@@ -46,14 +46,14 @@ pub(super) fn received(source: &Source, times: &[f64]) -> Vec<f32> {
         without_steps(&levels, STEP * median((0..levels.len() - 1).map(bend).collect()));
     let furthest = if steps as f32 > MOST_STEPS * levels.len() as f32 { 0.0 } else { FURTHEST };
     steady.iter_mut().for_each(|level| *level = level.clamp(-furthest, furthest));
-    let resampler = Resampler::new(times, &source.even, 0..source.even.frames);
+    let resampler = Resampler::new(times, &preprocessed.even, 0..preprocessed.even.frames);
     let even = resampler.rows(ndarray::aview1(&steady).insert_axis(ndarray::Axis(0)));
     let mean = even.iter().sum::<f32>() / even.len() as f32;
     even.iter().map(|level| (level - mean).exp()).collect()
 }
 
 /// Brings `links` to a mean power of 1.
-pub(crate) fn normalise(links: &mut [Frames]) {
+pub(crate) fn normalise(links: &mut [ComplexSeries]) {
     let sizes = links.iter().map(|link| f64::from(rms(bytemuck::cast_slice(&link.values))).powi(2));
     let unit = reciprocal((2.0 * sizes.sum::<f64>() / links.len() as f64).sqrt() as f32);
     links.iter_mut().for_each(|link| scale(&mut link.values, &[unit]));

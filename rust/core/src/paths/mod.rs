@@ -14,10 +14,10 @@ use rayon::prelude::*;
 
 use crate::clock::Clock;
 use crate::delay::DelayTransform;
-use crate::packets::Frames;
+use crate::packets::ComplexSeries;
+use crate::preprocess::{Preprocessed, check_clock};
 use crate::sanitize::{Channel, Coupling};
 use crate::series::{self, Rows, TINY};
-use crate::source::{Source, check_clock};
 use crate::support::pool;
 use crate::support::simd::kernel;
 use crate::{Preset, Result, doppler};
@@ -40,7 +40,7 @@ pub struct Recording<'a> {
 pub struct Receiver<'a> {
     pub channel: Channel<'a>,
     /// The tones of each link.
-    pub links: Vec<Frames>,
+    pub links: Vec<ComplexSeries>,
     /// The received amplitude that levelling took out, at each instant and without the gain control's steps.
     pub level: Vec<f32>,
     /// The instants that lie outside gaps.
@@ -82,7 +82,7 @@ impl<'a> Recording<'a> {
     }
 
     /// The same for other `scores` of a delay profile's bins.
-    pub fn bins_by(&self, scores: impl Fn(&Frames) -> Vec<f32> + Sync) -> Vec<Rows> {
+    pub fn bins_by(&self, scores: impl Fn(&ComplexSeries) -> Vec<f32> + Sync) -> Vec<Rows> {
         let count = (MOST_SERIES / self.links()).clamp(2, MOST_BINS);
         let of = |receiver: &Receiver| {
             let transform = DelayTransform::on_tones(receiver.channel.tones, 1);
@@ -115,15 +115,15 @@ pub fn antennas(channel: &Channel) -> Vec<Vec<usize>> {
 impl<'a> Receiver<'a> {
     fn new(channel: Channel<'a>, clock: Clock, rate_hz: f64) -> Result<Self> {
         let (_, even) = check_clock(&clock, Preset::Default, doppler::WINDOW_S, Some(rate_hz))?;
-        let source = Source::new(channel, clock.clone(), even, Preset::Default)?;
-        let resampler = source.resampler(0..even.frames);
+        let preprocessed = Preprocessed::new(channel, clock.clone(), even, Preset::Default)?;
+        let resampler = preprocessed.resampler(0..even.frames);
         let links = (0..channel.chains.len())
             .into_par_iter()
-            .map(|link| pool::checkpoint().map(|()| source.tones(link, &resampler)));
-        let mut links: Vec<Frames> = links.collect::<Result<_>>()?;
+            .map(|link| pool::checkpoint().map(|()| preprocessed.tones(link, &resampler)));
+        let mut links: Vec<ComplexSeries> = links.collect::<Result<_>>()?;
         level::normalise(&mut links);
-        let level = level::received(&source, &clock.times);
-        Ok(Self { channel, links, level, runs: source.runs().collect() })
+        let level = level::received(&preprocessed, &clock.times);
+        Ok(Self { channel, links, level, runs: preprocessed.runs().collect() })
     }
 
     /// A link's amplitude in each of `count` equal parts of the band.
@@ -152,7 +152,7 @@ fn sub_bands(values: &[f32], tones: usize, count: usize) -> Rows {
 }
 
 kernel! {
-    fn magnitudes<'a>(_simd: S, link: &'a Frames) -> Vec<f32> {
+    fn magnitudes<'a>(_simd: S, link: &'a ComplexSeries) -> Vec<f32> {
         let mut sizes = vec![0.0; link.values.len()];
         sizes.iter_mut().zip(&link.values).for_each(|(size, value)| *size = value.norm_sqr().sqrt());
         sizes
@@ -160,7 +160,7 @@ kernel! {
 }
 
 kernel! {
-    fn across_mean<'a>(_simd: S, link: &'a Frames) -> Vec<f32> {
+    fn across_mean<'a>(_simd: S, link: &'a ComplexSeries) -> Vec<f32> {
         let mut turns = vec![crate::Complex32::ZERO; link.channels];
         for row in link.rows() {
             turns.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);

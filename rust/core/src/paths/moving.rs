@@ -1,4 +1,5 @@
-//! What moves in a recording, in units of the receiver's noise: the series that the recogniser's tracks are made of.
+//! What moves in a recording, in units of the receiver's noise: the series that the recogniser's feature channels are
+//! made of.
 
 use std::ops::Range;
 
@@ -118,7 +119,8 @@ impl MovingPaths {
 
 /// A receiver's `bins` without what lies along each antenna's static channel.
 ///
-/// Cleaning may leave only the phase or only the size of that part, and a real series turns both ways alike.
+/// Cleaning may leave only the phase or only the magnitude of that part. It is then a real series, whose Doppler
+/// spectrum is symmetric and would hide the sign of the motion.
 fn across_static(bins: &Rows, receiver: &Receiver) -> Rows {
     let (mut rest, per_link) = (bins.clone(), bins.nrows() / receiver.links.len());
     let means = bins.mean_axis(Axis(1)).expect("there are frames");

@@ -29,10 +29,13 @@ kernel! {
     }
 }
 
-/// The variance of the white noise in all of `rows` together, from the frames where `is_heard`.
-pub fn floor(rows: ArrayView2<f32>, is_heard: &[bool]) -> f32 {
+/// The variance of the white noise in all of `rows` together, from the frames where `is_received`.
+pub fn floor(rows: ArrayView2<f32>, is_received: &[bool]) -> f32 {
     let powers = series::power(jitter(rows).view());
-    let heard = powers.iter().zip(&is_heard[1..]).filter_map(|(&power, &is_heard)| is_heard.then_some(power));
+    let heard = powers
+        .iter()
+        .zip(&is_received[1..])
+        .filter_map(|(&power, &is_received)| is_received.then_some(power));
     // Wilson and Hilferty's ratio of a chi-squared variable's median to its mean.
     let bias = (1.0 - 2.0 / (9 * rows.nrows()) as f32).powi(3);
     median(heard.collect()) / (JITTER_GAIN * bias)

@@ -117,7 +117,7 @@ impl Aligner<'_, '_> {
         match_packets(self.matcher(references), &mut packets.clone(), &quarters, &mut matches);
 
         let found = || matches.chunks_exact(references.len());
-        // The least weight lets a reference grow out of silence.
+        // A minimum weight lets the mean form even if the first reference is all zeros.
         let fits: Vec<f32> =
             found().map(|links| links.iter().map(|found| 1.000_001 - found.misfit).sum()).collect();
         let means = packets.iter_mut().enumerate().map(|(link, packets)| {

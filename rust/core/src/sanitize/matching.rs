@@ -108,7 +108,7 @@ kernel! {
         let mut sums = Packets::zeros(tones.numbers.len(), count);
         let mut moments = vec![[0.0; 2]; count];
         let mut delays = vec![Complex32::ZERO; count * size];
-        // In a pass of their own, the packets' roots and quotients overlap.
+        // A separate pass lets the processor overlap the square roots and divisions of successive packets.
         for (link, packets) in packets.iter_mut().enumerate() {
             for (packet, found) in packets.rows_mut().zip(matches.chunks_exact_mut(links)) {
                 found[link].norm = to_unit_norm(simd, packet);

@@ -14,7 +14,7 @@ use ndarray::{ArrayView3, ArrayViewMut3, Axis};
 use rayon::prelude::*;
 
 use crate::clock::Clock;
-use crate::packets::{Frames, Packets, TILE, tones_of};
+use crate::packets::{ComplexSeries, Packets, TILE, tones_of};
 use crate::support::simd::{ComplexLanes, Lanes, Simd, kernel, padded};
 use crate::support::statistics::reciprocal;
 use crate::support::{pool, trig};
@@ -136,8 +136,8 @@ impl<'a> Sanitizer<'a> {
         positions: std::ops::Range<usize>,
         channels: usize,
         place: impl Fn(&Packets, &mut [Complex32]) + Sync,
-    ) -> Frames {
-        let mut frames = Frames::zeros(positions.len(), channels);
+    ) -> ComplexSeries {
+        let mut frames = ComplexSeries::zeros(positions.len(), channels);
         let tiles = self.clock.frames[positions.clone()].par_chunks(TILE);
         let tiles = tiles.zip(self.corrections[link][positions].par_chunks(TILE));
         tiles.zip(frames.values.par_chunks_mut(TILE * channels)).with_min_len(4).for_each_init(
@@ -152,7 +152,7 @@ impl<'a> Sanitizer<'a> {
     }
 
     /// [`Sanitizer::frames`] with the tones as channels.
-    pub fn tone_frames(&self, link: usize, positions: std::ops::Range<usize>) -> Frames {
+    pub fn tone_frames(&self, link: usize, positions: std::ops::Range<usize>) -> ComplexSeries {
         let tones = self.channel.tones.len();
         self.frames(link, positions, tones, |packets, rows| {
             for (row, packet) in rows.chunks_exact_mut(tones).zip(packets.rows()) {
@@ -179,7 +179,7 @@ fn corrections_of(channel: Channel, matches: Vec<Vec<matching::Match>>) -> Vec<V
 /// Fills (link, channel, time) in parallel, from the frames that `make` gives for a link and a stretch of time.
 pub(crate) fn write_blocks(
     mut out: ArrayViewMut3<Complex32>,
-    make: impl Fn(usize, std::ops::Range<usize>) -> Frames + Sync,
+    make: impl Fn(usize, std::ops::Range<usize>) -> ComplexSeries + Sync,
 ) -> Result<()> {
     const BLOCK: usize = 4 * TILE;
     out.outer_iter_mut().into_par_iter().enumerate().try_for_each(|(link, mut series)| {

@@ -23,7 +23,7 @@ const COHERENCE: f32 = 0.8;
 const AGREEMENT: f32 = 1.0 / 32.0;
 /// Two chains keep step if this share of their steps is clean. Unrelated ones manage a quarter at most.
 const IN_STEP: f32 = 0.4;
-/// If this share of the steps are clean jumps, the hardware jumps at will, and fast motion hides more of them.
+/// If this share of the steps are clean jumps, the hardware jumps often, and fast motion will hide further jumps.
 const RESTLESS: f32 = 0.15;
 
 /// Links with one oscillator.
@@ -118,7 +118,7 @@ fn quarter_turns(steps: &[Step]) -> Vec<u8> {
         quarters[packet] = if step.quarters() == 0 && before.quarters() == 0 {
             quarters[step.from]
         } else if !is_restless && both.quarters() == 0 {
-            // A stray packet must leave no lasting turn, however its two steps were judged.
+            // The steps into and out of a glitch must cancel, or all later packets would be turned.
             quarters[both.from]
         } else {
             (quarters[step.from] + if is_restless || is_jump() { step.quarters() } else { 0 }) % 4

@@ -76,7 +76,7 @@ fn accumulate<S: Simd>(simd: S, mut operands: Operands) {
         let mut column = 0;
         while column < width {
             let vectors = match (width - column).div_ceil(lanes) {
-                // A tile of one vector waits for its sums.
+                // A tile that is one vector wide stalls on the latency of its sums.
                 5 if widest == 4 => 3,
                 vectors => vectors.min(widest),
             };

@@ -107,7 +107,8 @@ fn pools() -> MutexGuard<'static, Pools> {
         if let Some((_, pools)) = unsafe { seen.as_ref() }.filter(|owned| owned.0 == std::process::id()) {
             return pools.lock().unwrap_or_else(PoisonError::into_inner);
         }
-        // A parent's pools are leaked, since their threads cannot be joined. So are a lost race's, which are empty.
+        // A parent's pools are leaked, since their threads cannot be joined. So are the still empty pools
+        // of a thread that lost the race to store its own.
         let fresh = Box::into_raw(Box::new((std::process::id(), Mutex::default())));
         let _ = CURRENT.compare_exchange(seen, fresh, Ordering::AcqRel, Ordering::Acquire);
     }

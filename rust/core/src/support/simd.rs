@@ -219,7 +219,7 @@ impl<S: Simd> Lanes<S> {
     /// The lanes of both by turns.
     #[inline(always)]
     pub fn interleaved(self, other: Self) -> [Self; 2] {
-        // The compiler finds these steps for four lanes, and loses its way with more.
+        // The compiler vectorises this for four lanes, but not for more, so those name their instructions.
         #[cfg(target_arch = "x86_64")]
         // SAFETY: sixteen lanes exist only with AVX-512, and eight only with AVX2.
         unsafe {

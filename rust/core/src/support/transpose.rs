@@ -51,7 +51,7 @@ pub(super) fn has_contiguous_rows(matrix: &ndarray::ArrayRef2<f32>) -> bool {
 /// Swaps the rows and the lanes of the first [`Lanes::COUNT`] vectors.
 #[inline(always)]
 fn transpose<S: Simd>(square: [Lanes<S>; MAX_LANES]) -> [Lanes<S>; MAX_LANES] {
-    // As loops, these stay in memory.
+    // Unrolled by hand, since in a loop the vectors would not stay in registers.
     shuffle::<S, 16>(shuffle::<S, 8>(shuffle::<S, 4>(shuffle::<S, 2>(square))))
 }
 

@@ -3,7 +3,7 @@
 use crate::capture::bytes::u32_at;
 use crate::capture::encoding::Encoding;
 use crate::capture::error::Reason;
-use crate::capture::frame::{Chip, Frame, Junk, Links, Mac, Misreading, Shape, Storage};
+use crate::capture::frame::{Chip, Frame, Junk, Links, Mac, Shape, Storage};
 use crate::capture::log::Log;
 use crate::capture::records::{Records, Start};
 use crate::capture::tones::{Order, Plan, plausible_khz};
@@ -60,8 +60,7 @@ impl Tones {
         // FeitCSI's own reader takes the real part first, which makes echoes arrive before the direct path.
         let storage =
             Storage { encoding: Encoding::Int16, order, tones, imaginary_first: true, junk: Junk::Pilots };
-        let frame = Frame::new(Shape::new(Some(chip), Links::grid(rx, tx), self.plan, None), storage);
-        Frame { misreading: Some(Misreading::PartsExchanged), ..frame }
+        Frame::new(Shape::new(Some(chip), Links::grid(rx, tx), self.plan, None), storage)
     }
 
     /// `values`, which are whole links, without the filler.

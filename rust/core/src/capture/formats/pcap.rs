@@ -82,7 +82,7 @@ impl Pcap {
                     Start::Plausible(length)
                 }
             }
-            // Every later packet depends on it, so it stands whatever follows.
+            // Every later packet depends on this block, so it is accepted even if damage follows it.
             INTERFACE if (20..=4096).contains(&length) => match bytes.get(..length) {
                 None => Start::Unknown,
                 Some(block) if self.number(block, length - 4) == length => Start::FileHeader(length),

@@ -114,7 +114,7 @@ impl Text {
     fn decide(&mut self, log: &mut Log) {
         let State::Undecided(held) = &mut self.state else { return };
         let lines = std::mem::take(&mut held.lines);
-        // Trying on and on would find a table in anything, so after a failure more evidence is needed.
+        // Repeated tries would find a table in any text by chance, so each failure raises the evidence that is needed.
         let needs_nulls = held.failures > usize::from(held.rows == LIVE_ROWS);
         (held.rows, held.bytes, held.failures) = (0, 0, held.failures + 1);
         let texts = || lines.iter().map(|(_, line)| line.trim_ascii_end());
@@ -126,7 +126,7 @@ impl Text {
         let titles = held.titles.iter().map(|line| (0, line.as_slice()));
         let all: Vec<(u64, &[u8])> =
             titles.chain(lines.iter().map(|(at, line)| (*at, line.as_slice()))).collect();
-        // Titles and a header are no loss.
+        // Titles and a header do not count as skipped rows.
         let mut skipped = log.skipped.clone();
         skipped.retain(|&reason, _| held.failures > 1 && reason != esp32::UNMARKED);
         let skipped = std::mem::replace(&mut log.skipped, skipped);

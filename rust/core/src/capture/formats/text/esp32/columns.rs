@@ -59,13 +59,13 @@ pub struct Columns {
     pub rssi_dbm: f32,
     pub microseconds: u32,
     pub primary_khz: u32,
-    pub radio: Option<Radio>,
+    pub radio: Option<PhyColumns>,
     pub junk: Junk,
 }
 
 /// The columns that name the layout on the chips before the C5 and C6.
 #[derive(Clone, Copy)]
-pub struct Radio {
+pub struct PhyColumns {
     /// Where the secondary channel lies: 1 above, -1 below, 0 if there is none.
     pub side: i8,
     pub wide: bool,
@@ -111,7 +111,11 @@ impl Columns {
                 };
                 (
                     dialect,
-                    Some(Radio { side: [0, 1, -1][secondary as usize], wide: width == 1, stbc: stbc != 0 }),
+                    Some(PhyColumns {
+                        side: [0, 1, -1][secondary as usize],
+                        wide: width == 1,
+                        stbc: stbc != 0,
+                    }),
                     14,
                     16,
                 )

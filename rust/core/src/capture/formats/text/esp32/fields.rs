@@ -1,18 +1,19 @@
 //! Which training fields and tones an ESP32's list of numbers holds.
 //!
-//! The columns of the older chips say, and those of the C5 and C6 do not. Either way the nulls have the last word.
+//! The columns of the older chips state the layout, and those of the C5 and C6 do not. Where the positions of the null
+//! tones contradict the columns, the nulls decide.
 
 use num_complex::Complex32;
 
 use crate::capture::encoding::{Encoding, pack_integers};
 use crate::capture::error::Reason;
 use crate::capture::formats::text::lists::BAD_LIST;
-use crate::capture::frame::{Frame, Junk, LegacyField, Links, Misreading, Shape, Storage};
+use crate::capture::frame::{Frame, Junk, LegacyField, Links, Shape, Storage};
 use crate::capture::log::Log;
 use crate::capture::rows::{Form, Parts, coherence, is_twelve_bit};
 use crate::capture::tones::{Order, Plan};
 
-use super::columns::{Columns, Radio};
+use super::columns::{Columns, PhyColumns};
 use super::layout::{Layout, NULLS_MISPLACED, Seams};
 
 const NO_LAYOUT: Reason = "lines whose count of numbers fits no layout";
@@ -25,7 +26,7 @@ const LONGEST_FADE: usize = 4;
 /// The rows whose seams decide the order. A stream holds back as many before it gives its first frame.
 const SEAM_ROWS: usize = 12;
 
-impl Radio {
+impl PhyColumns {
     /// The layout of `count` values: an LLTF, then up to two HT-LTFs, which STBC makes two streams.
     fn layout(self, count: usize) -> Option<Layout> {
         let narrow = Order::full(64, self.side == 0);
@@ -137,7 +138,7 @@ impl Fields {
                 kind(other) == kind(&frame) && other.legacy_field.is_some() == frame.legacy_field.is_some()
             };
             for earlier in log.frames.iter_mut().rev().take(8 * SEAM_ROWS).filter(is_alike) {
-                (earlier.storage.order, earlier.misreading) = (frame.storage.order, frame.misreading);
+                (earlier.storage.order, earlier.was_misread) = (frame.storage.order, frame.was_misread);
                 earlier
                     .legacy_field
                     .iter_mut()
@@ -172,14 +173,13 @@ impl Fields {
         });
         let was_read_as_pairs = columns.stated(numbers.len() / 2).is_some()
             || (columns.radio.is_none() && [106, 114, 128, 234, 256, 490, 512].contains(&numbers.len()));
-        let misreading = match parts.form {
-            Form::Amplitudes => was_read_as_pairs.then_some(Misreading::Amplitudes),
-            Form::TwelveBit => was_read_as_pairs.then_some(Misreading::TwelveBit),
-            _ => columns.was_misread(layout, self.values.len()).then_some(Misreading::Tones),
+        let was_misread = match parts.form {
+            Form::Amplitudes | Form::TwelveBit => was_read_as_pairs,
+            _ => columns.was_misread(layout, self.values.len()),
         };
         Ok(Frame {
             legacy_field,
-            misreading,
+            was_misread,
             ..Frame::new(Shape { has_phase: parts.has_phase(), ..shape }, storage)
         })
     }
@@ -227,7 +227,7 @@ impl Fields {
         Ok((PAIRS, if columns.stated(count).is_some() { layout } else { self.ordered(layout) }))
     }
 
-    /// The last defence of a layout that no nulls bear out: its tones must be neither zero nor noise.
+    /// The only check of a layout that no null tones confirm: its tones must be neither zero nor noise.
     fn check(&self, layout: &Layout, junk: usize) -> Result<(), Reason> {
         let field = &self.values[layout.lead..][..layout.size()];
         let tones: Vec<Complex32> = match layout.order.range {

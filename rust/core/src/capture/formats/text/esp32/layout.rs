@@ -1,4 +1,5 @@
-//! The ways in which an ESP32's row can hold streams and tones, and whether its nulls or seams bear one out.
+//! The ways in which an ESP32's row can hold streams and tones, and the evidence for each: where the null tones
+//! lie, and where the two halves of the band join smoothly (the seams).
 
 use num_complex::Complex32;
 
@@ -134,7 +135,7 @@ impl Layout {
             }
         }
         if self.order.range == Some((-30, 33)) {
-            // Its own nulls are among those of other layouts. The guards that end the legacy field are not.
+            // Other layouts have this one's nulls too, so the guard tones that end the legacy field must confirm it.
             (count, total) = (count + 5.0, total + power[59..64].iter().sum::<f32>());
         }
         if count == 0.0 {

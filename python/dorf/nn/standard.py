@@ -1,4 +1,4 @@
-"""The usual networks, of the kinds in the SenseFi benchmark, sized for a few hundred trials.
+"""Standard networks, of the kinds in the SenseFi benchmark, sized for a few hundred trials.
 
 Each takes (batch, channel, row, time) images of the ``shape`` that it was built for, and gives logits.
 """

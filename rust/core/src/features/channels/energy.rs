@@ -2,7 +2,7 @@
 //!
 //! A band at `f` has the power `P = f^TILT max(power - NOISE_MARGIN noise, 0)`, and its size is `sqrt(relative(P))`.
 
-use super::Tracks;
+use super::MotionContext;
 use crate::paths::noise::quiet;
 use crate::series::{self, Rows, column};
 
@@ -11,26 +11,26 @@ const NOISE_MARGIN: f32 = 1.5;
 /// Noise is about white. Where little is still the slow bands are never quiet, so no band's noise counts as more
 /// than this many times the quietest band's.
 const NOISE_SPREAD: f32 = 4.0;
-const USUAL_SIZE: f32 = 0.8;
+const SIZE_OFFSET: f32 = 0.8;
 const SIZE_SCALE: f32 = 2.0;
 const SIGN_DAMPING: f32 = 0.5;
 const SIGN_SCALE: f32 = 3.0;
 
-pub(super) fn tracks(tracks: &Tracks) -> Rows {
-    let bands = above_noise(tracks);
-    let sizes = tracks.relative(&bands[0] + &bands[1]).sqrt();
-    series::joined(vec![SIZE_SCALE * (sizes - USUAL_SIZE), SIGN_SCALE * tracks.signs(bands, SIGN_DAMPING)])
+pub(super) fn channels(context: &MotionContext) -> Rows {
+    let bands = above_noise(context);
+    let sizes = context.relative(&bands[0] + &bands[1]).sqrt();
+    series::joined(vec![SIZE_SCALE * (sizes - SIZE_OFFSET), SIGN_SCALE * context.signs(bands, SIGN_DAMPING)])
 }
 
 /// `P`, where paths shorten and where they lengthen.
-pub(super) fn above_noise<'a>(tracks: &'a Tracks) -> &'a [Rows; 2] {
-    tracks.above_noise.get_or_init(|| {
-        let bands = tracks.band_powers(&tracks.paths.components);
+pub(super) fn above_noise<'a>(context: &'a MotionContext) -> &'a [Rows; 2] {
+    context.above_noise.get_or_init(|| {
+        let bands = context.band_powers(&context.paths.components);
         let noises = bands.each_ref().map(|side| column(side.outer_iter().map(quiet).collect()));
         let most = NOISE_SPREAD * noises.iter().flatten().copied().fold(f32::INFINITY, f32::min);
         [0, 1].map(|side| {
             let noise = noises[side].mapv(|noise| NOISE_MARGIN * noise.min(most));
-            (&bands[side] - noise).mapv_into(|power| power.max(0.0)) * tracks.tilt(TILT)
+            (&bands[side] - noise).mapv_into(|power| power.max(0.0)) * context.tilt(TILT)
         })
     })
 }

@@ -1,4 +1,21 @@
-"""What training learns: ridge regressions on mixes of the families, as one sum of scores."""
+"""The default classifier: a stacked ensemble of ridge regressions, each on its own mix of the families.
+
+Let X_f hold the centred features of family f, with a row for each trial. Y has the one-hot labels, and b
+their mean, the class priors. Regression m gives family f the factor c_mf, and has the dual form
+
+    K_m = sum_f c_mf X_f X_f'
+    A_m = (K_m + PENALTY I)^-1 (Y - b)
+
+The regressions are stacked with weights w_m. That sum is one linear map, and only it is stored:
+
+    scores(x) = b + sum_m w_m sum_f c_mf x_f X_f' A_m
+    probabilities(x) = softmax(inverse_temperature * scores(x))
+
+``cross_validation`` fits the w_m and the inverse temperature on trials that it holds out.
+
+Ridge regression on random kernels is ROCKET (Dempster, Petitjean and Webb, 2020, arXiv 1910.13051). The dual
+form is that of Saunders, Gammerman and Vovk, "Ridge regression learning algorithm in dual variables", 1998.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +23,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dorf._util.types import Floats, Indices
-from dorf.methods.default.cross_validation import PENALTY, InnerFolds, inverse_temperature, model_weights
+from dorf.methods.default.cross_validation import PENALTY, InnerFolds, inverse_temperature, stacking_weights
 from dorf.methods.default.kernels import WINDOWS
 from dorf.methods.default.networks import Networks
 from dorf.methods.default.novelty import Novelty
@@ -20,17 +37,18 @@ _MOST_BYTES = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class RidgeEnsemble:
     """Scores are near 1 for a trial's own class and near 0 for the others."""
 
-    shares: Floats
+    family_weights: Floats
     """The weight of each family among the ridge regressions, with sum 1."""
     mean: Floats
     scale: Floats
-    """``(row - mean) * scale`` is a trial's point, in the space where trials are compared."""
+    """``(row - mean) * scale`` is a trial's point. Dot products of points give the last regression's K."""
     weights: Floats
     """Shaped (feature, class), for points."""
     offsets: Floats
+    """The class priors. A class that calibration added has 0."""
     inverse_temperature: Floats
     """The factor that turns scores into log-probabilities."""
     novelty: Novelty
@@ -49,8 +67,8 @@ class Classifier:
 
 def fit(
     trials: Sequence[Bytes], labels: Indices, groups: Indices, mixes: Floats, *, weigh: bool = True
-) -> tuple[Classifier, Floats]:
-    """The classifier, and each trial's probabilities from the inner fold that held it out (or NaN).
+) -> tuple[RidgeEnsemble, Floats]:
+    """The ensemble, and each trial's probabilities from the inner fold that held it out (or NaN).
 
     A trial is shaped (copy, family, feature), with the recording itself first. Each row of ``mixes`` gives a
     ridge regression its weight on each family; the last has all families, and sets the space of points.
@@ -59,6 +77,7 @@ def fit(
     offsets = (np.bincount(labels) / len(labels)).astype(np.float32)
     folds, sample = InnerFolds.of(labels, groups), balanced_sample(labels, max(_CROSS_VALIDATED, 2 * classes))
     training, kept, rows = _read(trials, sample)
+    # Cross-validation runs on a sample, and the final fit on all trials with their augmented copies.
     inner, sampled = folds.among(sample), Blocks.of(rows)
     copies, blocks = training.shape[1], Blocks.of(training.reshape(-1, *training.shape[2:]))
     factors = _factors(sampled, mixes)
@@ -67,40 +86,44 @@ def fit(
         grams = _recentred(training_grams[:, ::copies, ::copies])
     else:
         training_grams, grams = None, sampled.grams(factors)
+
+    # The stacking weights and the temperature, from held-out scores.
     scores = inner.ridge_scores(grams)
     tested = ~np.isnan(scores[0, :, 0])
     truth = inner.labels[tested]
     equal = np.full(len(scores), 1 / len(scores))
-    weights = model_weights(scores.compress(tested, axis=1), truth) if weigh and len(truth) else equal
+    weights = stacking_weights(scores.compress(tested, axis=1), truth) if weigh and len(truth) else equal
     scores, weights = np.tensordot(weights, scores, 1), weights.astype(np.float32)
-    factor = inverse_temperature(scores[tested], truth, groups.max() + 1 if inner.by_people else 1)
+    beta = inverse_temperature(scores[tested], truth, groups.max() + 1 if inner.by_people else 1)
     held_out = np.full((len(labels), classes), np.nan)
-    held_out[sample] = softmax(factor * scores)
+    held_out[sample] = softmax(beta * scores)
 
+    # The final fit. If kernels were left out, the others are scaled up to keep K at its size.
     targets = (np.eye(classes, dtype=np.float32)[labels] - offsets).repeat(copies, 0)
     mean, solution = sampled.mean.astype(np.float32), np.zeros((*rows.shape[1:], classes), np.float32)
     thinning = rows.shape[-1] / training.shape[-1]
     mean[:, kept] = blocks.mean
     solution[:, kept] = blocks.weights(thinning * factors, weights, targets, PENALTY * copies, training_grams)
     scale = np.sqrt(factors[-1]).repeat(rows.shape[-1])
-    shares = weights @ (mixes / mixes.sum(axis=1, keepdims=True))
-    classifier = Classifier(
-        shares=shares / shares.sum(),
+    family_weights = weights @ (mixes / mixes.sum(axis=1, keepdims=True))
+    ensemble = RidgeEnsemble(
+        family_weights=family_weights / family_weights.sum(),
         mean=mean.ravel(),
         scale=scale,
         weights=solution.reshape(len(scale), -1) / scale[:, None],
         offsets=offsets,
-        inverse_temperature=np.asarray(factor),
+        inverse_temperature=np.asarray(beta),
         novelty=Novelty.fit(rows.reshape(len(rows), -1), inner, groups[sample], grams[-1], scores),
         networks=Networks(),
     )
-    return classifier, held_out
+    return ensemble, held_out
 
 
 def _read(trials: Sequence[Bytes], sample: Indices) -> tuple[Bytes, Indices | slice, Bytes]:
-    """The (trial, copy, family, feature) that train, which features those are, and the whole of ``sample``.
+    """The training array (trial, copy, family, feature), the features kept in it, and the rows of ``sample``.
 
-    A large set gains nothing from the augmented copies, and drops them. A huge one also leaves out kernels.
+    A large set gains nothing from the augmented copies, and drops them. A huge one also leaves out kernels,
+    to bound the memory. The rows of ``sample`` keep all features.
     """
     copies, families, width = trials[0].shape
     copies = int(np.clip(MOST_AUGMENTED_ROWS // len(trials), 1, copies))
@@ -117,12 +140,12 @@ def _read(trials: Sequence[Bytes], sample: Indices) -> tuple[Bytes, Indices | sl
 
 
 def _factors(blocks: Blocks, mixes: Floats) -> Singles:
-    """Each mix's factor on each family's Gram matrix, such that a trial has about unit length in their sum.
+    """The factors c_mf: a mix's weight over the family's variance, scaled to give K_m a mean diagonal of 1.
 
-    Features are proportions, so only whole families are scaled.
+    Features are proportions in one unit, so whole families are scaled, and single features are not.
     """
     variances = blocks.variances.sum(axis=1)
-    factors = mixes / (variances + blocks.mean.shape[1] / 12)  # The added part is the bytes' rounding.
+    factors = mixes / (variances + blocks.mean.shape[1] / 12)  # Rounding to bytes has variance 1/12.
     return np.asarray(factors / (factors @ variances + 1e-3 * mixes.sum(axis=1))[:, None], np.float32)
 
 

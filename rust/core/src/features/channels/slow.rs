@@ -1,4 +1,5 @@
-//! What is too slow for the spectrogram's window: the picture's rows below 2 Hz, the posture and the received level.
+//! What is too slow for the spectrogram's window: the log spectrogram's rows below 2 Hz, the posture and the received
+//! level.
 //!
 //! With `x'` and `x''` the Gaussian derivatives of the components at each of [`SCALES_S`], in units of their noise:
 //!
@@ -12,7 +13,7 @@ use std::f32::consts::PI;
 
 use ndarray::{Axis, s};
 
-use super::{RATE_HZ, Tracks, smoothed};
+use super::{MotionContext, RATE_HZ, smoothed};
 use crate::series::{self, Rows};
 use crate::smooth::Gaussian;
 
@@ -20,18 +21,18 @@ const SCALES_S: [f64; 4] = [0.4, 0.2, 0.1, 0.05];
 pub const ROWS: usize = 3 * SCALES_S.len() + 6;
 
 const POWER_FRAMES: f64 = 1.0;
-const USUAL_POWER: f32 = 3.0;
+const POWER_OFFSET: f32 = 3.0;
 const TURNING_SCALE: f32 = 6.0;
 const POSTURE_FRAMES: f64 = 2.0;
 const REST_FRAMES: usize = 8;
 const NEAR: f32 = 2e-4;
-const USUAL_DISTANCE: f32 = -6.0;
-const USUAL_NOISE: f32 = -9.0;
+const DISTANCE_OFFSET: f32 = -6.0;
+const NOISE_OFFSET: f32 = -9.0;
 const LEVEL_SCALE: f32 = 20.0;
 
-pub fn tracks(tracks: &Tracks) -> Rows {
-    let paths = tracks.paths;
-    let [components, signed] = [&paths.components, &paths.signed].map(|rows| tracks.slow(rows));
+pub fn channels(context: &MotionContext) -> Rows {
+    let paths = context.paths;
+    let [components, signed] = [&paths.components, &paths.signed].map(|rows| context.slow(rows));
     // The whitened noise has about unit power in each component, and slowing averages it.
     let noise = (components.nrows() / 2) as f32 * (RATE_HZ / paths.rate_hz).min(1.0) as f32;
     let total =
@@ -40,8 +41,8 @@ pub fn tracks(tracks: &Tracks) -> Rows {
     let (mut speeds, mut bends, mut turnings) = (Vec::new(), Vec::new(), Vec::new());
     for scale_s in SCALES_S {
         let [first, second] = derivatives(&components, scale_s);
-        speeds.push(power(&first).mapv_into(f32::ln_1p) - USUAL_POWER);
-        bends.push(power(&second).mapv_into(f32::ln_1p) - USUAL_POWER);
+        speeds.push(power(&first).mapv_into(f32::ln_1p) - POWER_OFFSET);
+        bends.push(power(&second).mapv_into(f32::ln_1p) - POWER_OFFSET);
         let [first, second] = derivatives(&signed, scale_s);
         let (re, im) = (s![0..;2, ..], s![1..;2, ..]);
         let turning = total(&first.slice(re) * &second.slice(im) - &first.slice(im) * &second.slice(re));
@@ -53,12 +54,12 @@ pub fn tracks(tracks: &Tracks) -> Rows {
     let distances = [0..rest, frames - rest..frames, 0..frames].map(|stretch| {
         let centre = places.slice(s![.., stretch]).mean_axis(Axis(1)).expect("there are frames");
         let squares = series::power((&places - series::column(centre)).view()).insert_axis(Axis(0));
-        (squares * paths.share + NEAR).ln() - USUAL_DISTANCE
+        (squares * paths.share + NEAR).ln() - DISTANCE_OFFSET
     });
     let floor =
-        Rows::from_elem((1, frames), ((paths.share + series::TINY).ln() - USUAL_NOISE).clamp(-4.0, 4.0));
+        Rows::from_elem((1, frames), ((paths.share + series::TINY).ln() - NOISE_OFFSET).clamp(-4.0, 4.0));
 
-    let level = LEVEL_SCALE * tracks.slow(&paths.level);
+    let level = LEVEL_SCALE * context.slow(&paths.level);
     let [change, _] = derivatives(&level, SCALES_S[2]);
     let level = [level.mapv(f32::asinh), smoothed(change.pow2().view(), POSTURE_FRAMES).abs().ln_1p()];
     series::joined([speeds, bends, turnings, distances.into(), vec![floor], level.into()].concat())

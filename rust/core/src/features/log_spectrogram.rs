@@ -1,4 +1,4 @@
-//! A motion as one small picture of fixed size, whatever the radio, the rate and the length.
+//! A motion as one small log spectrogram of fixed size, whatever the radio, the rate and the length.
 //!
 //! Its rows are the spectrogram in [`BANDS`] bands, as `ln(1 + power / noise)`: that of the amplitudes, that of the
 //! signed channels, and the difference between their two signs. The rows of [`slow`] follow, and a last one has the
@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use ndarray::{Array1, ArrayView2, ArrayView3, ArrayViewMut2, Axis, Slice, s};
 
-use super::tracks::{RATE_HZ, Tracks, slow};
+use super::channels::{MotionContext, RATE_HZ, slow};
 use crate::Result;
 use crate::paths::Recording;
 use crate::series::{self, Rows};
@@ -25,8 +25,8 @@ const WINDOW_S: f64 = 0.5;
 const STATIC_S: f64 = 0.25;
 /// The spectrogram has a bin for each Hz up to here. The square roots of the bands' centres are evenly spaced.
 const TOP_HZ: usize = 30;
-/// What gives the first and the last band about zero mean.
-const USUAL_LEVELS: [f32; 2] = [3.0, 0.8];
+/// Subtracted from the first and the last band, and linearly in between, to give each about zero mean.
+const LEVEL_OFFSETS: [f32; 2] = [3.0, 0.8];
 /// The motion's power is that of these bands, averaged with itself as the weight.
 const MOTION_BANDS: Range<usize> = 1..6;
 const MOTION_LEVEL: f32 = 4.0;
@@ -37,10 +37,10 @@ const SIGN_SCALE: f32 = 1.5;
 const FOCUS: f32 = 0.5;
 const FOCUS_POWER: f32 = 2.0 / 3.0;
 const FOCUS_FRAMES: f64 = 6.0;
-const USUAL_COLUMN_S: f32 = 0.12;
+const REFERENCE_COLUMN_S: f32 = 0.12;
 const LENGTH_SCALE: f32 = 2.0;
 
-/// The spectrogram that pictures are drawn from.
+/// The power spectrogram, which a recording and its augmented copy share.
 pub fn spectrogram(recording: &Recording) -> Result<Spectrogram> {
     let frames = recording.receivers.iter().map(|receiver| receiver.level.len()).max().unwrap_or(0);
     let settings = Settings {
@@ -56,24 +56,29 @@ pub fn spectrogram(recording: &Recording) -> Result<Spectrogram> {
     spectrogram::of_bins(recording, &settings, || recording.moving_bins().to_vec())
 }
 
-/// Shaped (column, row). `tracks` are those of the recording's `seconds`, played at `speed`.
-pub fn picture(spectrogram: &Spectrogram, tracks: &Tracks, seconds: Range<f64>, speed: f64) -> Rows {
+/// Shaped (column, row). `context` is that of the recording's `seconds`, played at `speed`.
+pub fn log_spectrogram(
+    spectrogram: &Spectrogram,
+    context: &MotionContext,
+    seconds: Range<f64>,
+    speed: f64,
+) -> Rows {
     let times = &spectrogram.times_s;
     let first = times.partition_point(|&time| time < seconds.start).min(times.len() - 1);
     let last = times.partition_point(|&time| time < seconds.end).max(first + 1);
-    let top_hz = ((tracks.paths.rate_hz / speed / 2.0 + 1e-6) as usize).min(TOP_HZ) as f32;
+    let top_hz = ((context.paths.rate_hz / speed / 2.0 + 1e-6) as usize).min(TOP_HZ) as f32;
     let bands = bands(spectrogram.power.slice(s![.., .., first..last]), top_hz, speed as f32);
 
-    let (edges, slow) = (edges(tracks), slow::tracks(tracks));
+    let (edges, slow) = (edges(context), slow::channels(context));
     let seconds = slow.ncols() as f32 / RATE_HZ as f32;
     let lengths = Array1::from_shape_fn(COLUMNS, |at| {
-        LENGTH_SCALE * ((edges[at + 1] - edges[at]) * seconds / USUAL_COLUMN_S).ln()
+        LENGTH_SCALE * ((edges[at + 1] - edges[at]) * seconds / REFERENCE_COLUMN_S).ln()
     });
-    let mut picture = Rows::zeros((COLUMNS, ROWS));
-    average(bands.view(), &edges, picture.slice_mut(s![.., ..3 * BANDS]));
-    average(slow.view(), &edges, picture.slice_mut(s![.., 3 * BANDS..ROWS - 1]));
-    picture.column_mut(ROWS - 1).assign(&lengths);
-    picture
+    let mut log_spectrogram = Rows::zeros((COLUMNS, ROWS));
+    average(bands.view(), &edges, log_spectrogram.slice_mut(s![.., ..3 * BANDS]));
+    average(slow.view(), &edges, log_spectrogram.slice_mut(s![.., 3 * BANDS..ROWS - 1]));
+    log_spectrogram.column_mut(ROWS - 1).assign(&lengths);
+    log_spectrogram
 }
 
 /// The three blocks of bands. A band above `top_hz`, the most that the rate can hold, repeats the one there.
@@ -95,9 +100,9 @@ fn bands(power: ArrayView3<f32>, top_hz: f32, speed: f32) -> Rows {
         bands
     };
     let (above, below) = (Slice::from(zero + 1..), Slice::from(..zero).step_by(-1));
-    let usual = series::column(Array1::linspace(USUAL_LEVELS[0], USUAL_LEVELS[1], BANDS));
+    let offsets = series::column(Array1::linspace(LEVEL_OFFSETS[0], LEVEL_OFFSETS[1], BANDS));
     let [amplitudes] = levels([powers(channels - 2, above)]);
-    let amplitudes = amplitudes - &usual;
+    let amplitudes = amplitudes - &offsets;
     if zero == 0 {
         return series::joined(vec![
             amplitudes.clone(),
@@ -107,7 +112,7 @@ fn bands(power: ArrayView3<f32>, top_hz: f32, speed: f32) -> Rows {
     }
     let [shortening, lengthening] = levels([powers(0, above), powers(0, below)]);
     let signs = SIGN_SCALE * (&shortening - &lengthening);
-    series::joined(vec![amplitudes, (shortening + lengthening) / 2.0 - &usual, signs])
+    series::joined(vec![amplitudes, (shortening + lengthening) / 2.0 - &offsets, signs])
 }
 
 /// `ln(1 + power)`, stretched so that the motion has the same level however far above the noise it is.
@@ -121,8 +126,8 @@ fn levels<const SIDES: usize>(sides: [Rows; SIDES]) -> [Rows; SIDES] {
 }
 
 /// Where the columns begin and end, as shares of the time.
-fn edges(tracks: &Tracks) -> Vec<f32> {
-    let activity = tracks.activity.powf(FOCUS_POWER).insert_axis(Axis(0));
+fn edges(context: &MotionContext) -> Vec<f32> {
+    let activity = context.activity.powf(FOCUS_POWER).insert_axis(Axis(0));
     let focus = series::filtered(activity.view(), &Gaussian::new(FOCUS_FRAMES, 0));
     let (total, frames) = (focus.sum(), focus.len() as f32);
     let (mut edges, mut done) = (vec![0.0], 0.0);
@@ -139,12 +144,12 @@ fn edges(tracks: &Tracks) -> Vec<f32> {
 
 /// Adds the mean of each row between each pair of `edges` to `out`, which is shaped (column, row).
 fn average(rows: ArrayView2<f32>, edges: &[f32], out: ArrayViewMut2<f32>) {
-    let (frames, mut shares) = (rows.ncols(), Rows::zeros((COLUMNS, rows.ncols())));
-    for (mut shares, pair) in shares.outer_iter_mut().zip(edges.windows(2)) {
+    let (frames, mut weights) = (rows.ncols(), Rows::zeros((COLUMNS, rows.ncols())));
+    for (mut weights, pair) in weights.outer_iter_mut().zip(edges.windows(2)) {
         let [start, end] = [pair[0], pair[1]].map(|edge| edge * frames as f32);
         for frame in start as usize..frames.min(end.ceil() as usize) {
-            shares[frame] = (end.min(frame as f32 + 1.0) - start.max(frame as f32)) / (end - start);
+            weights[frame] = (end.min(frame as f32 + 1.0) - start.max(frame as f32)) / (end - start);
         }
     }
-    add_product(shares.view(), series::transposed(rows).view(), out);
+    add_product(weights.view(), series::transposed(rows).view(), out);
 }

@@ -6,12 +6,12 @@ use ndarray::{Array1, Array2, ArrayViewMut3};
 
 use crate::clock::Clock;
 use crate::doppler::{MIN_DEFAULT_WINDOW, check_window, window_frames};
-use crate::packets::Frames;
+use crate::packets::ComplexSeries;
 use crate::resample::{EvenClock, Resampler};
 use crate::sanitize::{Channel, Sanitizer, write_blocks};
 use crate::{Complex32, Preset, Result};
 
-pub struct Source<'a> {
+pub struct Preprocessed<'a> {
     pub sanitizer: Sanitizer<'a>,
     pub even: EvenClock,
     /// Per unbroken run: its packets on the sanitiser's clock, and its instants on the even clock.
@@ -47,7 +47,7 @@ fn runs(
     runs.map(|run| (run.clone(), even.within(clock.times[run.start], clock.times[run.end - 1]))).collect()
 }
 
-impl<'a> Source<'a> {
+impl<'a> Preprocessed<'a> {
     pub fn new(channel: Channel<'a>, clock: Clock, even: EvenClock, preset: Preset) -> Result<Self> {
         let own_rate_hz = clock.rate_hz()?;
         let sanitizer = Sanitizer::new(channel, clock, preset, own_rate_hz)?;
@@ -65,7 +65,7 @@ impl<'a> Source<'a> {
     }
 
     /// A link's sanitised tones at the instants of `resampler`.
-    pub fn tones(&self, link: usize, resampler: &Resampler) -> Frames {
+    pub fn tones(&self, link: usize, resampler: &Resampler) -> ComplexSeries {
         resampler.frames(self.sanitizer.tone_frames(link, resampler.sources.clone()))
     }
 

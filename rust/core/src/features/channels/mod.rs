@@ -1,4 +1,4 @@
-//! Families of slow series that describe a motion. Each track has about zero mean and unit spread.
+//! Feature channels: slow series that describe a motion, in families. Each has about zero mean and unit spread.
 //!
 //! In their formulas `<x>` is the mean over time weighted by the activity, so stillness around a motion changes little.
 
@@ -28,7 +28,7 @@ use crate::resample::{EvenClock, Resampler};
 use crate::series::{self, Rows, TINY, column};
 use crate::smooth::Gaussian;
 
-/// The tracks' frame rate.
+/// The feature channels' frame rate.
 pub const RATE_HZ: f64 = 25.0;
 /// The centres of the Doppler bands. None lies above [`HIGHEST_BAND`] cycles per frame.
 const BANDS_HZ: [f32; 6] = [0.7, 1.4, 2.8, 5.6, 11.0, 22.0];
@@ -49,10 +49,10 @@ const MARGIN_S: f64 = 0.3;
 /// A level in logarithms goes no lower than this share of the mean.
 const LEAST_LEVEL: f32 = 0.02;
 
-/// A way to make tracks.
+/// A way to make feature channels.
 #[derive(Clone, Copy)]
 pub struct Family {
-    pub tracks: fn(&Tracks) -> Rows,
+    pub channels: fn(&MotionContext) -> Rows,
     /// Whether each link has rows of its own.
     pub is_per_link: bool,
     /// Whether a lone antenna is to have its received level back.
@@ -61,24 +61,24 @@ pub struct Family {
 
 impl Family {
     pub fn named(name: &str) -> Option<Self> {
-        let (tracks, is_per_link): (fn(&Tracks) -> Rows, _) = match name {
-            "field" => (field::tracks, false),
-            "doppler" => (doppler::tracks, false),
-            "energy" => (energy::tracks, false),
-            "strength" => (strength::tracks, false),
-            "ripples" => (ripples::tracks, true),
-            "amplitude" => (amplitude::tracks, true),
-            "level" => (level::tracks, false),
-            "bearing" => (bearing::tracks, true),
-            "tones" => (tones::tracks, true),
+        let (channels, is_per_link): (fn(&MotionContext) -> Rows, _) = match name {
+            "field" => (field::channels, false),
+            "doppler" => (doppler::channels, false),
+            "energy" => (energy::channels, false),
+            "strength" => (strength::channels, false),
+            "ripples" => (ripples::channels, true),
+            "amplitude" => (amplitude::channels, true),
+            "level" => (level::channels, false),
+            "bearing" => (bearing::channels, true),
+            "tones" => (tones::channels, true),
             _ => return None,
         };
-        Some(Self { tracks, is_per_link, needs_level: name == "level" })
+        Some(Self { channels, is_per_link, needs_level: name == "level" })
     }
 }
 
-/// What the families share.
-pub struct Tracks<'a> {
+/// The moving paths of one recording, and the intermediate results that several families share.
+pub struct MotionContext<'a> {
     pub paths: &'a MovingPaths,
     slower: Resampler,
     bands: Bands,
@@ -92,7 +92,7 @@ pub struct Tracks<'a> {
     ripple_changes: OnceLock<Rows>,
 }
 
-impl<'a> Tracks<'a> {
+impl<'a> MotionContext<'a> {
     pub fn new(paths: &'a MovingPaths) -> Result<Self> {
         let (rate_hz, frames) = (paths.rate_hz, paths.components.ncols());
         let clock = Clock::even(frames, rate_hz);
@@ -147,7 +147,7 @@ impl<'a> Tracks<'a> {
         progress
     }
 
-    /// `rows` at the tracks' rate.
+    /// `rows` at the feature channels' rate.
     fn slow(&self, rows: &Rows) -> Rows {
         self.slower.rows(rows.view())
     }
@@ -175,8 +175,8 @@ impl<'a> Tracks<'a> {
 
     /// `bands` over the mean of their `<x>`.
     fn relative(&self, bands: Rows) -> Rows {
-        let usual = self.mean(&bands).mean().unwrap_or(0.0);
-        bands / (usual + TINY)
+        let mean = self.mean(&bands).mean().unwrap_or(0.0);
+        bands / (mean + TINY)
     }
 
     /// `log(relative(x) + LEAST_LEVEL) + 1`.

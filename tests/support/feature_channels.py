@@ -1,4 +1,4 @@
-"""The default recogniser's front end and its families of tracks, in plain NumPy."""
+"""The default recogniser's front end and its families of channels, in plain NumPy."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -65,7 +65,7 @@ def band_powers(series, centres):
     return power(np.fft.ifft(spectrum * gains[:, None])[..., before : before + frames]).sum(axis=1)
 
 
-class Tracks:
+class FeatureChannels:
     """Of one capture whose links each have an antenna of their own."""
 
     def __init__(self, capture, restore_level=False):
@@ -192,10 +192,10 @@ class Tracks:
         return np.sqrt(self.mean(series**2)) + 1e-9
 
 
-def ppv(tracks, windows, taps, dilations, biases, picks):
-    """Shaped (kernel, window), for tracks shaped (track, time) or (antenna, track, time)."""
-    tracks, frames = tracks.reshape(-1, *tracks.shape[-2:]), tracks.shape[-1]
-    chosen = tracks[picks[..., 1] % len(tracks), picks[..., 0] % tracks.shape[1]]
+def ppv(channels, windows, taps, dilations, biases, picks):
+    """Shaped (kernel, window), for channels shaped (channel, time) or (antenna, channel, time)."""
+    channels, frames = channels.reshape(-1, *channels.shape[-2:]), channels.shape[-1]
+    chosen = channels[picks[..., 1] % len(channels), picks[..., 0] % channels.shape[1]]
     reads = np.arange(frames) + dilations.astype(int)[:, None, None, None] * np.arange(-3, 4)[:, None]
     values = np.take_along_axis(chosen[:, :, None], reads.clip(0, frames - 1), axis=-1)
     return (np.einsum("kej,kejt->kt", taps, values) + biases[:, None] > 0) @ windows.T

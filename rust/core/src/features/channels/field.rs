@@ -11,7 +11,7 @@ use std::f32::consts::TAU;
 
 use ndarray::{Array1, Axis};
 
-use super::{Tracks, smoothed};
+use super::{MotionContext, smoothed};
 use crate::series::{self, Rows, column};
 
 const LAGS: [usize; 5] = [1, 2, 4, 8, 16];
@@ -21,21 +21,21 @@ const SLOW: f32 = 0.1;
 /// The velocity was smoothed by a Gaussian of this variance in frames, which the spectrum undoes.
 const BLUR: f32 = 0.49;
 const TILT: f32 = -0.25;
-/// What gives each kind of track zero mean and unit spread.
+/// What gives each kind of feature channel zero mean and unit spread.
 const TURNING_SCALE: f32 = 3.0;
 const DISTANCE_SCALE: f32 = 2.0;
-const USUAL_CHORD: f32 = 0.9;
-const USUAL_REACH: f32 = 1.1;
+const CHORD_OFFSET: f32 = 0.9;
+const REACH_OFFSET: f32 = 1.1;
 
-pub(super) fn tracks(tracks: &Tracks) -> Rows {
-    tracks.field.get_or_init(|| computed(tracks)).clone()
+pub(super) fn channels(context: &MotionContext) -> Rows {
+    context.field.get_or_init(|| computed(context)).clone()
 }
 
-fn computed(tracks: &Tracks) -> Rows {
-    let mut fine = tracks.paths.velocity.clone();
-    let mut velocity = smoothed(tracks.slow(&fine).view(), SMOOTHING_FRAMES);
+fn computed(context: &MotionContext) -> Rows {
+    let mut fine = context.paths.velocity.clone();
+    let mut velocity = smoothed(context.slow(&fine).view(), SMOOTHING_FRAMES);
     let sizes: Vec<f32> =
-        velocity.axis_chunks_iter(Axis(0), 3).map(|link| tracks.size(series::power(link).view())).collect();
+        velocity.axis_chunks_iter(Axis(0), 3).map(|link| context.size(series::power(link).view())).collect();
     let (frames, largest) = (velocity.ncols(), sizes.iter().copied().fold(0.0, f32::max));
     let [mut turning, mut chords, mut reaches] =
         [LAGS.len(), LAGS.len(), 3].map(|rows| Rows::zeros((rows, frames)));
@@ -46,8 +46,8 @@ fn computed(tracks: &Tracks) -> Rows {
         let headings = vectors(&(&velocity / (series::power(velocity.view()) + SLOW).sqrt()));
         let mut path = velocity.to_owned();
         path.accumulate_axis_inplace(Axis(1), |before, value| *value += before);
-        path -= &column(tracks.mean(&path));
-        let places = vectors(&(&path / tracks.size(series::power(path.view()).view())));
+        path -= &column(context.mean(&path));
+        let places = vectors(&(&path / context.size(series::power(path.view()).view())));
         for (row, lag) in LAGS.into_iter().enumerate() {
             for (at, (turning, chord)) in
                 turning.row_mut(row).into_iter().zip(chords.row_mut(row)).enumerate()
@@ -63,17 +63,17 @@ fn computed(tracks: &Tracks) -> Rows {
     }
     let links = sizes.len() as f32;
     chords /= links;
-    chords /= &column(chords.pow2().outer_iter().map(|power| tracks.size(power)).collect::<Array1<_>>());
+    chords /= &column(chords.pow2().outer_iter().map(|power| context.size(power)).collect::<Array1<_>>());
 
     // Both signs together do not depend on which two axes are paired as a complex series.
-    let [shortening, lengthening] = tracks.band_powers(&fine);
+    let [shortening, lengthening] = context.band_powers(&fine);
     let unblur =
-        (tracks.tilt(1.0) * (TAU / tracks.paths.rate_hz as f32)).mapv(|turn| (BLUR * turn * turn).exp());
+        (context.tilt(1.0) * (TAU / context.paths.rate_hz as f32)).mapv(|turn| (BLUR * turn * turn).exp());
     series::joined(vec![
-        tracks.levels((shortening + lengthening) * (unblur * tracks.tilt(TILT))),
+        context.levels((shortening + lengthening) * (unblur * context.tilt(TILT))),
         TURNING_SCALE / links * turning,
-        DISTANCE_SCALE * (chords - USUAL_CHORD),
-        DISTANCE_SCALE * (reaches / links - USUAL_REACH),
+        DISTANCE_SCALE * (chords - CHORD_OFFSET),
+        DISTANCE_SCALE * (reaches / links - REACH_OFFSET),
     ])
 }
 

@@ -1,7 +1,8 @@
 //! How the direction of the motion, as the antennas see it, changes during the gesture.
 //!
-//! With `z` the change of a link's sub-bands, `P = sum |z|^2`, and `C = z_a conj(z_b)` for a link and each of the next
-//! [`NEIGHBOURS`], the tracks are the link's `ln(P / <P> + FAINT)` less its mean over the links, and both parts of
+//! With `z` the change of a link's sub-bands, `P = sum |z|^2`, and `C = z_a conj(z_b)` for a link and each of the
+//! next [`NEIGHBOURS`], the feature channels are the link's `ln(P / <P> + FAINT)` less its mean over the links, and
+//! both parts of
 //!
 //! `sum C conj(<C>) / |<C>| / sqrt((P_a + FAINT <P_a>) (P_b + FAINT <P_b>))`.
 //!
@@ -9,7 +10,7 @@
 
 use ndarray::{ArrayView2, Axis, Zip, s};
 
-use super::{Tracks, ripples, smoothed};
+use super::{MotionContext, ripples, smoothed};
 use crate::paths::moving::SUB_BANDS;
 use crate::series::{self, Rows, TINY, column};
 use crate::support::simd::{dot, kernel};
@@ -20,19 +21,19 @@ const FAINT: f32 = 0.1;
 const SHARE_SCALE: f32 = 2.0;
 const TURN_SCALE: f32 = 4.0;
 const COHERENCE_SCALE: f32 = 2.0;
-const USUAL_COHERENCE: f32 = 0.4;
+const COHERENCE_OFFSET: f32 = 0.4;
 
-pub(super) fn tracks(tracks: &Tracks) -> Rows {
-    let links: Vec<_> = ripples::changes(tracks).axis_chunks_iter(Axis(0), 2 * SUB_BANDS).collect();
-    let mut powers = Rows::zeros((links.len(), tracks.activity.len()));
+pub(super) fn channels(context: &MotionContext) -> Rows {
+    let links: Vec<_> = ripples::changes(context).axis_chunks_iter(Axis(0), 2 * SUB_BANDS).collect();
+    let mut powers = Rows::zeros((links.len(), context.activity.len()));
     powers.outer_iter_mut().zip(&links).for_each(|(mut power, link)| power.assign(&series::power(*link)));
     let powers = smoothed(powers.view(), SMOOTHING_FRAMES).abs();
-    let usual = column(tracks.mean(&powers) + TINY);
-    let shares = (&powers / &usual + FAINT).ln();
+    let mean_powers = column(context.mean(&powers) + TINY);
+    let shares = (&powers / &mean_powers + FAINT).ln();
     let shares = SHARE_SCALE * (&shares - shares.mean_axis(Axis(0)).expect("there is a link"));
-    let sizes = (powers + FAINT * usual).sqrt();
+    let sizes = (powers + FAINT * mean_powers).sqrt();
 
-    let activity = tracks.activity.as_slice().expect("a new array");
+    let activity = context.activity.as_slice().expect("a new array");
     let pairs = (0..links.len()).flat_map(|own| (0..NEIGHBOURS).map(move |step| (own, step)));
     let pairs: Vec<_> =
         pairs.map(|(own, step)| (own, (own + 1 + step % (links.len() - 1).max(1)) % links.len())).collect();
@@ -43,10 +44,10 @@ pub(super) fn tracks(tracks: &Tracks) -> Rows {
     rows.slice_mut(s![..;1 + 2 * NEIGHBOURS, ..]).assign(&shares);
     for (index, product) in products.outer_iter().enumerate() {
         let (own, other) = pairs[index / 2];
-        let (scale, usual) = [(TURN_SCALE, 0.0), (COHERENCE_SCALE, USUAL_COHERENCE)][index % 2];
+        let (scale, offset) = [(TURN_SCALE, 0.0), (COHERENCE_SCALE, COHERENCE_OFFSET)][index % 2];
         let terms =
             Zip::from(rows.row_mut(own + 1 + index)).and(product).and(sizes.row(own)).and(sizes.row(other));
-        terms.for_each(|out, product, a, b| *out = scale * (product / (a * b) - usual));
+        terms.for_each(|out, product, a, b| *out = scale * (product / (a * b) - offset));
     }
     rows
 }
