@@ -146,6 +146,83 @@ def test_a_row_for_each_antenna_gives_all_links(read, has_clock):
     np.testing.assert_allclose(capture.times, np.delete(INTEL.seconds, 66))
 
 
+def test_each_of_many_links_may_have_its_own_row(read):
+    rec = Recording.of(16, made.GROUPED[20], 60)
+
+    def line(index, seconds, row):
+        return f"{index // 16 / 100},{index % 16},{joined(row)}"
+
+    rec.check(read(table(f"time,link,{numbered('csi_{}', 30)}", line, rec.rows().reshape(-1, 30))))
+
+
+def test_a_link_that_is_zero_at_first_is_not_lost(read):
+    sizes = np.tile(np.abs(INTEL.rows()), (15, 1))
+    sizes[:600, 30:60] = 0
+    capture = read(plain(sizes))
+    assert capture.csi.shape == (3, 30, 900) and sum(capture.info.left_out.values()) == 600
+
+
+def test_named_phases_may_be_unwrapped_over_time(read):
+    phases = np.angle(INTEL.rows()) + 2 * np.pi * (np.arange(100)[:, None] // 3)
+    header = f"{numbered('amp{}', 90)},{numbered('phase{}', 90)}"
+    INTEL.check(read(plain(np.c_[np.abs(INTEL.rows()), phases], header)), has_clock=False)
+
+
+def test_named_amplitudes_come_before_other_numbered_columns(read):
+    header = f"{numbered('kp_{}', 34)},{numbered('amp_{}', 90)}"
+    numbers = np.c_[np.tile(np.linspace(100, 300, 34), (100, 1)), np.abs(INTEL.rows())]
+    INTEL.check(read(plain(numbers, header)), has_phase=False, has_clock=False)
+
+
+@pytest.mark.parametrize("names", [["A", "B", "C"], ["amp_left_", "amp_mid_", "amp_right_"]])
+def test_antennas_with_names_of_their_own_are_not_dropped(read, names):
+    data = plain(np.abs(INTEL.rows()), ",".join(numbered(name + "{}", 30) for name in names))
+    with pytest.raises(dorf.AmbiguousError, match=r"--columns 1\.\.90"):
+        read(data)
+    INTEL.check(read(data, columns="1..90"), has_phase=False, has_clock=False)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        f"{joined(np.arange(90) // 30)}\n{joined(np.arange(90) % 30)}",
+        joined(5300 + 0.625 * (np.arange(90) % 30)),
+    ],
+    ids=["two levels", "frequencies"],
+)
+def test_a_header_of_numbers_is_no_frame(read, header):
+    INTEL.check(read(plain(np.abs(INTEL.rows()), header)), has_phase=False, has_clock=False)
+
+
+def test_a_row_of_nan_took_its_turn(read):
+    sizes = np.abs(ONE.rows())
+    sizes[50:60] = np.nan
+    np.testing.assert_allclose(read(plain(sizes), rate_hz=100).times, np.delete(ONE.seconds, range(50, 60)))
+
+
+def test_a_clock_may_count_milliseconds_with_a_fraction(read):
+    data = table(
+        f"time,{numbered('csi_{}', 128)}", lambda i, t, row: f"{10 * i + 0.5},{joined(row)}", ONE.bytes()
+    )
+    ONE.check(read(data))
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"csi_real": INTEL.csi.real, "csi_imag": INTEL.csi.imag, "times": INTEL.seconds},
+        {"amp_db": 20 * np.log10(np.abs(INTEL.csi)), "times": INTEL.seconds},
+        {"csi": INTEL.csi, "times": 1.7e12 + 1000 * INTEL.seconds},
+    ],
+    ids=["parts", "decibels", "milliseconds"],
+)
+def test_listed_tones_hold_beside_other_names_and_units(tmp_path, arrays):
+    np.savez(tmp_path / "a.npz", subcarriers=made.GROUPED[40], **arrays)
+    Recording(INTEL.csi, made.GROUPED[40]).check(
+        dorf.read(tmp_path / "a.npz"), has_phase="amp_db" not in arrays
+    )
+
+
 def test_a_transposed_table_is_read_with_the_option(read):
     data = plain(np.abs(INTEL.rows().T))
     with pytest.raises(dorf.DorfError, match='axes="subcarrier,time"'):
@@ -170,7 +247,7 @@ def test_numbers_can_be_picked_from_a_list(read):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"links": 7}, 'cannot be read with links="7"'),
+        ({"links": 7}, "cannot be read with links=7"),
         ({"columns": "nothing"}, "cannot be read with columns"),
         ({"columns": "1..999"}, "cannot be read with columns"),
         ({"clock": "when"}, "cannot be read with clock"),
@@ -231,6 +308,17 @@ def test_one_odd_file_is_read_as_the_others_are(pairs):
     assert dorf.read(pairs / "set" / "p0" / "circle" / "odd.csv").info.iq_order == "real-first"
     data = dorf.load_dataset(pairs / "set", rate_hz=100)
     assert {trial.load()[0].info.iq_order for trial in data} == {"imaginary-first"}
+    assert any("p0/circle/odd.csv, read with --iq-order real-first" in note for note in data.notes)
+
+
+def test_a_set_of_two_kinds_of_file_is_refused(tmp_path):
+    for trial in range(12):
+        sizes = np.abs(radio_channel(1, made.LEGACY, 100, trial)[0].T)
+        path = tmp_path / f"p{trial // 4}" / ("circle", "wave")[trial % 2] / f"{trial}.csv"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(plain(sizes if trial < 8 else 20 * np.log10(sizes) - 80))
+    with pytest.raises(dorf.AmbiguousError, match=r"4 of 12 files.*--scale db"):
+        dorf.load_dataset(tmp_path, rate_hz=100)
 
 
 def test_a_model_reads_files_as_its_own_were_read(pairs, cli):

@@ -12,13 +12,15 @@ from dorf.capture import CaptureInfo
 from dorf.datasets.trial import Files, Trial, heard_well
 from dorf.errors import AmbiguousError, DorfError
 from dorf.reading import read
-from dorf.reading.options import commonest_readings
+from dorf.reading.options import Readings, commonest_readings
 
 _SAMPLED_FILES = 16
 _SAMPLED_BYTES = 2**27
 _SAME_RATE = 0.1
 _LEAST_DECIDED = 0.25
 """If fewer of the tables show their layout, they may be the odd ones, so the others do not follow them."""
+_MOST_OVERRULED = 0.2
+_OF_VALUES = ("parts", "links", "axes", "scale", "iq_order", "tone_order")
 
 
 class _Sample(NamedTuple):
@@ -47,6 +49,7 @@ def read_alike(parts: Sequence[list[Trial]]) -> tuple[list[list[Trial]], list[st
     ]
     layouts = {form: sample.info.layout for sample in reversed(typical) for form in sample.info.reading}
     notes += [f"Read as: {layout}." for layout in dict.fromkeys(map("; ".join, layouts.values()))][:4]
+    notes += _overruled(sampled, like)
 
     rates = [(sample.source.options.get("rate_hz"), sample.rate_hz) for sample in typical]
     keeps_clock = any(given and own is None for given, own in rates) and any(own for _, own in rates)
@@ -71,6 +74,26 @@ def read_alike(parts: Sequence[list[Trial]]) -> tuple[list[list[Trial]], list[st
         return Trial(trial.name, trial.fields, source)
 
     return [list(map(agreed, part)) for part in parts], notes
+
+
+def _overruled(samples: list[_Sample], like: Readings) -> Iterator[str]:
+    """A note on the files whose own values read otherwise. Many of them are no accident, and stop the set."""
+    for form, usual in like.items():
+        alike = [sample for sample in samples if form in sample.info.reading]
+        own = [sample.info.reading[form] for sample in alike]
+        for option in _OF_VALUES:
+            odd = [at for at, answers in enumerate(own) if answers.get(option) != usual.get(option)]
+            if not odd:
+                continue
+            name, flag = "/".join(Path(alike[odd[0]].source.paths[0]).parts[-3:]), option.replace("_", "-")
+            said = (
+                f"By themselves, {len(odd)} of {len(alike)} files, such as {name}, read with --{flag} "
+                f"{own[odd[0]].get(option)}, and the others with {usual.get(option)}"
+            )
+            if len(odd) > max(2, _MOST_OVERRULED * len(alike)):
+                raise AmbiguousError(f"{said}. Save them all in one form, or give {option}= (--{flag})")
+            yield f"{said}. All are read as the others."
+            break
 
 
 def _sample(trials: list[Trial]) -> Iterator[_Sample | None]:

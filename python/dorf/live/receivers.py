@@ -146,13 +146,15 @@ def open_receivers(
     """Without a ``transmitter``, they follow one of ``known_transmitters`` if they hear it."""
     is_transposed = not (layout.get("axes") or "time").lower().startswith("time")
     needs_file = member or layout.get("variable") or is_transposed
+    usual_axes = (answers.get("axes", "time") for answers in (layout.get("like") or {}).values())
+    may_need_file = needs_file or not all(axes.startswith("time") for axes in usual_axes)
 
     def stream(address: str | None) -> Stream:
         return Stream(carrier_hz, address, rate_hz=rate_hz, **layout)
 
     def feed(source: Openable | Capture) -> Feed:
         path = os.fspath(source) if isinstance(source, str | os.PathLike) and is_file(source) else None
-        if path and (needs_file or not is_streamable(path)):
+        if path and (may_need_file or not is_streamable(path)):
             options = {"carrier_hz": carrier_hz, "rate_hz": rate_hz, "transmitter": transmitter}
             (source,) = Files((path,), {**options, "member": member, **layout}, known_transmitters).load()
         elif needs_file:

@@ -11,7 +11,7 @@ from dorf.capture import Capture, array_info, array_times, checked_carrier
 from dorf.errors import DorfError
 from dorf.reading.arrays import containers, intel_trace, variables
 from dorf.reading.arrays.axes import check_links, orientation
-from dorf.reading.arrays.tree import Variables
+from dorf.reading.arrays.tree import Variable, Variables
 from dorf.reading.arrays.variables import Values
 from dorf.reading.options import Description
 from dorf.tones import is_own_layout
@@ -35,15 +35,28 @@ def load(
         if capture := _as_described(stored, values, description):
             capture = _with_clock(capture, stored, {}, Decision(description.given, {}, ""))
         else:
-            capture = _without_broken_frames(_as_found(stored, values, description))
+            capture = _as_found(stored, values, _with_listed_tones(description, stored, values))
+            capture = _without_broken_frames(capture)
     info = replace(capture.info, format=format.split()[0], carrier_hz=carrier_hz)
     return Capture.unchecked(capture.csi, capture.times, info, capture.rssi_dbm)
 
 
+def _listed_tones(stored: Variables) -> Variable | None:
+    listed = stored.get("subcarriers")
+    return listed if listed and listed.is_numeric and listed.size > 1 else None
+
+
+def _with_listed_tones(description: Description, stored: Variables, values: Values) -> Description:
+    listed = _listed_tones(stored)
+    if not listed or all(length % listed.size for length in values.shape):
+        return description
+    tones = ",".join(f"{tone:g}" for tone in listed.load().ravel().real)
+    return replace(description, given={"tone_order": tones} | description.given)
+
+
 def _as_described(stored: Variables, values: Values, description: Description) -> Capture | None:
     """The capture in a file that has dorf's own names and axes, or that lists its tones."""
-    shape, listed, frames = values.shape, stored.get("subcarriers"), variables.clock_lengths(stored)
-    listed = listed if listed and listed.is_numeric and listed.size > 1 else None
+    shape, listed, frames = values.shape, _listed_tones(stored), variables.clock_lengths(stored)
     is_own = values.names == ("csi",) and len(shape) == 3 and shape[0] <= MOST_LINKS
     is_own &= not frames & set(shape) or shape[-1] in frames
     is_own &= not listed or listed.size == shape[1] or listed.size not in shape
@@ -56,7 +69,10 @@ def _as_described(stored: Variables, values: Values, description: Description) -
     elif is_own:
         tones, time = 1, 2
         # Others also call their array csi, and a count of frames can be a count of tones too.
-        is_sure = listed or frames or shape[2] >= 2 * shape[1] or stored.keys() & {"rate_hz", "carrier_hz"}
+        is_marked = listed or frames or stored.keys() & {"rate_hz", "carrier_hz"}
+        if not is_marked and values.stored.dtype.kind != "c":
+            return None
+        is_sure = is_marked or shape[2] >= 2 * shape[1]
         if not is_sure and _is_time_elsewhere(values, description):
             return None
     elif listed and listed.size in shape:
@@ -70,7 +86,10 @@ def _as_described(stored: Variables, values: Values, description: Description) -
     if "links" in stored:
         named["links"] = stored["links"].load()
     if "times" in stored and is_own and not description.given.keys() & {"clock", "time_unit", "rate_hz"}:
-        named["times"] = stored["times"].load().ravel()
+        times = stored["times"].load().ravel()
+        # Others count their times in smaller units, and no radio is used at a frame a second.
+        if times.dtype.kind not in "iuf" or times.size < 2 or not np.median(np.diff(times)) >= 1:
+            named["times"] = times
     if (spacing_hz := variables.own_number(stored, "spacing_hz")) is not None:
         named["spacing_hz"] = spacing_hz
     return Capture.from_array(csi.reshape(-1, *csi.shape[-2:]), **named)
@@ -89,8 +108,9 @@ def _as_found(stored: Variables, values: Values, description: Description) -> Ca
     csi, facts = chosen.unpacked(), chosen.facts
     has_phase = facts["has_phase"] and bool(csi[..., 0].imag.any() or csi.imag.any())
     parts, tones = facts["description"]
+    spacing_hz = variables.own_number(stored, "spacing_hz") or facts["spacing_hz"]
     info = replace(
-        array_info(np.array(facts["tones"], np.int32), len(csi), spacing_hz=facts["spacing_hz"]),
+        array_info(np.array(facts["tones"], np.int32), len(csi), spacing_hz=spacing_hz),
         has_phase=has_phase,
         iq_order=("imaginary-first" if facts["imaginary_first"] else "real-first") if has_phase else None,
         layout=(f"values: {values}, as {parts}", f"axes: {chosen.decision.axes()}", f"tones: {tones}"),

@@ -43,7 +43,8 @@ class Orientation:
         sample = np.ascontiguousarray(rows[frames]).reshape(len(frames), rows[0].size)
         reading = decision.reading(sample, values.numbers.shape, time, values.part_names, is_table)
         facts = reading.facts()
-        score = facts["score"] + _length_odds(len(rows)) + 20 * (form in description.usual)
+        # Scripts mostly append frames, so time is mostly first.
+        score = facts["score"] + _length_odds(len(rows)) + (time == 0) + 20 * (form in description.usual)
         return cls(rows, time, decision, reading, facts, score)
 
     def unpacked(self) -> NDArray[np.complex64]:
@@ -110,7 +111,7 @@ def orientation(values: Values, frames: set[int], description: Description) -> O
     errors.sort(key=lambda error: "axes=" in str(error[1]))
     lead = _lead(found[0], len(shape)) if found else CLEAR
     # An orientation that was refused still counts against one that is barely better.
-    if not found or (errors and found[0].score < max(odds for odds, _ in errors) + lead / CLEAR):
+    if not found or (errors and found[0].score < max(odds for odds, _ in errors) + lead - 2):
         advice = "; or name its axes with axes= (--axes)" if found else ""
         raise DorfError(f"{values} has the shape {shape}, and {errors[0][1]}{advice}")
     close = [one for one in found if one.score > found[0].score - lead]

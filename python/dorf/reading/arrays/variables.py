@@ -50,7 +50,10 @@ class Values:
     @property
     def is_plain(self) -> bool:
         """Whether the values are complex numbers or amplitudes as they stand."""
-        return self.stored.dtype.kind == "c" or (len(self.names) == 1 and not self.numbers.min() < 0)
+        if self.stored.dtype.kind == "c":
+            return True
+        # The name of amplitudes can give their scale.
+        return len(self.names) == 1 and _role(self.names[0]) != "amplitude" and not self.numbers.min() < 0
 
     def __str__(self) -> str:
         return " and ".join(map(repr, self.names))

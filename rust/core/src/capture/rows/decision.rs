@@ -102,6 +102,11 @@ impl Decision {
         }
     }
 
+    /// Whether an option, the usual answer or a name points to this answer.
+    pub(super) fn expects(&self, option: &str, answer: &str) -> bool {
+        self.weigh(option, answer) > self.weigh(option, "any other answer")
+    }
+
     /// The best candidate. If another comes close, that is noted, and [`Self::finish`] fails.
     pub(super) fn choose<T>(&mut self, mut candidates: Vec<Candidate<T>>) -> Result<Candidate<T>, Error> {
         for Candidate { score, options, .. } in &mut candidates {
@@ -127,6 +132,14 @@ impl Decision {
         self.answers
             .extend(best.options.iter().map(|(option, answer)| ((*option).to_owned(), answer.clone())));
         Ok(candidates.swap_remove(0))
+    }
+
+    /// Notes that these answers are equally likely, if there are several.
+    pub fn leave_open(&mut self, option: &str, answers: &[String]) {
+        if answers.len() > 1 {
+            let named = answers.iter().map(|answer| written([(option, answer)].into_iter()));
+            self.open.push(named.collect::<Vec<_>>().join(" or "));
+        }
     }
 
     /// Notes that the answers so far are only a guess, unless all are known.
@@ -157,7 +170,9 @@ impl Decision {
 fn written<'a>(options: impl Iterator<Item = (&'a str, &'a String)>) -> String {
     let (keywords, flags): (Vec<_>, Vec<_>) = options
         .map(|(option, answer)| {
-            (format!("{option}={answer:?}"), format!("--{} {answer}", option.replace('_', "-")))
+            let is_number = ["links", "rate_hz"].contains(&option);
+            let value = if is_number { answer.clone() } else { format!("{answer:?}") };
+            (format!("{option}={value}"), format!("--{} {answer}", option.replace('_', "-")))
         })
         .unzip();
     format!("{} ({})", keywords.join(", "), flags.join(" "))

@@ -50,8 +50,10 @@ impl Field {
                 fields.push(Self { plan, tones: tones.clone(), order: "ascending".into(), prior });
                 let negative = tones.partition_point(|&tone| tone < 0);
                 tones.rotate_left(negative);
-                // The Intel 5300's tones come from its driver in ascending order.
-                let prior = if plan == Grouped20 { -12.0 } else { prior };
+                // The Intel 5300's tones come from its driver in ascending order, and only a whole FFT of
+                // unknown tones shows where its halves meet.
+                let is_rare = plan == Grouped20 || (matches!(plan, Numbered(_)) && !size.is_power_of_two());
+                let prior = if is_rare { prior - 12.0 } else { prior };
                 fields.push(Self { plan, tones, order: "fft".into(), prior });
             }
         };
@@ -85,11 +87,13 @@ impl Field {
         if (16..=MOST_NUMBERED).contains(&size)
             && ![30, 48, 51, 52, 55, 56, 108, 113, 114, 234, 241, 242].contains(&size)
         {
-            add(
-                Numbered(size as u16),
-                Numbered(size as u16).used(),
-                if size.is_multiple_of(30) { -8.0 } else { -5.0 },
-            );
+            let prior = match size {
+                // A simulation fills a whole FFT.
+                64 | 128 | 256 => -3.5,
+                _ if size.is_multiple_of(30) => -8.0,
+                _ => -5.0,
+            };
+            add(Numbered(size as u16), Numbered(size as u16).used(), prior);
         }
         // Scripts cut the first values or the tail off an ESP32's buffer.
         if (48..64).contains(&size) {

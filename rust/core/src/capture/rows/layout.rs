@@ -113,6 +113,17 @@ impl Sample {
             lagged(&units, stride) / units.iter().map(Complex32::norm_sqr).sum::<f32>().max(1.0)
         };
         let slopes: Vec<Complex32> = rows.iter().filter(|_| parts.has_phase()).map(slope).collect();
+        if let Form::Polar { phase_first, radians } = parts.form
+            && radians.is_normal()
+            && radians < 1.0
+        {
+            // Radians that were unwrapped over time grow as large as degrees, but start within one turn.
+            let mut phases = parts.pairs(numbers[0]).map(|pair| if phase_first { pair.0 } else { pair.1 });
+            let in_radians = Parts { form: Form::Polar { phase_first, radians: 1.0 }, ..parts };
+            if phases.all(|phase| phase.abs() < 6.3) {
+                return Self::new(numbers, in_radians, stride);
+            }
+        }
         if matches!(parts.form, Form::Polar { .. })
             && parts.has_phase()
             && median(slopes.iter().map(|slope| slope.norm())) < COHERENT
@@ -215,7 +226,7 @@ impl Sample {
                 // Whoever takes out the nulls nearly always sorts the tones too. With phases a wrong guess costs more.
                 let prior = if self.parts.has_phase() { -2.5 } else { -3.5 };
                 let odds = self.filled_links(&layout).into_iter().map(|link| self.order_odds(&layout, link));
-                score += prior + (odds.sum::<f32>() / links.sqrt()).clamp(-10.0, 8.0);
+                score += prior + (0.7 * odds.sum::<f32>() / links.sqrt()).clamp(-10.0, 8.0);
             }
             layout.breaks = self.breaks(&layout);
         }
@@ -298,30 +309,41 @@ impl Sample {
         self.filled_links(layout).into_iter().map(of_link).sum::<f32>() / self.stride as f32
     }
 
-    /// How many clear breaks lie within the first link of `layout`, where a channel has at most the one at its carrier.
+    /// How many clear breaks lie a link's length inside the first link of `layout`. A channel has one at most.
     pub fn inner_breaks(&self, layout: &Layout) -> usize {
-        let places = 1..layout.field.tones.len();
+        let places = 24..layout.field.tones.len().saturating_sub(24);
         places.filter(|&place| self.break_odds(layout.position(0, place)) > CLEAR).count()
     }
 
     /// The log-odds of the order of a link's tones against the other order. The two halves of the band meet smoothly
-    /// at the carrier, while its two edges have little in common, and a radio's filters weaken them.
+    /// at the carrier, while its two edges have little in common. The weights are those of a logistic regression.
     fn order_odds(&self, layout: &Layout, link: usize) -> f32 {
         let places =
             layout.field.tones.iter().zip(0..).map(|(&tone, place)| (tone, layout.position(link, place)));
         let (lower, upper): (Vec<_>, Vec<_>) =
             places.filter(|&(_, at)| self.is_live[at]).partition(|&(tone, _)| tone < 0);
-        let ([lowest, .., below], [above, .., highest]) = (&lower[..], &upper[..]) else { return 0.0 };
-        let distance = |from: usize, to: usize| {
-            let (steady, moving) = self.phase_step(from, to, (above.0 - below.0).min(4).into());
+        let (&[.., (below, _)], &[(above, _), _, _, _, ..], 4..) = (&lower[..], &upper[..], lower.len())
+        else {
+            return 0.0;
+        };
+        let gap = (above - below).min(4);
+        let trend = |tones: &[(i16, usize)]| step(self.levels[tones[0].1], self.levels[tones[3].1]) / 3.0;
+        let distance = |first: &[(i16, usize)], second: &[(i16, usize)]| {
+            let (from, to) = (first[first.len() - 1].1, second[0].1);
+            let (before, after) = (trend(&first[first.len() - 4..]), trend(second));
+            let pairs = self.magnitudes[from].iter().zip(&self.magnitudes[to]);
+            let (steady, moving) = moments(pairs.map(|(&from, &to)| step(from, to)));
+            let jump = steady - f32::from(gap) * (before + after) / 2.0;
+            let by_size = (jump.powi(2) + 3e-4).ln()
+                + (moving + 1e-5).ln()
+                + 0.5 * ((before - after).powi(2) + 3e-5).ln();
+            let (steady, moving) = self.phase_step(from, to, gap.into());
             // Wide frames turn the phase of each 20 MHz by a fixed angle.
             let steady = if layout.field.plan.width_mhz() > 20 { 0.0 } else { steady };
-            roughness(&self.magnitudes[from], &self.magnitudes[to]) + steady.powi(2) + moving + 1e-4
+            let by_phase = 1.7 * (steady.powi(2) + 1e-3).ln() + 0.7 * (moving + 1e-5).ln();
+            if self.parts.has_phase() { 0.7 * by_size + by_phase } else { by_size }
         };
-        let roll_off =
-            step(self.levels[lowest.1] + self.levels[highest.1], self.levels[below.1] + self.levels[above.1]);
-        2.5 * (distance(highest.1, lowest.1) / distance(below.1, above.1)).ln()
-            + (10.0 * roll_off).clamp(-4.0, 4.0)
+        distance(&upper, &lower) - distance(&lower, &upper)
     }
 
     /// The mean and the variance of the phase step between two positions, less that of `gap` tones. It is measured
@@ -335,7 +357,8 @@ impl Sample {
     }
 
     /// The log-odds that the value at a position is no neighbour of the one before it. A break is a mean step unlike
-    /// those around it, or a step that fluctuates more than they do.
+    /// those around it, or a step that fluctuates more than they do. The weights are those of a logistic regression
+    /// on the breaks between the links of real captures.
     fn break_odds(&self, after: usize) -> f32 {
         let stride = self.stride;
         let is_step =

@@ -49,6 +49,8 @@ impl<'a> Part<'a> {
 struct Pairing<'a> {
     rows: Vec<&'a [f32]>,
     alone: [f32; 2],
+    /// Whether names say which numbers belong together.
+    is_named: bool,
 }
 
 /// The roughness of magnitudes from row to row, and along the rows.
@@ -68,7 +70,8 @@ impl Pairing<'_> {
             values.iter().map(|value| value.norm_sqr().sqrt()).collect()
         };
         let [in_time, along] = roughness_of(&self.rows.iter().map(magnitudes).collect::<Vec<_>>());
-        let along = if parts.apart == 1 || self.rows.len() == 1 { self.alone[1] / along } else { 0.0 };
+        let is_in_order = parts.apart == 1 || (parts.is_cartesian() && 2 * parts.apart == self.rows[0].len());
+        let along = if is_in_order || self.rows.len() == 1 { self.alone[1] / along } else { 0.0 };
         4.0 * ((self.alone[0] / in_time).max(along) / 4.0).ln()
     }
 
@@ -116,6 +119,8 @@ impl Pairing<'_> {
             // With few rows, phases in degrees need not reach their bound.
             true if (100.0..=180.0).contains(&phases.largest) => self.gain(parts).max(0.0),
             _ if is_wrapped => self.gain(parts),
+            // Unwrapped or sanitised phases can be any numbers.
+            _ if self.is_named && amplitudes.has_one_sign() => self.gain(parts).max(0.0),
             _ => CONTRADICTED,
         };
         (parts, odds)
@@ -133,7 +138,7 @@ pub fn candidates(
     let sizes: Vec<Vec<f32>> =
         rows.iter().map(|row| row.iter().map(|number| number.abs()).collect()).collect();
     let (pairing, count, mut found) =
-        (Pairing { alone: roughness_of(&sizes), rows }, columns.len(), Vec::new());
+        (Pairing { alone: roughness_of(&sizes), rows, is_named: apart.is_some() }, columns.len(), Vec::new());
     let amplitudes = |part: &Part<'_>, apart| Parts {
         form: Form::Amplitudes,
         apart,

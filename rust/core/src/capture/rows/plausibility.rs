@@ -75,8 +75,8 @@ pub fn plausibility(
     let shapes: Vec<Vec<f32>> = frames.iter().map(levelled).collect();
     let is_restless = median(shapes.windows(2).map(|pair| roughness(&pair[0], &pair[1]))) > RESTLESS;
     // Names, an option or other files of the same form can say what the numbers are.
-    let [this, any_other] = [reading.parts.option(), "none"].map(|parts| decision.weigh("parts", parts));
-    let is_named = this > any_other || (!reading.parts.is_cartesian() && decision.is_given("scale"));
+    let is_named = decision.expects("parts", reading.parts.option())
+        || (!reading.parts.is_cartesian() && decision.is_given("scale"));
     let is_unusual = match reading.parts.form {
         Form::Amplitudes => {
             are_angles || is_restless || (reading.parts.scale == Scale::Decibels && all.negative < 0.98)
@@ -98,7 +98,10 @@ pub fn plausibility(
         || evidence + along(12) + layout.breaks.clamp(0.0, 4.0) / 2.0 + layout.field.prior / 2.0 > LEAST;
     let transposed = rows
         .count
-        .filter(|&count| count >= FEWEST_NUMBERS && decision.known("axes").is_none())
+        .filter(|&count| {
+            count >= FEWEST_NUMBERS
+                && ["axes", "links", "tone_order"].iter().all(|option| decision.known(option).is_none())
+        })
         .map(|count| {
             let across =
                 smoothness(&frames.iter().map(|frame| mean(frame.iter().copied())).collect::<Vec<_>>(), 4);

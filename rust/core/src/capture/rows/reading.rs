@@ -34,6 +34,8 @@ pub struct Reading {
     pub(in crate::capture) has_streams: bool,
     /// For each link, the position of each used tone that holds the channel.
     pub(super) positions: Vec<Vec<Option<usize>>>,
+    /// The same for all links, if some of them were zero in the sample.
+    with_empty_links: Option<Vec<Vec<Option<usize>>>>,
     /// The positions of nulls that are quiet enough to check each row by.
     quiet: Vec<usize>,
 }
@@ -58,11 +60,14 @@ impl Reading {
         }
         let mut candidates = rows.candidates(decision);
         if candidates.is_empty() {
-            return Err(if decision.is_given("columns") {
-                decision.misfit()
-            } else {
-                Error::NotCsi(TRANSPOSED)
-            });
+            return Err(
+                if ["columns", "links", "parts", "tone_order"].iter().any(|option| decision.is_given(option))
+                {
+                    decision.misfit()
+                } else {
+                    Error::NotCsi(TRANSPOSED)
+                },
+            );
         }
         // Less than a run of rows is weaker evidence.
         let weight = if numbers.len() < RUN { 0.35 } else { 1.0 };
@@ -80,7 +85,8 @@ impl Reading {
         };
         let is_plain = found.window.len() == rows.numbers[0].len() && found.layout.prior > -2.0;
         let is_table = rows.dimensions.is_none_or(|(lengths, _)| lengths.len() <= 3);
-        let is_named = rows.is_complex || decision.weigh("parts", "none") < 0.0 || reading.imaginary_first;
+        let is_named =
+            rows.is_complex || decision.expects("parts", reading.parts.option()) || reading.imaginary_first;
         if numbers.len() < RUN && !(is_plain && is_table && is_named) {
             decision.distrust();
         }
@@ -133,7 +139,9 @@ impl Reading {
             has_nulls,
             description: Default::default(),
             has_streams: layout.lead > 0,
-            positions: links.iter().map(positions).collect(),
+            positions: links.iter().map(&positions).collect(),
+            with_empty_links: (links.len() < layout.links)
+                .then(|| (0..layout.links).map(|link| positions(&link)).collect()),
             quiet,
         }
     }
@@ -218,8 +226,13 @@ impl Reading {
 
     /// Puts the used tones of a row's `values` in `out`, link by link, with zero for those that hold no channel.
     pub(in crate::capture) fn gather(&self, values: &[Complex32], out: &mut Vec<Complex32>) {
+        // A link that was zero at first can come to life, and such frames then have another shape.
+        let is_filled =
+            |link: &&Vec<Option<usize>>| link.iter().flatten().any(|&at| values[at] != Complex32::ZERO);
+        let all =
+            self.with_empty_links.as_ref().filter(|all| all.iter().filter(is_filled).count() > self.links());
         out.clear();
-        for link in &self.positions {
+        for link in all.unwrap_or(&self.positions) {
             out.extend(link.iter().map(|at| at.map_or(Complex32::ZERO, |at| values[at])));
         }
     }

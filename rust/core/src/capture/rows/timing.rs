@@ -53,6 +53,17 @@ impl Unit {
     }
 }
 
+/// What makes one clock better than another, the weightiest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    has_fraction: bool,
+    runs: bool,
+    has_clear_unit: bool,
+    is_the_radios: bool,
+    ticks: usize,
+    is_named: bool,
+}
+
 /// A column that may be a clock.
 pub struct Series {
     /// The value of the option `clock` that selects it, as its name does too.
@@ -97,7 +108,7 @@ impl Series {
             let prior = match unit {
                 _ if Unit::named(&self.name) == Some(unit) => 80.0,
                 _ if is_date => 12.0,
-                Unit::Seconds if !self.is_whole() => 3.5,
+                Unit::Seconds if !self.is_whole() => 2.0,
                 Unit::Microseconds if self.name.is_radio_time() => 3.5,
                 Unit::Nanoseconds => -2.0,
                 _ => 0.0,
@@ -108,7 +119,7 @@ impl Series {
     }
 
     /// How good a clock it is, if it is one: by its name, or else by rising at a likely rate in nearly every row.
-    fn rank(&self, has_unit: bool) -> Option<(bool, bool, bool, usize, bool)> {
+    fn rank(&self, has_unit: bool, has_fraction: bool) -> Option<Rank> {
         let mut odds: Vec<f32> = self.units().iter().map(|unit| unit.score).collect();
         odds.sort_by(|a, b| b.total_cmp(a));
         let (steps, ticks) = (self.readings.len().saturating_sub(1), self.steps_where(|step| step > 0.0));
@@ -121,9 +132,15 @@ impl Series {
                 true => !is_counter && steps >= 7 && 10 * ticks >= 9 * steps && odds[0] > -CLEAR,
                 false => false,
             };
-        let is_clear = odds.get(1).is_none_or(|second| odds[0] - second >= CLEAR);
-        (is_clock && (self.unit.is_some() || self.step().is_some() || steps == 0))
-            .then(|| (ticks > 0, is_clear, self.name.is_radio_time(), ticks, self.name.is_time()))
+        let moves_forward = self.unit.is_some() || self.step().is_some() || steps == 0;
+        (has_fraction || (is_clock && moves_forward)).then(|| Rank {
+            has_fraction,
+            runs: ticks > 0,
+            has_clear_unit: odds.get(1).is_none_or(|second| odds[0] - second >= CLEAR),
+            is_the_radios: self.name.is_radio_time(),
+            ticks,
+            is_named: self.name.is_time(),
+        })
     }
 
     /// Whether it holds the parts of the whole seconds in `other`, as `ts_usec` does beside `ts_sec`.
@@ -167,11 +184,7 @@ impl Clock {
         let has_unit = decision.known("time_unit").is_some();
         let ranked = |(place, series): (usize, &Series)| {
             let is_fraction = all.iter().any(|other| series.is_fraction_of(other));
-            let rank = if fraction_of(series).is_some() {
-                Some((true, true, true, usize::MAX, true))
-            } else {
-                series.rank(has_unit)
-            };
+            let rank = series.rank(has_unit, fraction_of(series).is_some());
             Some((rank.filter(|_| !is_fraction)?, std::cmp::Reverse(place)))
         };
         let place = match decision.known("clock") {

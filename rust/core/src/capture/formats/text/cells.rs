@@ -167,8 +167,7 @@ impl Kind {
     pub fn of(cell: &[u8], scratch: &mut Vec<f32>) -> (Self, bool) {
         let size = cell.strip_prefix(b"-").unwrap_or(cell);
         let digits = size.iter().filter(|byte| byte.is_ascii_digit()).count();
-        let is_plain =
-            digits > 0 && digits + usize::from(size.iter().any(|&byte| byte == b'.')) == size.len();
+        let is_plain = digits > 0 && digits + usize::from(size.contains(&b'.')) == size.len();
         if cell.len() <= 32 && (is_plain || fast_float2::parse::<f64, _>(cell).is_ok()) {
             return (Self::Number, false);
         }

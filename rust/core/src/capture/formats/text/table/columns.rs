@@ -8,7 +8,7 @@ use crate::capture::frame::Mac;
 use crate::capture::rows::{Clock, Decision, Name, Series, Unit};
 use crate::capture::tones::channel_khz;
 
-const ANTENNAS: [&str; 9] = ["antenna", "ant", "core", "chain", "link", "stream", "nss", "rx", "tx"];
+const ANTENNAS: [&str; 10] = ["antenna", "ant", "pair", "core", "chain", "link", "stream", "nss", "rx", "tx"];
 const RADIOS: [&str; 14] = [
     "node",
     "device",
@@ -40,6 +40,17 @@ pub struct Columns {
     pub links: Vec<Vec<u8>>,
     pub rssi: Option<usize>,
     pub channel: Option<usize>,
+}
+
+/// The columns whose names say that they tell antennas, receivers or senders apart.
+pub fn naming_radios(grid: &Grid<'_>) -> impl Iterator<Item = usize> {
+    let kinds = [&ANTENNAS[..], &RADIOS].concat();
+    let words =
+        [&kinds[..], &["id", "name", "mac", "ip", "idx", "index", "no", "num", "number", "spatial"]].concat();
+    (0..grid.names.len()).filter(move |&column| {
+        let name = &grid.names[column];
+        name.numbers.is_empty() && name.has(&kinds) && name.has_only(&words)
+    })
 }
 
 /// The cells of a row in these `columns`, as one name.
@@ -110,17 +121,12 @@ impl Columns {
             keys.dedup();
             keys
         };
-        let kinds = [&ANTENNAS[..], &RADIOS].concat();
-        let words =
-            [&kinds[..], &["id", "name", "mac", "ip", "idx", "index", "no", "num", "number", "spatial"]]
-                .concat();
-        let names_radio = |&column: &usize| {
-            let is_named = grid.names[column].has(&kinds) && grid.names[column].has_only(&words);
-            is_named
-                && Some(column) != self.transmitter
-                && distinct(&[column]).len() <= (3 * grid.rows.len()).div_ceil(4)
+        let is_radio = |column: &usize| {
+            others.contains(column)
+                && Some(*column) != self.transmitter
+                && distinct(&[*column]).len() <= (3 * grid.rows.len()).div_ceil(4)
         };
-        let named: Vec<usize> = others.iter().copied().filter(names_radio).collect();
+        let named: Vec<usize> = naming_radios(grid).filter(is_radio).collect();
         if named.is_empty() {
             return;
         }

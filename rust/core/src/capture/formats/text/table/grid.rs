@@ -80,8 +80,16 @@ fn counts_up(cells: &[&[u8]], kinds: &[Kind]) -> bool {
     let numbers = cells.iter().zip(kinds).filter(|&(_, &kind)| kind == Kind::Number);
     let numbers: Vec<f64> =
         numbers.take(64).filter_map(|(cell, _)| scalar(cells::content(cell), b'.')).collect();
-    let steps = numbers.windows(2).filter(|pair| [1.0, 2.0].contains(&(pair[1] - pair[0]))).count();
-    numbers.len() >= FEWEST_NUMBERS && steps + 3 >= numbers.len()
+    // Tones lie 312.5 kHz apart, and their frequencies are written in kHz, MHz or Hz.
+    let is_step = |step: f64| {
+        [1.0, 2.0, 0.3125, 0.625, 312.5, 312_500.0].iter().any(|usual| (step / usual - 1.0).abs() < 0.03)
+    };
+    let steps = numbers.windows(2).filter(|pair| is_step(pair[1] - pair[0])).count();
+    // The upper level of a pandas MultiIndex repeats each number.
+    let repeats = numbers.windows(2).filter(|pair| pair[1] == pair[0]).count();
+    let is_level =
+        numbers.first() <= Some(&1.0) && (1..=3).contains(&steps) && steps + repeats + 1 == numbers.len();
+    numbers.len() >= FEWEST_NUMBERS && (is_level || steps + 3 >= numbers.len())
 }
 
 /// The place of the header among the `lines` above a table of `width` columns.
@@ -249,6 +257,10 @@ impl<'a> Grid<'a> {
         }
         names.resize(width, Name::default());
         self.names = names;
+    }
+
+    pub fn is_constant(&self, column: usize) -> bool {
+        self.rows.iter().all(|row| row[column] == self.rows[0][column])
     }
 
     fn is_index(&self, column: usize) -> bool {

@@ -30,6 +30,9 @@ const NO_TIME: Reason = "lines without a time";
 const NO_LINKS: Reason = "frames that lack the row of a link";
 /// A table is learned from four runs of this many lines, spread over those that were held.
 const RUN: usize = 12;
+const MOST_SAMPLED: usize = 512;
+/// The values in an ESP32's buffer for an HT frame, with and without STBC and a secondary channel.
+const ESP32_HT_VALUES: [usize; 5] = [128, 188, 190, 192, 306];
 /// How often a row that fits no reading so far is given a reading of its own.
 const MOST_ATTEMPTS: usize = 32;
 
@@ -44,8 +47,10 @@ pub struct Table {
     others: Vec<(usize, Reading)>,
     attempts: usize,
     radios: Vec<Vec<u8>>,
-    /// For each link that has a row of its own, whether the current frame has it yet, and that frame's time.
-    arrived: (Vec<bool>, f64),
+    /// For each link that has a row of its own, whether the current frame has it yet.
+    arrived: Vec<bool>,
+    /// The time of that frame.
+    started: f64,
     scratch: Scratch,
 }
 
@@ -118,8 +123,14 @@ impl Table {
     ) -> Result<(Self, usize), Error> {
         let is_sampled =
             |&place: &usize| place <= titles || (place - titles - 1) % (lines.len() / 4).max(RUN) < RUN;
-        let sample: Vec<&[u8]> = (0..lines.len()).filter(is_sampled).map(|place| &*lines[place]).collect();
-        let grid = Grid::new(&sample).map_err(Error::NotCsi)?;
+        let mut sample: Vec<&[u8]> =
+            (0..lines.len()).filter(is_sampled).map(|place| &*lines[place]).collect();
+        let mut grid = Grid::new(&sample).map_err(Error::NotCsi)?;
+        // Where antennas or receivers take turns, a few runs of rows need not hold them all.
+        if !columns::naming_radios(&grid).all(|column| grid.is_constant(column)) {
+            sample = lines.iter().take(MOST_SAMPLED).map(AsRef::as_ref).collect();
+            grid = Grid::new(&sample).map_err(Error::NotCsi)?;
+        }
         let (first_row, mut decision) =
             (grid.header.map_or(0, |header| header + 1), Decision::new(description, grid.form()));
         let values = Values::find(&grid, lines.len() - first_row.max(titles), &mut decision)?;
@@ -153,8 +164,7 @@ impl Table {
         let header = grid.header.map_or(Vec::new(), |header| sample[header].to_vec());
         (log.form, log.header) =
             (decision.form, if header.is_empty() { Vec::new() } else { [&header[..], b"\n"].concat() });
-        let (separator, decimal, arrived) =
-            (grid.separator, grid.decimal, (vec![false; columns.links.len()], 0.0));
+        let (separator, decimal, arrived) = (grid.separator, grid.decimal, vec![false; columns.links.len()]);
         let (others, radios, scratch) = Default::default();
         Ok((
             Self {
@@ -168,6 +178,7 @@ impl Table {
                 attempts: 0,
                 radios,
                 arrived,
+                started: 0.0,
                 scratch,
             },
             first_row,
@@ -186,7 +197,8 @@ impl Table {
             log.skip(reason);
             // A message of the firmware has words, and was no frame.
             let is_row = reason != BAD_CELLS
-                && 2 * line.iter().filter(|byte| byte.is_ascii_alphabetic()).count() < line.len();
+                && (reason == NOT_FINITE
+                    || 2 * line.iter().filter(|byte| byte.is_ascii_alphabetic()).count() < line.len());
             log.missed += u32::from(
                 (is_row || super::has_many_numbers(line) == Some(true)) && self.columns.links.is_empty(),
             );
@@ -229,8 +241,8 @@ impl Table {
             reading.fits(values)
         };
         // Where most frames are legacy ones, an ESP32's HT frames join them with the legacy field that they start with.
-        let starts_alike = usual.plan == Plan::Legacy
-            && [128, 188, 190, 192, 306].iter().any(|ht| ht * count == 64 * length);
+        let starts_alike =
+            usual.plan == Plan::Legacy && ESP32_HT_VALUES.iter().any(|ht| ht * count == 64 * length);
         if length == *count && fits(usual) != Some(false) || starts_alike && fits(usual) == Some(true) {
             return Ok(None);
         }
@@ -289,7 +301,7 @@ impl Table {
         };
         let time =
             columns.clock.as_mut().map_or(Some(0.0), |clock| clock.seconds(in_series)).ok_or(NO_TIME)?;
-        if let (arrived @ [_, ..], started) = (&mut self.arrived.0[..], &mut self.arrived.1) {
+        if let (arrived @ [_, ..], started) = (&mut self.arrived[..], &mut self.started) {
             let key = columns::key(&columns.antennas, cell);
             let link = columns.links.iter().position(|other| *other == key).ok_or(BAD_CELLS)?;
             if arrived.contains(&true)

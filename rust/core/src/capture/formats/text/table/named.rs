@@ -35,7 +35,10 @@ fn families(grid: &Grid<'_>, are_lists: bool) -> Vec<Family> {
         families[place].count += kind.count().max(1);
     }
     families.retain(|family| family.count >= FEWEST_NUMBERS / 2);
-    for family in &mut families {
+    // Bare names with two numbers are frequencies with decimals, which do not sort as two numbers do.
+    let is_decimal =
+        |&column: &usize| grid.names[column].words.is_empty() && grid.names[column].text.contains('.');
+    for family in families.iter_mut().filter(|family| !family.columns.iter().any(is_decimal)) {
         sort_by_name(&mut family.columns, &grid.names);
     }
     families
@@ -84,10 +87,30 @@ pub fn by_name(grid: &Grid<'_>) -> Option<Vec<usize>> {
     };
     let alone =
         |quantity| of(quantity).filter(|&(_, count)| count >= FEWEST_NUMBERS).map(|(columns, _)| columns);
+    let unnamed = || alone(None);
     paired(Quantity::Real, Quantity::Imaginary)
-        .or_else(|| alone(None))
+        .or_else(|| unnamed().filter(|columns| are_lists || grid.names[columns[0]].is_csi()))
         .or_else(|| paired(Quantity::Amplitude, Quantity::Phase))
         .or_else(|| alone(Some(Quantity::Amplitude)))
+        .or_else(unnamed)
+}
+
+/// The `chosen` columns with those of equally many that may be further antennas, as `amp_left` and `amp_right` are.
+pub fn with_likely_antennas(grid: &Grid<'_>, chosen: &[usize]) -> Vec<usize> {
+    let first = &grid.names[chosen[0]];
+    let mut families = families(grid, false);
+    let Some(count) = families.iter().find(|family| family.words == first.words).map(|own| own.count) else {
+        return chosen.to_vec();
+    };
+    // A name with one more word, such as `amp_filtered`, is of the same antenna.
+    families.retain(|family| {
+        let is_alike = family.quantity.is_none() || family.quantity == first.quantity();
+        let is_plain = family.columns.iter().all(|&column| grid.kinds[column] == Kind::Number);
+        is_alike && is_plain && family.count == count && family.words.len() == first.words.len()
+    });
+    let others =
+        families.into_iter().flat_map(|family| family.columns).filter(|column| !chosen.contains(column));
+    chosen.iter().copied().chain(others).collect()
 }
 
 /// The longest stretch of columns of numbers that no name claims for something else.

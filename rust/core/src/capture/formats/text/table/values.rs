@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::grid::{Grid, MOST_NUMBERS, TOO_NARROW, TOO_WIDE, commonest};
 use super::line_feeds;
-use super::named::{by_name, longest_stretch};
+use super::named::{by_name, longest_stretch, with_likely_antennas};
 use crate::capture::error::{Error, Reason};
 use crate::capture::formats::text::cells::{self, Kind, Run};
 use crate::capture::formats::text::lists::{self, BAD_LIST};
@@ -85,6 +85,11 @@ impl Values {
             decision.known("columns").map(|option| listed(grid, option).ok_or_else(|| decision.misfit()));
         let (is_known, named) = (known.is_some(), by_name(grid));
         let has_names = named.as_ref().is_some_and(|columns| grid.names[columns[0]].is_csi());
+        if let Some(chosen) = named.as_ref().filter(|_| !is_known) {
+            let mut answers = vec![written(chosen), written(&with_likely_antennas(grid, chosen))];
+            answers.dedup();
+            decision.leave_open("columns", &answers);
+        }
         let (mut columns, slice) =
             known.unwrap_or_else(|| Ok((named.unwrap_or_else(|| longest_stretch(grid)), None)))?;
         let notation = Notation::of(grid, *columns.first().ok_or(Error::NotCsi(TOO_NARROW))?);
