@@ -69,11 +69,15 @@ def _length_odds(frames: int) -> float:
     return 1.5 * math.log(min(frames, 500)) if frames >= _RUN else -5
 
 
-def _lead(best: Orientation, dimensions: int) -> float:
-    """The lead that an orientation needs. Few frames can as well be links, or the tones of a table."""
+def _lead(best: Orientation, shape: tuple[int, ...]) -> float:
+    """The lead that an orientation needs, as ``benches/layouts.py`` set it.
+
+    Few frames can as well be links. A few dozen can be tones, in a table's columns or in a square array.
+    """
     if len(best.rows) <= 2 * _RUN:
         return 8 * CLEAR
-    return 4 * CLEAR if len(best.rows) <= 64 and (best.time, dimensions) == (1, 2) else CLEAR
+    can_be_tones = (best.time, len(shape)) == (1, 2) or shape.count(len(best.rows)) > 1
+    return 4 * CLEAR if len(best.rows) <= 64 and can_be_tones else CLEAR
 
 
 def _named_times(axes: str, shape: tuple[int, ...]) -> list[int]:
@@ -109,7 +113,7 @@ def orientation(values: Values, frames: set[int], description: Description) -> O
     found.sort(key=lambda one: -one.score)
     # The refusal that is not about the axes says most.
     errors.sort(key=lambda error: "axes=" in str(error[1]))
-    lead = _lead(found[0], len(shape)) if found else CLEAR
+    lead = _lead(found[0], shape) if found else CLEAR
     # An orientation that was refused still counts against one that is barely better.
     if not found or (errors and found[0].score < max(odds for odds, _ in errors) + lead - 2):
         advice = "; or name its axes with axes= (--axes)" if found else ""
