@@ -50,12 +50,14 @@ class Benchmark:
         surveyed, *others = self._together([SurveyExtractor(), *extractors], dataset)
         if surveyed is None:
             raise DorfError(_NO_MEMORY)
-        survey, features, reasons = Survey(surveyed.checked()), {}, {}
-        surveyed.odd_clocks()  # A mix of clocks is the data's fault, so it is reported before any method's.
+        survey = Survey(surveyed.checked())
+        surveyed.odd_clocks()  # This raises for a mix of clocks, before any method can be blamed for it.
+        features, reasons = {}, {}
         for name, each in zip(self.methods, others, strict=True):
+            if each is None:
+                reasons[name] = _NO_MEMORY
+                continue
             try:
-                if each is None:
-                    raise DorfError(_NO_MEMORY)
                 features[name] = each.checked()
             except DorfError as error:
                 reasons[name] = str(error)
@@ -92,7 +94,8 @@ class Benchmark:
             features = first
             if seed != self._seeds[0]:
                 features = self._features(self._extractor(name, seed), dataset, name, seed, "features")
-                for position, error in features.errors.items():
+                if errors := features.errors:
+                    position, error = next(iter(errors.items()))
                     raise DorfError(f"with seed {seed}, it cannot use {dataset[position].name}: {error}")
             runs[seed], notes, refusals = self._run(name, seed, dataset, split, features)
             said += notes

@@ -113,15 +113,15 @@ def _foreign(survey: Survey, people: Indices) -> Iterator[_Finding]:
     """Trials that were recorded unlike most of their person's."""
     has_clock = ~np.isnan(survey.column("seconds"))
     for members, peers in _groups(np.flatnonzero(survey.features.usable), people):
-        usual, usually_timed = survey.settings(peers), has_clock[peers].mean() >= 0.5
+        common, mostly_timed = survey.settings(peers), has_clock[peers].mean() >= 0.5
         for position in members.tolist():
             own = {name: float(survey.column(name)[position]) for name in SETTINGS}
-            differences = unlike(own, usual)
-            if has_clock[position] != usually_timed:
+            differences = unlike(own, common)
+            if has_clock[position] != mostly_timed:
                 differences.append("a clock" if has_clock[position] else "no clock")
             if differences:
                 # A link that drops to one stream now and then is ordinary for Wi-Fi.
-                is_ordinary = len(differences) == 1 and own["links"] != usual["links"]
+                is_ordinary = len(differences) == 1 and own["links"] != common["links"]
                 reason = f"another radio or setting: {', '.join(differences)}"
                 yield _Finding(position, _POSSIBLE if is_ordinary else _LIKELY, reason)
 

@@ -113,16 +113,16 @@ def spectrogram(
     ``subcarriers`` describe an array, and ``options`` are the fields of ``SpectrogramSettings``. The result
     is signed if the radio has phase, and several antennas that share it.
 
-    >>> picture = dorf.fast.spectrogram(dorf.simulate.gesture("push-pull").capture, top_hz=25)
-    >>> decibels = 10 * np.log10(picture.power[0])
+    >>> result = dorf.fast.spectrogram(dorf.simulate.gesture("push-pull").capture, top_hz=25)
+    >>> decibels = 10 * np.log10(result.power[0])
     """
     settings = SpectrogramSettings(**options)
     items: Any = [csi] if isinstance(csi, Capture) else csi
     if isinstance(items, Sequence) and all(map(_is_recording, items[:1])):
         if rate_hz is not None or subcarriers is not None:
             raise DorfError("rate_hz= and subcarriers= are for arrays: a capture has its own")
-        pictures = _pictures([item if isinstance(item, tuple) else (item,) for item in items], settings)
-        return pictures[0] if isinstance(csi, Capture) else pictures
+        results = _spectrograms([item if isinstance(item, tuple) else (item,) for item in items], settings)
+        return results[0] if isinstance(csi, Capture) else results
     if isinstance(csi, str | os.PathLike):
         raise DorfError(f"expected a capture or an array, got the path {csi}: open it with dorf.read")
     values = np.asarray(cast(ArrayLike, csi))
@@ -130,18 +130,18 @@ def spectrogram(
     captures: list[Recording] = [
         (Capture.from_array(each, rate_hz=rate_hz, subcarriers=subcarriers),) for each in trials
     ]
-    pictures = _pictures(captures, settings)
-    if len({picture.is_signed for picture in pictures}) > 1:
+    results = _spectrograms(captures, settings)
+    if len({result.is_signed for result in results}) > 1:
         raise DorfError("some trials of the array have phase and others none: give signed=False")
-    power = np.stack([picture.power for picture in pictures])
-    return replace(pictures[0], power=power.reshape(values.shape[:-3] + power.shape[1:]))
+    power = np.stack([result.power for result in results])
+    return replace(results[0], power=power.reshape(values.shape[:-3] + power.shape[1:]))
 
 
 def _is_recording(item: object) -> bool:
     return isinstance(item[0] if isinstance(item, tuple) and item else item, Capture)
 
 
-def _pictures(recordings: list[Recording], settings: SpectrogramSettings) -> list[Spectrogram]:
+def _spectrograms(recordings: list[Recording], settings: SpectrogramSettings) -> list[Spectrogram]:
     trials = [trials_of(recording) for recording in recordings]
     for recording in recordings:
         settings.check(recording)

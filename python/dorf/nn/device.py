@@ -24,9 +24,9 @@ def cpu_threads(count: int | None) -> Iterator[None]:
     with _SETTINGS:
         own = torch.get_num_threads()
         # A new thread starts from the count that was set last, which may be another block's.
-        usual = _counts_to_restore[0] if _counts_to_restore else own
-        _counts_to_restore.append(usual)
-        torch.set_num_threads(count or usual)
+        default = _counts_to_restore[0] if _counts_to_restore else own
+        _counts_to_restore.append(default)
+        torch.set_num_threads(count or default)
     try:
         yield
     finally:

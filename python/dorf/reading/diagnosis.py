@@ -178,11 +178,11 @@ def _clock_notes(capture: Capture, timing: "Timing | None", bursts: Bursts | Non
     elif capture.info.carrier_hz is None and capture.info.has_phase:
         yield "the file records no carrier: give --carrier for velocities in m/s"
     if bursts:
-        usual = f"in bursts of about {max(2, bursts.frames):.0f} every {1e3 * bursts.period_s:.0f} ms"
+        pattern = f"in bursts of about {max(2, bursts.frames):.0f} every {1e3 * bursts.period_s:.0f} ms"
         if bursts.spread:
-            yield f"the frames are stamped {usual}, and are put back on their beat"
+            yield f"the frames are stamped {pattern}, and are put back on their beat"
         else:
-            yield f"the frames come {usual}: send packets at a steady rate"
+            yield f"the frames come {pattern}: send packets at a steady rate"
     if timing and timing.rate_hz < _SLOW_HZ:
         yield f"under {_SLOW_HZ} frames/s, fast motion aliases; aim for a steady 100 or more"
     if timing and timing.restarts:

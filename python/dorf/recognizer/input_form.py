@@ -171,12 +171,12 @@ class InputForm:
     def _excerpt(self, recording: Recording, info: RecordingInfo) -> tuple[Recording, str | None]:
         """The one trial in a long recording."""
         _, middling, long = self.lengths
-        usual = f"where a trial has {self._time(middling)}"
+        expected = f"where a trial has {self._time(middling)}"
         span = motion_span(recording) if self.rate_hz else None
         if span is None:
-            return recording, f"it lasts {self._time(info.length)}, {usual}, and no one motion stands out"
+            return recording, f"it lasts {self._time(info.length)}, {expected}, and no one motion stands out"
         if (moving_s := span[1] - span[0]) > long:
-            several = f"it holds several gestures: they span {moving_s:.1f} s, {usual}"
+            several = f"it holds several gestures: they span {moving_s:.1f} s, {expected}"
             return recording, f"{several}. predict --segment finds each"
         return self.admit(tuple(around(each, span, max(middling, moving_s)) for each in recording), cut=True)
 

@@ -49,9 +49,10 @@ pub fn cleaned(captures: Captures<'_>, top_rate_hz: f64) -> dorf_core::Result<Re
 }
 
 /// The power, the frequencies and the times.
-pub type Picture<'py> = (Bound<'py, PyArray3<f32>>, Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>);
+pub type SpectrogramArrays<'py> =
+    (Bound<'py, PyArray3<f32>>, Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>);
 
-pub fn result(py: Python<'_>, found: Spectrogram) -> Picture<'_> {
+pub fn arrays(py: Python<'_>, found: Spectrogram) -> SpectrogramArrays<'_> {
     (found.power.into_pyarray(py), found.frequencies_hz.into_pyarray(py), found.times_s.into_pyarray(py))
 }
 
@@ -60,14 +61,14 @@ fn spectrograms<'py>(
     py: Python<'py>,
     recordings: Vec<Vec<CoreCapture>>,
     settings: SpectrogramSettings,
-) -> PyResult<Vec<Picture<'py>>> {
+) -> PyResult<Vec<SpectrogramArrays<'py>>> {
     let settings = spectrogram::Settings::from(settings);
     let recordings: Vec<Captures> = recordings.iter().map(|each| captures(each)).collect::<PyResult<_>>()?;
     let found: Vec<Spectrogram> = sized(py, recordings.iter().map(size).sum(), || {
         let draw = |each| spectrogram::spectrogram(&cleaned(each, settings.top_rate_hz())?, &settings);
         recordings.into_par_iter().map(draw).collect::<dorf_core::Result<_>>()
     })?;
-    Ok(found.into_iter().map(|each| result(py, each)).collect())
+    Ok(found.into_iter().map(|each| arrays(py, each)).collect())
 }
 
 #[pyfunction]

@@ -38,11 +38,11 @@ pub(super) fn spread(times: &mut [f64]) -> Option<f64> {
     let bursts = bursts_of(times)?;
     let period_s = middle(bursts[1..].iter().map(|burst| burst.period_s));
     // The recording's ends cut the first and the last burst short.
-    let usual =
+    let regular =
         || bursts[1..bursts.len() - 1].iter().filter(|burst| burst.period_s <= LONGEST_S.min(3.0 * period_s));
-    let frames: f64 = usual().map(|burst| burst.size).sum();
-    let beat_s = usual().map(|burst| burst.period_s).sum::<f64>() / frames;
-    let misfit: f64 = usual().map(|burst| (burst.size - burst.period_s / beat_s).abs()).sum();
+    let frames: f64 = regular().map(|burst| burst.size).sum();
+    let beat_s = regular().map(|burst| burst.period_s).sum::<f64>() / frames;
+    let misfit: f64 = regular().map(|burst| (burst.size - burst.period_s / beat_s).abs()).sum();
     let gap_s = gap_s(1.0 / beat_s);
     let rests = period_s > gap_s && middle(bursts.iter().map(|burst| burst.span_s)) > DUTY * period_s;
     if 3.0 * frames < times.len() as f64 || misfit > MISFIT * frames || rests {

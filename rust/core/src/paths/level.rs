@@ -25,10 +25,10 @@ pub fn without_steps(levels: &[f32], least: f32) -> (Vec<f32>, usize) {
     let steady = changes.windows(5).map(|near| {
         let (low, high) =
             (near[0].min(near[1]).max(near[3].min(near[4])), near[0].max(near[1]).min(near[3].max(near[4])));
-        let usual = near[2].max(low.min(high)).min(low.max(high));
-        let is_step = (near[2] - usual).abs() > least;
+        let local_median = near[2].max(low.min(high)).min(low.max(high));
+        let is_step = (near[2] - local_median).abs() > least;
         steps += usize::from(is_step);
-        level += f64::from(if is_step { usual } else { near[2] });
+        level += f64::from(if is_step { local_median } else { near[2] });
         level as f32
     });
     (steady.collect(), steps)

@@ -73,8 +73,8 @@ pub fn whitened(mut rows: Rows, parts: Parts, least: f32) -> Rows {
     let mut jitter = jitter(rows.view());
     let powers = series::power(jitter.view());
     // Fast motion must not count as noise, so no frame weighs more than the median one.
-    let (usual, scale) = (median(powers.to_vec()), JITTER_GAIN * powers.len() as f32);
-    jitter *= &powers.mapv(|power| ((usual / (power + TINY)).min(1.0) / scale).sqrt());
+    let (median_power, scale) = (median(powers.to_vec()), JITTER_GAIN * powers.len() as f32);
+    jitter *= &powers.mapv(|power| ((median_power / (power + TINY)).min(1.0) / scale).sqrt());
     let (noises, axes) = series::principal_axes(&series::gram(jitter.view()), parts, usize::MAX);
     let least = SHRINKAGE * noises.iter().sum::<f32>() / noises.len() as f32 + least;
     let gains =

@@ -176,7 +176,7 @@ pub struct Seams {
     middle: f32,
     ends: f32,
     /// The roughness between neighbours within a half.
-    usual: f32,
+    roughness: f32,
     pub rows: usize,
 }
 
@@ -207,14 +207,14 @@ impl Seams {
             self.ends += seam(size - 1, 0);
             let within =
                 (2..size).filter(|&place| place != half).map(|place| roughness(place - 1, place, step));
-            self.usual += within.sum::<f32>() / size as f32;
+            self.roughness += within.sum::<f32>() / size as f32;
         }
         self.rows += 1;
     }
 
     /// Whether the upper half comes first, if the seams tell.
     pub fn upper_first(&self) -> Option<bool> {
-        let is_break = |seam: f32, other: f32| seam > Self::CLEAR * (other + self.usual);
+        let is_break = |seam: f32, other: f32| seam > Self::CLEAR * (other + self.roughness);
         (is_break(self.middle, self.ends) || is_break(self.ends, self.middle))
             .then_some(self.middle > self.ends)
     }
