@@ -72,7 +72,21 @@ def test_names_that_suggest_another_layout_get_a_hint(tmp_path, first, second, h
     assert not load_dataset(tmp_path, "{subject}/{label}/*").notes
 
 
-@pytest.mark.parametrize("columns", ["start,end", "End,room"])
+def test_a_split_for_each_person_is_not_taken_for_more_people(tmp_path):
+    write_folder(
+        tmp_path, rows=table(["ana_train", "ana_test", "ben_train", "ben_test"], ["a", "b"], trials=1)
+    )
+    with pytest.raises(DorfError, match=r"\{subject\}_\{split\}"):
+        load_dataset(tmp_path)
+    assert set(load_dataset(tmp_path, "{subject}_{split}/{label}/*").subjects) == {"ana", "ben"}
+
+
+def test_stray_folders_do_not_make_a_split_of_people(tmp_path):
+    write_folder(tmp_path, rows=table(["ana", "ben", "cho", "training", "dev"], ["a", "b"], trials=1))
+    assert "split" not in load_dataset(tmp_path).field_names
+
+
+@pytest.mark.parametrize("columns", ["start,end", "End,room", "start_s,end_s", "begin,stop"])
 def test_a_manifest_with_times_is_refused(tmp_path, columns):
     (write_folder(tmp_path) / "marks.csv").write_text(f"path,label,{columns}\nana/push/1.npz,push,0.1,0.2\n")
     with pytest.raises(DorfError, match="cannot cut a recording"):

@@ -81,6 +81,16 @@ def test_what_a_method_says_is_treated_too():
     assert report.not_run == {"failing": "model.bin is missing"}
 
 
+def test_methods_that_differ_only_in_a_folder_both_stay():
+    report = evaluate(arrays(), [Talkative(weights=f"/ckpt/{run}/best.pt") for run in ("run1", "run2")])
+    assert len(report.methods) == 2 and not any("ckpt" in name for name in report.methods)
+
+
+def test_an_address_after_a_word_or_cut_short_stays_out():
+    labels = ["mac24:0a:c4:11:22:33", "bssid 24:0a:c4:11:"]
+    assert "0a:c4" not in evaluate(arrays(table(labels=labels)), Nearest).to_json()
+
+
 def test_addresses_as_names_stay_distinct_and_dates_stay(tmp_path):
     devices = [ADDRESS, "A4-CF-12-9B-00-7F", "24-01-31-12-30-45"]
     data = arrays(table(labels=[NEIGHBOUR, "sit/stand"]), fields={"device": np.repeat(devices, 6)})

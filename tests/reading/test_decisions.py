@@ -223,6 +223,11 @@ def test_listed_tones_hold_beside_other_names_and_units(tmp_path, arrays):
     )
 
 
+def test_slow_times_in_the_own_layout_stay_seconds(tmp_path):
+    np.savez(tmp_path / "a.npz", csi=INTEL.csi, times=2.0 * np.arange(100))
+    assert dorf.read(tmp_path / "a.npz").times[-1] == 198
+
+
 def test_a_transposed_table_is_read_with_the_option(read):
     data = plain(np.abs(INTEL.rows().T))
     with pytest.raises(dorf.DorfError, match='axes="subcarrier,time"'):

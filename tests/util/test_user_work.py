@@ -155,6 +155,12 @@ def test_a_model_is_not_saved_over_work_that_was_added_since_it_was_loaded(at_de
         model.adapt("recordings/ana").save("m.dorf")
 
 
+def test_the_method_of_a_calibrated_model_does_not_replace_it_once_trained_anew(at_desk):
+    Recognizer.load("m.dorf").calibrate("recordings/ana").save("m.dorf")
+    with pytest.raises(DorfError, match="holds calibration"):
+        Recognizer(Recognizer.load("m.dorf").method_).fit("recordings").save("m.dorf")
+
+
 @pytest.mark.parametrize("name", ["dorf-intel-calibrated", "0.2.0/calibrated", "0.2.0/adapted"])
 def test_personalised_models_of_earlier_releases_are_kept(name, tmp_path):
     plain = Recognizer.load(STORED / "dorf-intel.dorf")

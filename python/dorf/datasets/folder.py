@@ -7,7 +7,7 @@ from pathlib import Path
 from dorf.datasets.dataset import MAX_TRIALS
 from dorf.datasets.listing import Listed
 from dorf.datasets.pattern import Pattern
-from dorf.datasets.roles import is_split
+from dorf.datasets.roles import TEST, TRAIN, is_split, split_role
 from dorf.datasets.trial import Skipped
 from dorf.errors import DorfError
 from dorf.reading.folders import walk_captures
@@ -52,9 +52,19 @@ def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]
 
 def default_pattern(folder: Path, *, allow_one_person: bool) -> str:
     """The pattern of a folder for which none was given."""
-    if is_split(entry.name for entry in folder.iterdir() if entry.is_dir()):
-        depths = Counter(name.count("/") for name, _ in walk_captures(folder, lambda *_: None))
-        return "{split}/" + (DEFAULT_PATTERN if depths[3] > depths[2] else "{label}/*")
+    tops = [entry.name for entry in folder.iterdir() if entry.is_dir()]
+    roles = Counter(map(split_role, tops))
+    if roles[TRAIN] > 1 and roles[TEST]:
+        raise DorfError(
+            f"the folders of {folder} name both a split and something else, so they are not simply people. "
+            f"Give a pattern, such as --pattern '{{subject}}_{{split}}/{{label}}/*'"
+        )
+    if is_split(tops):
+        names = [name for name, _ in walk_captures(folder, lambda *_: None)]
+        depths = Counter(name.count("/") for name in names if split_role(name.partition("/")[0]))
+        # Folders named so can also lie beside those of the people.
+        if 2 * depths.total() > len(names):
+            return "{split}/" + (DEFAULT_PATTERN if depths[3] > depths[2] else "{label}/*")
     return _one_person_pattern(folder) if allow_one_person else DEFAULT_PATTERN
 
 

@@ -12,7 +12,7 @@ from dorf._util.sorting import natural
 from dorf.datasets.dataset import Dataset, unify_spellings
 from dorf.datasets.names import abbreviate
 from dorf.datasets.order import recording_order
-from dorf.datasets.roles import is_split
+from dorf.datasets.roles import is_split, split_role
 from dorf.datasets.trial import Files, Skipped, Trial
 from dorf.errors import DorfError
 
@@ -59,7 +59,8 @@ def files_by_recording(paths: Iterable[StrPath]) -> list[tuple[Path, ...]]:
 def _without_false_subjects(files: list[Listed]) -> tuple[list[Listed], list[str]]:
     """Subjects named train and test are no people, so they become the field ``split``, with a note."""
     subjects = {file.fields.get("subject", "") for file in files}
-    if "split" in files[0].fields or not is_split(subjects):
+    are_split = 2 * sum(bool(split_role(file.fields.get("subject", ""))) for file in files) > len(files)
+    if "split" in files[0].fields or not (are_split and is_split(subjects)):
         return files, []
     renamed = [
         file._replace(fields={"split" if name == "subject" else name: v for name, v in file.fields.items()})

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections import Counter
 from pathlib import Path
 from unicodedata import normalize
@@ -17,6 +18,7 @@ MAX_CELLS = 16_000_000
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 100
 _LONGEST_HEADER = 10_000
+_TIME_MARK = re.compile(r"(t[ _]?)?(start|end|begin|stop|onset)([ _]?(s|ms|sec|seconds|time|frame))?")
 
 
 def list_manifest(manifest: Path) -> tuple[list[Listed], list[Skipped]]:
@@ -24,7 +26,7 @@ def list_manifest(manifest: Path) -> tuple[list[Listed], list[Skipped]]:
     text = _read(manifest)
     lines = io.StringIO(text)
     above, separator, columns = _header(manifest, lines)
-    if timed := [name for name in ("start", "end") if name in columns]:
+    if timed := list(filter(_TIME_MARK.fullmatch, columns)):
         raise DorfError(
             f"{manifest} has the column {timed[0]!r}, but dorf cannot cut a recording at given times, and "
             f"would take each whole file for the trial. Save each trial as a file of its own. If the column "

@@ -18,7 +18,9 @@ AnyFindings = TypeVar("AnyFindings", bound=Findings)
 _PAIR = "[0-9a-f]{2}"
 # With dashes or underscores an address needs a letter, or it could be a date such as 24-01-31-12-30-45.
 _MAC_ADDRESS = rf"{_PAIR}(?::{_PAIR}){{5}}|(?=[0-9_-]{{0,16}}[a-f]){_PAIR}(?:[_-]{_PAIR}){{5}}"
-_FOLDERS = re.compile(r"""(?<![^\s'"(\[=,])(?:/|[A-Za-z]:[/\\]+|\\\\+)(?:[^\s/\\'"]+[/\\]+)*(?=[\w.])""")
+_CUT_ADDRESS = rf"(?=[0-9:]{{0,10}}[a-f]){_PAIR}(?::{_PAIR}){{3,4}}"
+"""What is left of an address at the end of an excerpt from a file."""
+_FOLDERS = re.compile(r"""(?<![^\s'"(\[=,:`])(?:/|[A-Za-z]:[/\\]+|\\\\+)(?:[^\s/\\'"]+[/\\]+)*(?=[\w.])""")
 """All of an absolute path but its last name, on any system."""
 _HOME_DEPTH = 3
 """The parts of a path such as /home/ana."""
@@ -40,9 +42,20 @@ def anonymised(findings: AnyFindings, dataset: Dataset) -> AnyFindings:
     transmitters = {address for source in files for address in source.transmitters}
     transmitters |= {str(address) for source in files if (address := source.options.get("transmitter"))}
     shorten, number = _path_shortener(paths), _address_numberer(transmitters)
-    clean = cache(lambda text: number(shorten(text)))
+    renamed = _distinct_names([*findings.methods, *findings.not_run], lambda name: number(shorten(name)))
+    clean = cache(lambda text: renamed.get(text) or number(shorten(text)))
     examples = findings.examples.with_fields(label=list(map(clean, findings.examples.labels.tolist())))
     return dataclasses.replace(_with_texts(findings, clean), examples=examples)
+
+
+def _distinct_names(names: list[str], clean: Callable[[str], str]) -> dict[str, str]:
+    """Methods that differ only in a folder, such as that of their weights, get a number."""
+    cleaned = {name: clean(name) for name in names}
+    texts = list(cleaned.values())
+    return {
+        name: f"{text} ({texts[: at + 1].count(text)})" if texts.count(text) > 1 else text
+        for at, (name, text) in enumerate(cleaned.items())
+    }
 
 
 def _path_shortener(texts: Iterable[str]) -> Callable[[str], str]:
@@ -61,7 +74,8 @@ def _address_numberer(transmitters: Iterable[str]) -> Callable[[str], str]:
     """Replaces MAC addresses, and ``transmitters`` however they are written, by a number for each."""
     spellings = (r"[:.\s_-]*".join(digits) for digits in map(_digits, transmitters) if len(digits) == 12)
     address = re.compile(
-        rf"(?<![0-9a-f])(?:{'|'.join([_MAC_ADDRESS, *spellings])})(?![0-9a-f])", re.IGNORECASE
+        rf"(?:(?<![0-9a-f])|(?<=mac))(?:{'|'.join([_MAC_ADDRESS, *spellings, _CUT_ADDRESS])})(?![0-9a-f])",
+        re.IGNORECASE,
     )
     numbers: dict[str, int] = {}
 

@@ -101,6 +101,11 @@ def _rows(arrays: Arrays, name: str) -> set[bytes]:
     return {row.tobytes() for row in arrays.get(name, ())}
 
 
+def forget_files(method: Method) -> None:
+    """A method that is trained anew no longer holds the user's work in the files that it came from."""
+    vars(method).pop("_stored_as", None)
+
+
 def _stored_as(method: Method) -> set[str]:
     """The checksums of the files that a method was loaded from or saved as. Its copies inherit them."""
     checksums: set[str] = vars(method).setdefault("_stored_as", set())

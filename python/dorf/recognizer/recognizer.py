@@ -25,7 +25,7 @@ from dorf.recognizer.conforming import conformed, load_conformed
 from dorf.recognizer.estimate import Estimate
 from dorf.recognizer.estimator import ClassifierEstimator, not_fitted
 from dorf.recognizer.input_form import InputForm
-from dorf.recognizer.model_file import Facts, read_model, write_model
+from dorf.recognizer.model_file import Facts, forget_files, read_model, write_model
 from dorf.recognizer.pacing import Pacing
 from dorf.recognizer.prediction import SENSITIVITY, Prediction, checked_sensitivity, judge, likeliest
 from dorf.recognizer.unlabelled import as_recordings, each_trial
@@ -211,7 +211,7 @@ class Recognizer(ClassifierEstimator):
 
     def fit_features(self, features: "Features", y: NDArray[Any], people: NDArray[Any]) -> Self:
         """``fit``, without the ``estimate_`` and the ``pacing_``, which no prediction depends on."""
-        method = self._new_method()
+        forget_files(method := self._new_method())
         classes, numbers = np.unique(y, return_inverse=True)
         labels.checked(classes)
         form = InputForm.from_infos(features.infos, numbers.tolist())

@@ -50,7 +50,9 @@ def _with_listed_tones(description: Description, stored: Variables, values: Valu
     listed = _listed_tones(stored)
     if not listed or all(length % listed.size for length in values.shape):
         return description
-    tones = ",".join(f"{tone:g}" for tone in listed.load().ravel().real)
+    if not np.isin(numbers := listed.load().ravel(), np.arange(-2048, 2049)).all():
+        raise DorfError("subcarriers must be whole tone numbers, from -2,048 to 2,048")
+    tones = ",".join(f"{tone:g}" for tone in numbers.real)
     return replace(description, given={"tone_order": tones} | description.given)
 
 
@@ -87,8 +89,8 @@ def _as_described(stored: Variables, values: Values, description: Description) -
         named["links"] = stored["links"].load()
     if "times" in stored and is_own and not description.given.keys() & {"clock", "time_unit", "rate_hz"}:
         times = stored["times"].load().ravel()
-        # Others count their times in smaller units, and no radio is used at a frame a second.
-        if times.dtype.kind not in "iuf" or times.size < 2 or not np.median(np.diff(times)) >= 1:
+        # No count of seconds is so large: it is a date in a smaller unit.
+        if times.dtype.kind not in "iuf" or not np.any(times > 1e11):
             named["times"] = times
     if (spacing_hz := variables.own_number(stored, "spacing_hz")) is not None:
         named["spacing_hz"] = spacing_hz

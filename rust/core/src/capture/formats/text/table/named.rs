@@ -106,7 +106,9 @@ pub fn with_likely_antennas(grid: &Grid<'_>, chosen: &[usize]) -> Vec<usize> {
     families.retain(|family| {
         let is_alike = family.quantity.is_none() || family.quantity == first.quantity();
         let is_plain = family.columns.iter().all(|&column| grid.kinds[column] == Kind::Number);
-        is_alike && is_plain && family.count == count && family.words.len() == first.words.len()
+        let is_derived = family.words.len() > first.words.len()
+            && first.words.iter().all(|word| family.words.contains(word));
+        is_alike && is_plain && family.count == count && !is_derived
     });
     let others =
         families.into_iter().flat_map(|family| family.columns).filter(|column| !chosen.contains(column));
