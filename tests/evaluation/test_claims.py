@@ -181,3 +181,9 @@ def test_reports_say_how_dorf_and_dorf_paper_relate_to_the_paper():
         assert "not that of the DoRF paper" in text and "rate of change in place of its Doppler" in text
     assert "rate of change" not in create_method(f"{paper},departures=1").provenance
     assert create_method(f"{paper},departures=0").provenance is None
+
+
+def test_test_trials_that_a_model_would_not_trust_are_named():
+    train, test = (simulate.dataset(2, 2, 4, frames=frames, seed=frames) for frames in (400, 120))
+    assert any("cut short" in note for note in evaluate(train, "dorf:kernels=20", test=test).notes)
+    assert not any("not trust" in note for note in evaluate(train, "dorf:kernels=20").notes)

@@ -71,6 +71,13 @@ class _User(NamedTuple):
     """The real trials, and those of each control."""
 
 
+def _notes_on_flaws(flaws: list[str | None]) -> list[str]:
+    found = list(filter(None, flaws))
+    if 2 * len(found) <= len(flaws):
+        return []
+    return [f"A trained model would not trust its labels for most of a fold. Of one it says: {found[0]}."]
+
+
 @dataclass(frozen=True)
 class _Job:
     """One fold. It holds no label of a test trial."""
@@ -103,6 +110,7 @@ class _Job:
                     features, refused = model.convert_features(test.features)
                     if name == REAL and size == 0:
                         refusals += [refused.get(at, "") for at in range(len(features))]
+                        notes += _notes_on_flaws(model.flaws_in(features))
                     answers[Stage(name, size, False)].append(self._answers(model, features))
                     if test.halves is not None:
                         adapted = self._adapted_answers(model, features, test.halves, notes)

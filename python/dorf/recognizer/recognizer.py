@@ -255,7 +255,7 @@ class Recognizer(ClassifierEstimator):
 
     def adapt_features(self, features: "Features") -> Self:
         """``adapt``, for converted trials. It too leaves out the flawed ones."""
-        if sound := features[[not flaw for flaw in self._flaws(features)]]:
+        if sound := features[[not flaw for flaw in self.flaws_in(features)]]:
             self._adapt(sound)
         return self
 
@@ -280,7 +280,8 @@ class Recognizer(ClassifierEstimator):
         self.method_ = method
         self.adapted_ += len(features)
 
-    def _flaws(self, features: "Features") -> list[str | None]:
+    def flaws_in(self, features: "Features") -> list[str | None]:
+        """For each converted trial, why its label cannot be trusted, if it cannot."""
         return [self.input_.flaw_in(info) if self.input_ else None for info in features.infos]
 
     def _probabilities(self, X: Any) -> NDArray[np.floating]:
@@ -288,7 +289,7 @@ class Recognizer(ClassifierEstimator):
 
         method, dataset = self._fitted(), conformed(as_dataset(X), self.input_)
         features = extract_features(method.without_augmentation(), dataset, strict=True)
-        flaws = zip(dataset, self._flaws(features), strict=True)
+        flaws = zip(dataset, self.flaws_in(features), strict=True)
         if flawed := [f"{trial.name} ({reason})" for trial, reason in flaws if reason]:
             message = (
                 f"the labels of {len(flawed):,} of {len(dataset):,} recordings cannot be trusted: "
