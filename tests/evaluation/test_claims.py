@@ -86,13 +86,6 @@ def test_stray_folders_do_not_make_a_split_of_people(tmp_path):
     assert "split" not in load_dataset(tmp_path).field_names
 
 
-@pytest.mark.parametrize("columns", ["start,end", "End,room", "start_s,end_s", "begin,stop"])
-def test_a_manifest_with_times_is_refused(tmp_path, columns):
-    (write_folder(tmp_path) / "marks.csv").write_text(f"path,label,{columns}\nana/push/1.npz,push,0.1,0.2\n")
-    with pytest.raises(DorfError, match="cannot cut a recording"):
-        load_dataset(tmp_path / "marks.csv")
-
-
 def test_a_room_that_coincides_with_the_person_is_named_on_both_sides():
     data = arrays(table("abcd"), fields={"room": ["lab"] * 12 + ["hall"] * 12, "stamp": range(24)})
     by_room = evaluate(data, Nearest, by="room")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dorf.capture import CaptureInfo
+from dorf.datasets.marks import files_of, with_files
 from dorf.datasets.trial import Files, Trial, heard_well
 from dorf.errors import AmbiguousError, DorfError
 from dorf.reading import read
@@ -61,19 +62,18 @@ def read_alike(parts: Sequence[list[Trial]]) -> tuple[list[list[Trial]], list[st
             else f"The rate of {given:g} Hz replaces the files' own clock, which shows {own:.3g} Hz."
         )
 
-    def agreed(trial: Trial) -> Trial:
-        if not isinstance(old := trial.source, Files) or not (transmitters or keeps_clock or like):
-            return trial
-        source = Files(
+    def agreed(old: Files) -> Files:
+        return Files(
             old.paths,
             old.options,
             old.transmitters or transmitters,
             old.keeps_clock or keeps_clock,
             {**like, **old.like},
         )
-        return Trial(trial.name, trial.fields, source)
 
-    return [list(map(agreed, part)) for part in parts], notes
+    if not (transmitters or keeps_clock or like):
+        return list(parts), notes
+    return [[Trial(t.name, t.fields, with_files(t.source, agreed)) for t in part] for part in parts], notes
 
 
 def _overruled(samples: list[_Sample], like: Readings) -> Iterator[str]:
@@ -101,7 +101,7 @@ def _sample(trials: list[Trial]) -> Iterator[_Sample | None]:
 
     ``None`` stands for a file that can be read in more than one way.
     """
-    sources = [trial.source for trial in trials if isinstance(trial.source, Files)]
+    sources = [files for trial in trials if (files := files_of(trial.source))]
     kinds = list({source.paths[0][-4:].partition(".")[2]: source for source in sources}.values())[
         :_SAMPLED_FILES
     ]

@@ -1,6 +1,7 @@
 """Errors about trials that could not be used."""
 
-from dorf.datasets.trial import Files, Trial
+from dorf.datasets.marks import files_of
+from dorf.datasets.trial import Trial
 from dorf.errors import DorfError, NotApplicableError
 
 
@@ -9,8 +10,8 @@ def plain_error(trial: Trial, error: DorfError | OSError) -> DorfError:
     text = (
         f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
     )
-    if isinstance(trial.source, Files) and len(trial.source.paths) == 1:
-        text = text.removeprefix(f"{trial.source.paths[0]}: ")
+    if (files := files_of(trial.source)) and len(files.paths) == 1:
+        text = text.removeprefix(f"{files.paths[0]}: ")
     return type(error)(text) if isinstance(error, DorfError) else DorfError(text)
 
 

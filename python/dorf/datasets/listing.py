@@ -3,15 +3,17 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dorf._util.files import StrPath
 from dorf._util.sorting import natural
 from dorf.datasets.dataset import Dataset, unify_spellings
+from dorf.datasets.marks import Marked, Span
 from dorf.datasets.names import abbreviate
-from dorf.datasets.order import recording_order
+from dorf.datasets.order import recording_order, sitting_order
 from dorf.datasets.roles import is_split, split_role
 from dorf.datasets.trial import Files, Skipped, Trial
 from dorf.errors import DorfError
@@ -21,13 +23,17 @@ _RECEIVER = re.compile(r"(.*)\.rx([0-9]+)(?:\.\w+){0,2}", re.IGNORECASE | re.DOT
 
 
 class Listed(NamedTuple):
-    """One file of a folder or a manifest."""
+    """One file of a folder or a manifest, or one mark in such a file."""
 
     name: str
     path: str
     fields: dict[str, str]
     wildcards: str = ""
     """What else tells its trial from others with the same fields."""
+    span: Span | None = None
+    marks: tuple[Span, ...] = ()
+    origin: str = ""
+    """These three are for ``Marked``."""
 
 
 def assemble(
@@ -36,18 +42,16 @@ def assemble(
     """The data set of ``files``, which ``dorf.read`` will open with ``options``."""
     files, renamed = _without_false_subjects(files)
     trials, notes = unify_spellings([Trial(f.name, f.fields, Files((f.path,), options)) for f in files])
-    has_field = "receiver" in files[0].fields
+    files = [file._replace(fields=dict(trial.fields)) for file, trial in zip(files, trials, strict=True)]
     # Where a field holds the ".rx1" of a name, it tells the files apart, and they stay trials of their own.
-    if has_field or any(_RECEIVER.fullmatch(file.name) for file in files):
-        unified = [
-            file._replace(fields=dict(trial.fields)) for file, trial in zip(files, trials, strict=True)
-        ]
-        groups = _by_trial(unified) if has_field else _by_name(unified)
-        trials = [_joined(group, options) for group in groups]
-        notes += _incomplete(groups)
-    trials.sort(key=lambda trial: (natural(trial.name), trial.name))
-    dataset = Dataset(trials, skipped=sorted(skipped), notes=renamed + notes, name=str(origin))
-    return dataset[recording_order(dataset)]
+    groups = _by_trial(files) if "receiver" in files[0].fields else _by_name(files)
+    notes += _incomplete(groups)
+    groups.sort(key=lambda group: (natural(name := _name(group)), name, group[0].span or ()))
+    dataset = Dataset(
+        _joined(groups, options), skipped=sorted(skipped), notes=renamed + notes, name=str(origin)
+    )
+    # Marks stay in their order in time, so that a pass over the trials reads each recording once.
+    return dataset[sitting_order(dataset) if any(file.span for file in files) else recording_order(dataset)]
 
 
 def files_by_recording(paths: Iterable[StrPath]) -> list[tuple[Path, ...]]:
@@ -74,15 +78,15 @@ def _by_name(files: list[Listed]) -> list[list[Listed]]:
     groups: dict[object, list[Listed]] = defaultdict(list)
     for position, file in enumerate(files):
         match = _RECEIVER.fullmatch(file.name)
-        groups[(match[1], *file.fields.values()) if match else position].append(file)
+        groups[(match[1], file.span, *file.fields.values()) if match else position].append(file)
     return [sorted(group, key=lambda file: natural(file.name)) for group in groups.values()]
 
 
 def _by_trial(files: list[Listed]) -> list[list[Listed]]:
     """Group the files that differ in nothing but their receiver."""
-    groups: dict[tuple[str, ...], dict[str, Listed]] = defaultdict(dict)
+    groups: dict[object, dict[str, Listed]] = defaultdict(dict)
     for file in files:
-        shared = (file.wildcards, *(value for name, value in file.fields.items() if name != "receiver"))
+        shared = (file.wildcards, file.span, *(v for name, v in file.fields.items() if name != "receiver"))
         first = groups[shared].setdefault(file.fields["receiver"], file)
         if first is not file:
             raise DorfError(
@@ -97,10 +101,25 @@ def _by_trial(files: list[Listed]) -> list[list[Listed]]:
     return [[group[receiver] for receiver in sorted(group, key=natural)] for group in groups.values()]
 
 
-def _joined(group: list[Listed], options: Mapping[str, Any]) -> Trial:
-    fields = {name: value for name, value in group[0].fields.items() if name != "receiver"}
-    source = Files(tuple(file.path for file in group), options)
-    return Trial(" + ".join(file.name for file in group), fields, source)
+def _name(group: list[Listed]) -> str:
+    return " + ".join(file.name for file in group)
+
+
+def _joined(groups: list[list[Listed]], options: Mapping[str, Any]) -> Iterator[Trial]:
+    marks_in = {file.path: file.marks for group in groups for file in group}
+
+    @cache
+    def marks(paths: tuple[str, ...]) -> tuple[Span, ...]:
+        return tuple(sorted({span for path in paths for span in marks_in[path]}))
+
+    for group in groups:
+        fields = {name: value for name, value in group[0].fields.items() if name != "receiver"}
+        files = Files(tuple(file.path for file in group), options)
+        if span := group[0].span:
+            source = Marked(files, *span, marks(files.paths), group[0].origin)
+            yield Trial(f"{_name(group)}@{span[0]:.10g}-{span[1]:.10g}", fields, source)
+        else:
+            yield Trial(_name(group), fields, files)
 
 
 def _incomplete(groups: list[list[Listed]]) -> list[str]:

@@ -3,13 +3,13 @@
 import csv
 import io
 import os
-import re
 from collections import Counter
 from pathlib import Path
 from unicodedata import normalize
 
 from dorf.datasets.dataset import MAX_TRIALS
 from dorf.datasets.listing import Listed
+from dorf.datasets.mark_columns import WHOLE, Mark, MarkColumns, is_ignored, spans_by_file
 from dorf.datasets.trial import Skipped
 from dorf.errors import DorfError
 
@@ -18,47 +18,60 @@ MAX_CELLS = 16_000_000
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 100
 _LONGEST_HEADER = 10_000
-_TIME_MARK = re.compile(r"(t[ _]?)?(start|end|begin|stop|onset)([ _]?(s|ms|sec|seconds|time|frame))?")
 
 
 def list_manifest(manifest: Path) -> tuple[list[Listed], list[Skipped]]:
-    """The files in the column ``path``, relative to the manifest, with all other columns as fields."""
+    """The files in the column ``path``, relative to the manifest, with their marks and their fields."""
     text = _read(manifest)
     lines = io.StringIO(text)
     above, separator, columns = _header(manifest, lines)
-    if timed := list(filter(_TIME_MARK.fullmatch, columns)):
-        raise DorfError(
-            f"{manifest} has the column {timed[0]!r}, but dorf cannot cut a recording at given times, and "
-            f"would take each whole file for the trial. Save each trial as a file of its own. If the column "
-            f"does not mark a part of the file, give it another name"
-        )
+    times = MarkColumns.among(columns, f"{manifest}, line {above}")
     if text.count("\n") * len(columns) > MAX_CELLS:
         raise DorfError(f"{manifest} has more than {MAX_CELLS:,} cells, which is the limit")
     folder = manifest.absolute().parent
-    files, skipped, seen = [], [], set()
+    files, skipped, seen, marks = [], [], set(), []
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = above + 1
     try:
         for row in rows:
             fields = _fields(row, columns, f"{manifest}, line {line}")
             if fields:
-                cells = tuple(fields.values())
+                span = times.pop(fields, f"{manifest}, line {line}") if times else None
+                cells = (span, *fields.values())
                 name = fields.pop("path").replace("\\", "/")
                 name = name if name.isascii() else _as_on_disk(folder, name)
                 path = os.path.join(folder, name)  # noqa: PTH118 (a Path would double the time of a row)
                 fault = "it repeats an earlier row" if cells in seen else _fault(name, path, fields)
                 seen.add(cells)
-                if fault:
+                origin = f"{manifest.name}, line {line}" if span else ""
+                if span:  # The time of a row that is skipped is no background either.
+                    marks.append((os.path.normpath(path), Mark(span, fields["label"], origin)))
+                if span and is_ignored(fields["label"]) and os.path.isfile(path):  # noqa: PTH113
+                    pass
+                elif fault:
                     skipped.append(Skipped(name or manifest.name, f"line {line}: {fault}"))
                 else:
-                    files.append(Listed(name, path, fields))
+                    files.append(Listed(name, path, fields, span=span, origin=origin))
             line = above + rows.line_num + 1
     except csv.Error as error:
         raise DorfError(f"{manifest}, line {line}: {error}; check its quotation marks") from None
     if not files:
         first = "".join(f"; {entry.path!r}, {entry.reason}" for entry in skipped[:1])
         raise DorfError(f"{manifest} names no usable file{first}")
+    if times:
+        times.check_numbers()
+        files = _with_marks(files, marks)
     return files, skipped
+
+
+def _with_marks(files: list[Listed], marks: list[tuple[str, Mark]]) -> list[Listed]:
+    spans = spans_by_file(marks)
+    marked = []
+    for file in files:
+        path = os.path.normpath(file.path)
+        is_whole = spans[path] == (WHOLE,)
+        marked.append(file._replace(span=None) if is_whole else file._replace(marks=spans[path]))
+    return marked
 
 
 def _read(manifest: Path) -> str:

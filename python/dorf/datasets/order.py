@@ -16,8 +16,12 @@ _SORTS_BY_TIME = re.compile(r"\D*[0-9]+\D*|\D*[0-9]{4}.*")
 
 def recording_order(dataset: Dataset) -> Indices:
     """Positions: each person's trials of each label together, from the earliest on. Ties keep their order."""
-    keys = _keys(dataset, ["subject", "label", *_sittings(dataset), "trial"])
-    return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
+    return _sorted(_keys(dataset, ["subject", "label", *_sittings(dataset), "trial"]))
+
+
+def sitting_order(dataset: Dataset) -> Indices:
+    """Positions: each person's trials of each sitting together. Ties keep their order."""
+    return _sorted(_keys(dataset, ["subject", *_SITTINGS]))
 
 
 def check_order_is_known(dataset: Dataset) -> None:
@@ -43,6 +47,10 @@ def _sittings(dataset: Dataset) -> list[str]:
     ):
         return []
     return sittings
+
+
+def _sorted(keys: list[tuple[str, ...]]) -> Indices:
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
 
 
 def _keys(dataset: Dataset, names: list[str]) -> list[tuple[str, ...]]:

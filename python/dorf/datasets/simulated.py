@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from dorf.datasets.trial import Files, InMemory, Trial
+from dorf.datasets.marks import files_of
+from dorf.datasets.trial import InMemory, Trial
 
 SIMULATED_TRANSMITTER = "02:64:6f:72:66:00"
 """The MAC address in the files of ``dorf demo``. No maker assigns one that starts with 02; it spells dorf."""
@@ -14,8 +15,8 @@ def are_marked_simulated(trials: Iterable[Trial]) -> bool:
 
 
 def _transmitters(trial: Trial) -> list[str | None]:
-    if isinstance(trial.source, Files):
-        return [*trial.source.transmitters, trial.source.options.get("transmitter")]
+    if files := files_of(trial.source):
+        return [*files.transmitters, files.options.get("transmitter")]
     if isinstance(trial.source, InMemory):
         return [capture.info.transmitter for capture in trial.source.recording]
     return []

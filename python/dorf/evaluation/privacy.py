@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any, TypeVar
 
 from dorf.datasets import Dataset
-from dorf.datasets.trial import Files
+from dorf.datasets.marks import files_of
 from dorf.evaluation.results import Findings
 
 AnyFindings = TypeVar("AnyFindings", bound=Findings)
@@ -31,7 +31,7 @@ def anonymised(findings: AnyFindings, dataset: Dataset) -> AnyFindings:
 
     Every text is treated, whatever field holds it, since any error message may quote a path.
     """
-    files = [trial.source for trial in dataset if isinstance(trial.source, Files)]
+    files = [source for trial in dataset if (source := files_of(trial.source))]
     paths = {path for source in files for path in source.paths}
 
     def collect(text: str) -> str:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Source, Trial
-from dorf.datasets.trial import Files, Identity, heard_well
+from dorf.datasets.marks import files_of, with_files
+from dorf.datasets.trial import Identity, heard_well
 from dorf.errors import NotApplicableError
 from dorf.recognizer.input_form import InputForm
 
@@ -47,10 +48,13 @@ class _Conformed(Source):
 
 def _tuned(source: Source, form: InputForm | None) -> Source:
     """Files are read for the model's transmitter and in the model's layouts, unless the user named others."""
-    if form is None or not isinstance(source, Files):
+    if form is None:
         return source
-    return replace(
-        source, transmitters=form.transmitters + source.transmitters, like={**source.like, **form.readings}
+    return with_files(
+        source,
+        lambda files: replace(
+            files, transmitters=form.transmitters + files.transmitters, like={**files.like, **form.readings}
+        ),
     )
 
 
@@ -59,7 +63,7 @@ def _admit(source: Source, form: InputForm | None, cut: bool) -> tuple[Recording
     for capture in recording:
         if form is None:
             _check_for_version_1(capture)
-        elif not (cut or isinstance(source, Files)):  # Files and streams have chosen their transmitter.
+        elif not (cut or files_of(source)):  # Files and streams have chosen their transmitter.
             _check_transmitter(capture, form.transmitters)
     return form.admit(recording, cut=cut) if form else (recording, None)
 
