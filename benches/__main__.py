@@ -17,6 +17,7 @@ ALL = (
     "live",
     "large_dataset",
     "physics",
+    "presence",
     "whole_job",
 )
 

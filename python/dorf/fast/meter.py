@@ -42,6 +42,7 @@ class MeterReading(NamedTuple):
     """The last quarter second. Of several receivers it has the most motion and the worst signal."""
 
     moving: bool = False
+    """After more than 2 s of motion, it stays true for a few seconds of stillness."""
     level_db: float = 0.0
     """Above the still room."""
     rate_hz: float = 0.0

@@ -4,12 +4,15 @@
 //! 20 ms. These are compared with the [`still_room`], and endpointing joins them into [`movements`]. Each update is due
 //! at a time of the stream and reads only the frames before it, so the result does not depend on how the frames were
 //! grouped on arrival.
+//!
+//! A reading says that someone is moving if its own level is high, a movement is under way, or motion is [`sustained`].
 
 mod directions;
 mod filters;
 mod levels;
 mod movements;
 mod still_room;
+mod sustained;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -25,6 +28,7 @@ use levels::Measured;
 use movements::Finder;
 pub use movements::Movement;
 use still_room::{StillRoom, Stretch};
+use sustained::SustainedMotion;
 
 const TICK_S: f64 = 0.02;
 const UPDATE_TICKS: i64 = 12;
@@ -80,6 +84,8 @@ pub struct MeterReading {
 struct Receiver {
     directions: Option<Directions>,
     room: StillRoom,
+    /// Each receiver has its own, since the highest of several still rooms' levels would look like weak motion.
+    sustained: SustainedMotion,
     /// The latest updates' counts of frames, and the times that those took.
     counts: VecDeque<(usize, f64)>,
     last_frame_s: Option<f64>,
@@ -152,6 +158,7 @@ impl Meter {
         if is_last {
             let ended = self.finder.close().into_iter().collect();
             self.is_moving = false;
+            self.receivers.iter_mut().for_each(|receiver| receiver.sustained = SustainedMotion::default());
             updates.push(MeterUpdate { settled_s: f64::INFINITY, ..self.update(until_s, self.tick, ended) });
         }
         Ok(updates)
@@ -204,7 +211,8 @@ impl Meter {
         measures: Measures,
         until_s: f64,
     ) -> MeterUpdate {
-        let mut ended = Vec::from_iter(self.finder.skip(first - self.tick));
+        let skipped = first - self.tick;
+        let mut ended = Vec::from_iter(self.finder.skip(skipped));
         (self.tick, self.has_checked_early) = (first + UPDATE_TICKS, false);
         let mut reading = MeterReading { rate_hz: f64::INFINITY, ..MeterReading::default() };
         let mut is_moving = None;
@@ -214,18 +222,24 @@ impl Meter {
                 &times[before(times, seconds(first))..before(times, seconds(self.tick))],
                 &mut reading,
             );
+            let mut heard_db = 0.0;
             match measured {
                 Some(Ok(Measured { levels, snr_db })) => {
                     reading.snr_db = Some(reading.snr_db.map_or(*snr_db, |other| other.min(*snr_db)));
-                    let Some(stretch) = Stretch::of(levels) else { continue };
-                    receiver.room.hear(stretch);
-                    let (level_db, moves) = receiver.room.presence(stretch, self.is_moving);
-                    (reading.level_db, is_moving) =
-                        (reading.level_db.max(level_db), is_moving.max(Some(moves)));
+                    if let Some(stretch) = Stretch::of(levels) {
+                        receiver.room.hear(stretch);
+                        let (level_db, moves) = receiver.room.presence(stretch, self.is_moving);
+                        (reading.level_db, is_moving) =
+                            (reading.level_db.max(level_db), is_moving.max(Some(moves)));
+                        heard_db = level_db;
+                    }
                 }
                 Some(Err(Error::Interrupted)) | None => {}
                 Some(Err(error)) => reading.failure = Some(error.to_string()),
             }
+            // Time that was not measured counts as still, so that a silent receiver cannot hold the motion on.
+            receiver.sustained.hear(0.0, seconds(skipped));
+            receiver.sustained.hear(heard_db, seconds(UPDATE_TICKS));
         }
         self.is_moving = is_moving.unwrap_or(self.is_moving && reading.failure.is_none());
         for (tick, excess) in (first..).zip(self.excess(&measures, UPDATE_TICKS)) {
@@ -233,7 +247,9 @@ impl Meter {
         }
         // A faint movement can show in a single cue, which the endpointing sees and the mean of the cues does not.
         let goes_on = |movement: Movement| movement.end_s > seconds(first + UPDATE_TICKS / 2);
-        reading.is_moving = self.is_moving || self.finder.under_way().is_some_and(goes_on);
+        reading.is_moving = self.is_moving
+            || self.finder.under_way().is_some_and(goes_on)
+            || self.receivers.iter().any(|receiver| receiver.sustained.is_on());
         MeterUpdate {
             reading: Some(reading),
             ..self.update(self.update_s(first).min(until_s), self.tick, ended)
