@@ -8,6 +8,7 @@ from dorf.datasets.dataset import MAX_TRIALS
 from dorf.datasets.listing import Listed
 from dorf.datasets.pattern import Pattern
 from dorf.datasets.roles import TEST, TRAIN, is_split, split_role
+from dorf.datasets.runs import has_frame_labels
 from dorf.datasets.trial import Skipped
 from dorf.errors import DorfError
 from dorf.reading.folders import walk_captures
@@ -53,6 +54,10 @@ def list_folder(folder: Path, pattern: str) -> tuple[list[Listed], list[Skipped]
 def default_pattern(folder: Path, *, allow_one_person: bool) -> str:
     """The pattern of a folder for which none was given."""
     tops = [entry.name for entry in folder.iterdir() if entry.is_dir()]
+    if not any(name[0] != "." for name in tops):
+        paths = sorted(path for _, path in walk_captures(folder, lambda *_: None))
+        if has_frame_labels(paths):
+            return "*"
     roles = Counter(map(split_role, tops))
     if roles[TRAIN] > 1 and roles[TEST]:
         raise DorfError(

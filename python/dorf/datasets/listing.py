@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from dorf._util.files import StrPath
 from dorf._util.sorting import natural
 from dorf.datasets.dataset import Dataset, unify_spellings
-from dorf.datasets.marks import Marked, Span
+from dorf.datasets.marks import Marked, Span, mark_name
 from dorf.datasets.names import abbreviate
 from dorf.datasets.order import recording_order, sitting_order
 from dorf.datasets.roles import is_split, split_role
@@ -34,6 +34,8 @@ class Listed(NamedTuple):
     marks: tuple[Span, ...] = ()
     origin: str = ""
     """These three are for ``Marked``."""
+    labels: str | Path | None = None
+    """The column or the file that a manifest names for the labels of its frames."""
 
 
 def assemble(
@@ -117,7 +119,7 @@ def _joined(groups: list[list[Listed]], options: Mapping[str, Any]) -> Iterator[
         files = Files(tuple(file.path for file in group), options)
         if span := group[0].span:
             source = Marked(files, *span, marks(files.paths), group[0].origin)
-            yield Trial(f"{_name(group)}@{span[0]:.10g}-{span[1]:.10g}", fields, source)
+            yield Trial(mark_name(_name(group), span), fields, source)
         else:
             yield Trial(_name(group), fields, files)
 

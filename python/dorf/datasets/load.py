@@ -15,13 +15,19 @@ from dorf.datasets import uthamo
 from dorf.datasets.agreement import read_alike
 from dorf.datasets.dataset import Dataset
 from dorf.datasets.folder import DEFAULT_PATTERN, default_pattern, list_folder
-from dorf.datasets.listing import assemble
-from dorf.datasets.manifest import list_manifest
+from dorf.datasets.listing import Listed, assemble
+from dorf.datasets.manifest import is_manifest, list_manifest
 from dorf.datasets.roles import layout_hints
+from dorf.datasets.runs import Places, cut_into_runs, has_frame_labels, places_of
 from dorf.datasets.simulated import are_marked_simulated
-from dorf.datasets.trial import Trial
+from dorf.datasets.trial import Skipped, Trial
 from dorf.errors import DorfError
 from dorf.reading.files import check_options
+
+_UNUSED_LABELS = (
+    "The recordings seem to have a label for each frame, but each file is read as one trial. To cut them by "
+    "those labels, give a command a --pattern without {label}, or give frame_labels=True in Python."
+)
 
 
 def load_dataset(
@@ -32,6 +38,7 @@ def load_dataset(
     access_points: uthamo.Wanted = None,
     orientation: uthamo.Wanted = None,
     simulated: bool = False,
+    frame_labels: bool | str | int | None = None,
     **read_options: Any,
 ) -> Dataset:
     """List the trials of a folder, a CSV manifest or UTHAMO's pickle. They are read when they are used.
@@ -39,18 +46,23 @@ def load_dataset(
     ``pattern`` says where the fields are in the paths below a folder; the default is ``{subject}/{label}/*``.
     Folders named ``train`` and ``test`` become the field ``split``.
     With ``allow_one_person`` and no pattern, a folder may also be laid out as ``{label}/*``.
+    With ``frame_labels``, the labels come from each frame: from a file beside the recording, from a column
+    with a usual name, or from the column that it names.
     ``access_points`` and ``orientation`` choose from UTHAMO: a number, several, or ``"all"``. Other keywords,
     such as ``rate_hz``, ``carrier_hz`` and ``transmitter``, go to ``dorf.read``.
 
     >>> data = load_dataset("recordings", "{subject}/{label}/{trial}.npz")
     >>> ana = data[data.subjects == "ana"]
     """
+    if frame_labels is None and pattern and not allow_one_person:
+        frame_labels = False  # The caller may need no labels, and expect whole files.
     (dataset,) = load_datasets(
         [source],
         [pattern],
         allow_one_person=allow_one_person,
         access_points=access_points,
         orientation=orientation,
+        frame_labels=frame_labels,
         **read_options,
     )
     dataset.simulated = dataset.simulated or simulated
@@ -70,11 +82,14 @@ def load_datasets(
         )
     if len(patterns) != len(sources):
         patterns = [patterns[0] if patterns and Path(source).is_dir() else None for source in sources]
-    datasets = [_listed(*pair, **options) for pair in zip(sources, patterns, strict=True)]
-    parts, notes = read_alike([list(dataset) for dataset in datasets])
-    for dataset, part in zip(datasets, parts, strict=True):
+    listed = [_listed(*pair, **options) for pair in zip(sources, patterns, strict=True)]
+    parts, notes = read_alike([list(dataset) for dataset, _ in listed])
+    datasets = []
+    for (dataset, places), part in zip(listed, parts, strict=True):
         dataset.simulated = are_marked_simulated(part)
-    return [dataset.with_trials(part, notes) for dataset, part in zip(datasets, parts, strict=True)]
+        agreed = dataset.with_trials(part, notes)
+        datasets.append(cut_into_runs(agreed, places) if places else agreed)
+    return datasets
 
 
 def _listed(
@@ -84,8 +99,10 @@ def _listed(
     allow_one_person: bool = False,
     access_points: uthamo.Wanted = None,
     orientation: uthamo.Wanted = None,
+    frame_labels: bool | str | int | None = None,
     **read_options: Any,
-) -> Dataset:
+) -> tuple[Dataset, Places]:
+    """The whole files or marks of a source, and where its frames' labels are if those are to be used."""
     if not isinstance(source, str | os.PathLike):
         raise DorfError(
             f"expected the path of a folder, a manifest or UTHAMO's pickle, got {type(source).__name__}; "
@@ -104,6 +121,7 @@ def _listed(
     carrier_hz = checked_carrier(options.get("carrier_hz"))
     if "rate_hz" in options:
         options["rate_hz"] = check_positive(options["rate_hz"], "the rate")
+    places: Places = {}
     if path.is_file() and path.suffix.lower() in uthamo.SUFFIXES:
         if unused := options.keys() - {"carrier_hz", "rate_hz"}:
             raise DorfError(f"{', '.join(sorted(unused))} does not apply to UTHAMO's pickle")
@@ -113,12 +131,37 @@ def _listed(
             f"access points and an orientation are chosen from UTHAMO's pickle, but {path} is none"
         )
     else:
-        listing = list_folder(path, pattern) if pattern else list_manifest(path)
-        dataset = assemble(path, *listing, options)
+        dataset, places = _of_files(path, pattern, frame_labels, options)
     if is_guessed and pattern == DEFAULT_PATTERN:
         dataset.notes += tuple(layout_hints(dataset.subjects, dataset.labels))
     dataset.options = {"pattern": pattern, **options} if path.is_dir() else options
-    return dataset
+    return dataset, places
+
+
+def _of_files(
+    path: Path, pattern: str | None, frame_labels: bool | str | int | None, options: dict[str, Any]
+) -> tuple[Dataset, Places]:
+    skipped: list[Skipped] = []
+    column = None if isinstance(frame_labels, bool | None) else str(frame_labels)
+    if pattern:
+        files, skipped = list_folder(path, pattern)
+    elif (column or has_frame_labels([str(path)])) and not is_manifest(path):
+        files = [Listed(path.name, str(path.absolute()), {})]
+    else:
+        files, skipped = list_manifest(path)
+    paths, has_label = [file.path for file in files], "label" in files[0].fields
+    if any(file.span for file in files):
+        return assemble(path, files, skipped, options), {}
+    is_wanted = not has_label and (not pattern or (frame_labels is None and has_frame_labels(paths)))
+    if not (frame_labels or is_wanted):
+        dataset = assemble(path, files, skipped, options)
+        if has_frame_labels(paths, fewest=2):
+            dataset.notes += (_UNUSED_LABELS,)
+        return dataset, {}
+    places = places_of(files, column)
+    label_files = {place.name for place in places.values() if isinstance(place, Path)}
+    skipped = [entry for entry in skipped if Path(entry.path).name not in label_files]
+    return assemble(path, [file for file in files if file.path in places], skipped, options), places
 
 
 def as_dataset(X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Dataset:

@@ -4,12 +4,14 @@ import csv
 import io
 import os
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from unicodedata import normalize
 
 from dorf.datasets.dataset import MAX_TRIALS
 from dorf.datasets.listing import Listed
-from dorf.datasets.mark_columns import WHOLE, Mark, MarkColumns, is_ignored, spans_by_file
+from dorf.datasets.mark_columns import WHOLE, Mark, MarkColumns, spans_by_file
+from dorf.datasets.marks import is_ignored
 from dorf.datasets.trial import Skipped
 from dorf.errors import DorfError
 
@@ -26,35 +28,29 @@ def list_manifest(manifest: Path) -> tuple[list[Listed], list[Skipped]]:
     lines = io.StringIO(text)
     above, separator, columns = _header(manifest, lines)
     times = MarkColumns.among(columns, f"{manifest}, line {above}")
+    if times and "label" not in columns:
+        raise DorfError(f"{manifest}, line {above}: marks with a start and an end need the column label")
     if text.count("\n") * len(columns) > MAX_CELLS:
         raise DorfError(f"{manifest} has more than {MAX_CELLS:,} cells, which is the limit")
     folder = manifest.absolute().parent
     files, skipped, seen, marks = [], [], set(), []
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = above + 1
-    try:
-        for row in rows:
-            fields = _fields(row, columns, f"{manifest}, line {line}")
-            if fields:
-                span = times.pop(fields, f"{manifest}, line {line}") if times else None
-                cells = (span, *fields.values())
-                name = fields.pop("path").replace("\\", "/")
-                name = name if name.isascii() else _as_on_disk(folder, name)
-                path = os.path.join(folder, name)  # noqa: PTH118 (a Path would double the time of a row)
-                fault = "it repeats an earlier row" if cells in seen else _fault(name, path, fields)
-                seen.add(cells)
-                origin = f"{manifest.name}, line {line}" if span else ""
-                if span:  # The time of a row that is skipped is no background either.
-                    marks.append((os.path.normpath(path), Mark(span, fields["label"], origin)))
-                if span and is_ignored(fields["label"]) and os.path.isfile(path):  # noqa: PTH113
-                    pass
-                elif fault:
-                    skipped.append(Skipped(name or manifest.name, f"line {line}: {fault}"))
-                else:
-                    files.append(Listed(name, path, fields, span=span, origin=origin))
-            line = above + rows.line_num + 1
-    except csv.Error as error:
-        raise DorfError(f"{manifest}, line {line}: {error}; check its quotation marks") from None
+    for line, fields in _rows(manifest, lines, above, separator, columns):
+        span = times.pop(fields, f"{manifest}, line {line}") if times else None
+        cells = (span, *fields.values())
+        name = _as_on_disk(folder, fields.pop("path"))
+        path = os.path.join(folder, name)  # noqa: PTH118 (a Path would double the time of a row)
+        fault = "it repeats an earlier row" if cells in seen else _fault(name, path, fields)
+        seen.add(cells)
+        origin = f"{manifest.name}, line {line}" if span else ""
+        if span:  # The time of a row that is skipped is no background either.
+            marks.append((os.path.normpath(path), Mark(span, fields["label"], origin)))
+            if is_ignored(fields["label"]) and Path(path).is_file():
+                continue
+        if fault:
+            skipped.append(Skipped(name or manifest.name, f"line {line}: {fault}"))
+        else:
+            labels = None if "label" in fields else _file_or_column(folder, fields.pop("labels"))
+            files.append(Listed(name, path, fields, span=span, origin=origin, labels=labels))
     if not files:
         first = "".join(f"; {entry.path!r}, {entry.reason}" for entry in skipped[:1])
         raise DorfError(f"{manifest} names no usable file{first}")
@@ -62,6 +58,34 @@ def list_manifest(manifest: Path) -> tuple[list[Listed], list[Skipped]]:
         times.check_numbers()
         files = _with_marks(files, marks)
     return files, skipped
+
+
+def is_manifest(path: Path) -> bool:
+    try:
+        _header(path, io.StringIO(_read(path)))
+    except DorfError:
+        return False
+    return True
+
+
+def _rows(
+    manifest: Path, lines: io.StringIO, above: int, separator: str, columns: list[str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line and the cells of each row that holds any."""
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = above + 1
+    try:
+        for row in rows:
+            if fields := _fields(row, columns, f"{manifest}, line {line}"):
+                yield line, fields
+            line = above + rows.line_num + 1
+    except csv.Error as error:
+        raise DorfError(f"{manifest}, line {line}: {error}; check its quotation marks") from None
+
+
+def _file_or_column(folder: Path, cell: str) -> str | Path | None:
+    path = folder / _as_on_disk(folder, cell)
+    return path if path.is_file() else cell or None
 
 
 def _with_marks(files: list[Listed], marks: list[tuple[str, Mark]]) -> list[Listed]:
@@ -97,7 +121,7 @@ def _header(manifest: Path, lines: io.StringIO) -> tuple[int, str, list[str]]:
         first = first or line.strip()
         for separator in _SEPARATORS:
             columns = _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-            if "path" in columns and "label" in columns:
+            if "path" in columns and ("label" in columns or "labels" in columns):
                 twice = [name for name, count in Counter(columns).items() if name and count > 1]
                 if twice:
                     raise DorfError(f"{manifest}, line {number}: two columns are named {twice[0]!r}")
@@ -122,12 +146,15 @@ def _fields(row: list[str], columns: list[str], where: str) -> dict[str, str] | 
         )
     cells += [""] * (len(columns) - len(cells))
     fields = {name: cell for name, cell in zip(columns, cells, strict=False) if name}
-    is_header = fields["path"].lower() == "path" and fields["label"].lower() == "label"
+    is_header = fields["path"].lower() == "path" and fields.get("label", "label").lower() == "label"
     return fields if any(fields.values()) and not is_header else None
 
 
 def _as_on_disk(folder: Path, name: str) -> str:
     """macOS writes an accent apart from its letter, and other systems take that for another name."""
+    name = name.replace("\\", "/")
+    if name.isascii():
+        return name
     spellings = (name, normalize("NFC", name), normalize("NFD", name))
     return next((spelling for spelling in spellings if os.path.lexists(folder / spelling)), name)
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dorf.datasets.marks import IGNORE, Span
+from dorf.datasets.marks import Span, is_ignored
 from dorf.datasets.names import canonical_name
 from dorf.errors import DorfError
 
@@ -95,10 +95,6 @@ class MarkColumns:
             else:
                 self._decimal_signs.add(sign)
         return value / 1000 if name.rstrip(")]").endswith("ms") else value
-
-
-def is_ignored(label: str) -> bool:
-    return canonical_name("label", label) == IGNORE
 
 
 def spans_by_file(marks: Iterable[tuple[str, Mark]]) -> dict[str, tuple[Span, ...]]:

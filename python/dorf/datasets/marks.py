@@ -8,6 +8,7 @@ import numpy as np
 
 from dorf.capture import Capture, Recording
 from dorf.datasets import recent
+from dorf.datasets.names import canonical_name
 from dorf.datasets.trial import Files, Identity, Source
 from dorf.errors import DorfError
 
@@ -67,6 +68,15 @@ class Marked(Source):
         rssi_dbm = None if capture.rssi_dbm is None else capture.rssi_dbm[first:stop].copy()
         csi = capture.csi[..., first:stop].copy()
         return Capture.unchecked(csi, times[first:stop] - times[first], capture.info, rssi_dbm)
+
+
+def is_ignored(label: str) -> bool:
+    return canonical_name("label", label) == IGNORE
+
+
+def mark_name(recording: str, span: Span) -> str:
+    """The name of a marked trial, such as ``long.csv@2.5-4``."""
+    return f"{recording}@{round(span[0], 6):.10g}-{round(span[1], 6):.10g}"
 
 
 def files_of(source: Source) -> Files | None:

@@ -67,7 +67,7 @@ def read(
     description = Description.of(rate_hz, layout)
     group = None if group is None else check_int(group, "group", 0, 2**31)
     choice = options.mac_address(transmitter), options.antennas(shape), group
-    with _opened(path, member) as content:
+    with opened(path, member) as content:
         if content.kind in packing.ARRAY_KINDS:
             options.refuse(
                 "it holds one series of frames", transmitter=transmitter, shape=shape, group=group, chip=chip
@@ -101,7 +101,7 @@ def read_frames(path: StrPath, *, chip: str | None = None, **layout: Unpack[Layo
     >>> receivers, streams, tones = frame.csi.shape
     """
     description = Description.of(None, layout)
-    with _opened(path, None) as content:
+    with opened(path, None) as content:
         if content.kind in packing.ARRAY_KINDS:
             options.refuse("it holds one series of frames", chip=chip)
             return Frames.of_capture(_load(content, description, None))
@@ -120,7 +120,7 @@ def is_streamable(path: StrPath) -> bool:
 
 
 @contextmanager
-def _opened(path: StrPath, member: str | None) -> Iterator[packing.Content]:
+def opened(path: StrPath, member: str | None) -> Iterator[packing.Content]:
     """What the file holds. An error inside the block gets its name."""
     if not isinstance(path, str | os.PathLike):
         raise DorfError(f"expected the path of a capture file, got {type(path).__name__}")
