@@ -102,7 +102,9 @@ def test_record_passes_over_the_old_part_of_a_followed_log(tmp_path):
         with pytest.raises(BrokenPipeError):
             recorder.send([(at - 30, line) for at, line in lines[1500:]], paced=True)
         assert recorder.finish()[0] == 0
-    (path,) = tmp_path.rglob("*.csv")
+    (path,) = tmp_path.glob("[!.]*/*/*.csv")
+    (marked,) = dorf.load_dataset(tmp_path / "marks.csv")
+    assert marked.load()[0].csi.tolist() == dorf.read(path).csi.tolist()
     assert len(dorf.read(path).times) > 40 and path.read_bytes() in joined(lines[1500:])
 
 

@@ -11,11 +11,13 @@ from pathlib import Path
 from dorf._util.terminal import as_text
 from dorf.cli._status import StatusLine
 from dorf.errors import DorfError
-from dorf.live.record import Clip, Collection, Recorder
+from dorf.live.record import Clip, Collection, Recorder, Sitting
 from dorf.live.sources import Pipe
 from dorf.recognizer import BACKGROUND
 
 _MOST_FAILURES = 5
+_LONGEST_PIECE_S = 60
+_SHORTEST_PIECE_S = 2.0
 
 
 def keyboard_beside(sources: list[str]) -> Pipe | None:
@@ -36,6 +38,7 @@ class Prompter:
 
     recorder: Recorder
     collection: Collection
+    sitting: Sitting | None
     line: StatusLine
     keyboard: Pipe | None
     plan: list[str]
@@ -79,6 +82,26 @@ class Prompter:
                 self._save(BACKGROUND, clip)
                 clips -= 1
 
+    def listen(self, seconds: float) -> None:
+        """Background with nobody watching, in long pieces. A gap ends a piece, and never the recording."""
+        self.line.note(f"Now {seconds:g} s of background: life as usual, but none of the gestures.")
+        self.recorder.wait(
+            self.countdown, lambda s: self._show(f"Background in {math.ceil(s)}", "bold yellow", "")
+        )
+        left_s, shortest_s, dropped = seconds, min(_SHORTEST_PIECE_S, seconds / 2), 0
+        while left_s >= shortest_s:
+            piece_s = left_s / math.ceil(round(left_s / _LONGEST_PIECE_S, 4))
+            clip, length_s = self.recorder.listen(piece_s, partial(self._show_background, left_s - piece_s))
+            if length_s < shortest_s:
+                dropped += 1
+                if dropped == _MOST_FAILURES:
+                    self.line.note(
+                        f"The frames keep breaking off. Pieces under {shortest_s:g} s are not saved."
+                    )
+            elif self._is_usable(clip):
+                self._save(BACKGROUND, clip)
+                left_s, dropped = left_s - length_s, 0
+
     def _show_background(self, later_s: float, left_s: float) -> None:
         self._show("GO: everyday motion", "bold green", f" {later_s + left_s:.0f} s")
 
@@ -121,6 +144,8 @@ class Prompter:
     def _save(self, label: str, clip: Clip) -> list[Path]:
         formats = [feed.stream.format for feed in self.recorder.receivers.feeds]
         paths = self.collection.add(label, clip.files, formats)
+        if self.sitting:
+            self.sitting.keep(paths)
         self.done += 1
         self.line.clear()
         print(*map(as_text, paths), sep="\n", flush=True)
@@ -142,6 +167,8 @@ class Prompter:
         return None
 
     def _discard(self, paths: list[Path]) -> None:
+        if self.sitting:
+            self.sitting.discard()
         self.line.note(f"Moved it to {self.collection.set_aside(paths)[0]}.")
         self.done -= 1
 

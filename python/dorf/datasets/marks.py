@@ -20,8 +20,8 @@ Span = tuple[float, float]
 
 _ROUNDING_S = 5e-7
 """A frame that is this close to a mark's edge lies on it. Clocks count microseconds at best."""
-_OVERHANG_S = 0.25
-"""A last mark may end this long after the last frame, since people round it."""
+_OVERHANG_S = 0.5
+"""A last mark may end this long after the last frame, since people round it and frames get lost."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ _OTHER_SUFFIXES = frozenset({
     ".avi", ".mov", ".mkv", ".wav", ".py", ".pyc", ".ipynb", ".m", ".sh", ".c", ".h", ".cpp", ".yaml", ".yml",
     ".toml", ".json", ".ini", ".cfg", ".db", ".dorf", ".pt", ".pth", ".onnx", ".xls", ".xlsx",
 })  # fmt: skip
-_OTHER_STEMS = frozenset({"readme", "license", "licence", "notes", "manifest", "labels", "metadata"})
+_OTHER_STEMS = frozenset({"readme", "license", "licence", "notes", "manifest", "labels", "marks", "metadata"})
 _HIDDEN = re.compile(r"\..*|__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN", re.IGNORECASE | re.DOTALL)
 _LITTER = re.compile(r"__.*|~\$.*|.*~|Icon\r|.*:Zone\.Identifier", re.IGNORECASE)
 """Files that systems and editors leave beside recordings."""

@@ -2,5 +2,6 @@
 
 from dorf.live.record.collection import Collection
 from dorf.live.record.recorder import Clip, Recorder
+from dorf.live.record.sitting import Sitting
 
-__all__ = ["Clip", "Collection", "Recorder"]
+__all__ = ["Clip", "Collection", "Recorder", "Sitting"]

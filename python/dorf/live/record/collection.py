@@ -2,14 +2,19 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from dorf._util.file_kinds import RECORDING
 from dorf._util.files import guarded_write
-from dorf.datasets.names import respellings
+from dorf.datasets.names import canonical_name, respellings
 from dorf.errors import DorfError
+from dorf.live.events import UNKNOWN
 from dorf.recognizer import BACKGROUND, is_background
+
+SITTINGS = ".sittings"
+"""The folder of the long recordings. It is hidden, so that they are not taken for trials."""
 
 _SUFFIXES = {"nexmon": ".pcap", "esp32": ".csv", "intel5300": ".dat", "atheros": ".dat", "table": ".csv"}
 _PCAPNG = b"\x0a\x0d\x0d\x0a"
@@ -25,6 +30,12 @@ class Collection:
             raise DorfError("give at least one label, as in --labels circle,push-pull")
         if len(set(labels)) < len(labels) or respellings("label", labels):
             raise DorfError(f"a label is given twice in {', '.join(labels)}")
+        if any(canonical_name("label", label) == UNKNOWN for label in labels):
+            raise DorfError(
+                f"the label {UNKNOWN} is what dorf live gives to motion that it cannot name, so choose "
+                f"another. Record motion that a model should ignore with --background"
+            )
+        self.root = root
         self.folder = _child(root, "subject", subject)
         self._folders = {label: _child(self.folder, "label", label) for label in labels}
         self._labels = list(labels)
@@ -53,22 +64,11 @@ class Collection:
 
     def add(self, label: str, files: Sequence[bytes], formats: Sequence[str | None]) -> list[Path]:
         """Save one trial, whole or not at all: a file from each receiver."""
-        endings = [
-            f".rx{receiver}" * (len(files) > 1)
-            + (".pcapng" if data.startswith(_PCAPNG) else _SUFFIXES.get(format or "", ".csi"))
-            for receiver, (data, format) in enumerate(zip(files, formats, strict=True), 1)
-        ]
-        self._folders[label].mkdir(parents=True, exist_ok=True)
-        paths = _claim(self._folders[label], max(self._numbers(label), default=0) + 1, endings)
-        try:
-            for path, data in zip(paths, files, strict=True):
-                with guarded_write(path, RECORDING) as file:
-                    file.write(data)
-        except BaseException:
-            for path in paths:
-                path.unlink()
-            raise
-        return paths
+        return _save(self._folders[label], [[data] for data in files], formats)
+
+    def add_sitting(self, contents: Sequence[Iterable[bytes]], formats: Sequence[str | None]) -> list[Path]:
+        """Save a long recording in the same way, from each receiver's bytes in pieces."""
+        return _save(self.root / SITTINGS / self.folder.name, contents, formats)
 
     def set_aside(self, paths: Sequence[Path]) -> list[Path]:
         """Move a trial's files into a hidden folder, where data sets do not look."""
@@ -78,10 +78,40 @@ class Collection:
         return [path.replace(place) for path, place in zip(paths, places, strict=True)]
 
     def _numbers(self, label: str) -> set[int]:
-        names = [
-            path.name for path in self._folders[label].glob("*") if path.is_file() and path.stat().st_size
-        ]
-        return {int(match[1]) for name in names if (match := _NUMBERED.fullmatch(name))}
+        return set(trial_files(self._folders[label]).values())
+
+
+def trial_files(folder: Path) -> dict[Path, int]:
+    """The recordings in a folder that are named as ``Collection`` names them, with their numbers."""
+    files = (path for path in folder.glob("*") if path.is_file() and path.stat().st_size)
+    return {path: int(match[1]) for path in files if (match := _NUMBERED.fullmatch(path.name))}
+
+
+def only_subject(root: Path) -> str | None:
+    """The person whose recordings a folder holds, if there is just one."""
+    subjects = {folder.parent.name for folder in root.glob("[!.]*/[!.]*/") if folder.is_dir()}
+    return subjects.pop() if len(subjects) == 1 else None
+
+
+def _save(folder: Path, contents: Sequence[Iterable[bytes]], formats: Sequence[str | None]) -> list[Path]:
+    pieces = [iter(content) for content in contents]
+    heads = [next(each) for each in pieces]
+    endings = [
+        f".rx{receiver}" * (len(heads) > 1)
+        + (".pcapng" if head.startswith(_PCAPNG) else _SUFFIXES.get(format or "", ".csi"))
+        for receiver, (head, format) in enumerate(zip(heads, formats, strict=True), 1)
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = _claim(folder, max(trial_files(folder).values(), default=0) + 1, endings)
+    try:
+        for path, head, rest in zip(paths, heads, pieces, strict=True):
+            with guarded_write(path, RECORDING) as file:
+                file.writelines(chain([head], rest))
+    except BaseException:
+        for path in paths:
+            path.unlink()
+        raise
+    return paths
 
 
 def _child(parent: Path, field: str, name: str) -> Path:

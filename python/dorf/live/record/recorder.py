@@ -12,6 +12,7 @@ from dorf.errors import DorfError
 from dorf.live.detect.segmenter import Segmenter
 from dorf.live.feed import Arrival
 from dorf.live.receivers import Receivers
+from dorf.live.record.sitting import Sitting
 from dorf.live.sources import File
 from dorf.reading import Stream
 
@@ -20,6 +21,8 @@ _LEAST_SHARE = 0.5
 _EDGE_S = 0.1
 _MOST_UNTIMED_BYTES = 8 << 20
 _MOST_AHEAD_S = 60.0
+_ROUNDING_S = 5e-7
+"""A frame this close to a clip's end lies on it, and is left out as it is from a mark."""
 
 Tick = Callable[[float], bool | None]
 """Is told the seconds that remain, several times a second. By returning ``True`` it ends the wait."""
@@ -65,6 +68,10 @@ class _Buffer:
             [start_s, *(float(resumed) for broke, resumed in self._gaps if broke < end_s or broke < 0)]
         )
 
+    def gaps(self, after_s: float) -> list[tuple[float, float]]:
+        """The last frame before, and the first after, each gap that ends after that time."""
+        return [(float(broke), float(resumed)) for broke, resumed in self._gaps if resumed > after_s]
+
     def frame_s(self, time_s: float) -> float:
         """The time of the first frame from ``time_s`` on."""
         later = self._times[self._times >= time_s]
@@ -96,18 +103,24 @@ class _Buffer:
 class Recorder:
     """A place in a stream, which moves on by the frames' clock. Past the end it raises ``EOFError``.
 
-    ``transmitter`` and ``rate_hz`` are those that the receivers were opened with.
+    ``transmitter`` and ``rate_hz`` are those that the receivers were opened with. A ``sitting`` is
+    given all frames that are passed.
     """
 
     def __init__(
-        self, receivers: Receivers, *, transmitter: str | None = None, rate_hz: float | None = None
+        self,
+        receivers: Receivers,
+        *,
+        transmitter: str | None = None,
+        rate_hz: float | None = None,
+        sitting: Sitting | None = None,
     ) -> None:
         self.receivers, self._transmitter, self._rate_hz = receivers, transmitter, rate_hz
         if not all(feed.has_bytes for feed in receivers.feeds):
             raise DorfError("recordings are cut from a log or a stream, and not from arrays or a packed file")
         self._arrivals = iter(receivers)
         self._buffers = [_Buffer() for _ in receivers.feeds]
-        self._now_s = 0.0
+        self._now_s, self._sitting = 0.0, sitting
 
     @property
     def _heard_s(self) -> float:
@@ -131,10 +144,51 @@ class Recorder:
 
     def record(self, seconds: float, tick: Tick) -> Clip:
         """The next ``seconds``. A ``wait`` must come first."""
-        start_s, end_s = self._now_s, self._now_s + seconds
-        while self._heard_s < end_s and not any(feed.stalled for feed in self.receivers.feeds):
+        end_s = self._now_s + seconds - _ROUNDING_S
+        while self._heard_s < end_s and not self._is_stalled:
             tick(end_s - self._heard_s)
             self._pull()
+        if self._sitting:
+            self._sitting.attempt((self._now_s, end_s + _ROUNDING_S))
+        files = self._cut(end_s)
+        receivers = [self._read_back(data) for data in files]
+        fault = _fault(receivers, seconds)
+        return Clip(files, fault, None if fault else _warning(receivers, seconds))
+
+    def listen(self, seconds: float, tick: Tick) -> tuple[Clip, float]:
+        """The next ``seconds``, or less if the frames break off or end, with the clip's length.
+
+        A ``wait`` must come first.
+        """
+        start_s, end_s = self._now_s, self._now_s + seconds - _ROUNDING_S
+        while self._heard_s < end_s and not self._gaps():
+            if self._is_stalled and self._heard_s > start_s:
+                break
+            if self._is_stalled:
+                self._move_to(start_s)  # The other receivers' frames must not pile up.
+            tick(end_s - self._heard_s)
+            try:
+                self._pull()
+            except EOFError:
+                if self._heard_s <= start_s:
+                    raise
+                break
+        broke_s, resumed_s = min(self._gaps(), default=(math.inf, math.inf))
+        length_s = max(min(end_s, broke_s, self._heard_s) - start_s, 0)
+        files = self._cut(start_s + length_s)
+        if broke_s < end_s:
+            self._move_to(resumed_s)
+        return Clip(files, _fault([self._read_back(data) for data in files], length_s)), length_s
+
+    @property
+    def _is_stalled(self) -> bool:
+        return any(feed.stalled for feed in self.receivers.feeds)
+
+    def _gaps(self) -> list[tuple[float, float]]:
+        return [gap for buffer in self._buffers for gap in buffer.gaps(self._now_s)]
+
+    def _cut(self, end_s: float) -> tuple[bytes, ...]:
+        """Move on to ``end_s``, and give the frames on the way as a file from each receiver."""
         feeds = self.receivers.feeds
         if growing := [
             feed.source for feed in feeds if isinstance(feed.source, File) and feed.source.has_grown
@@ -144,15 +198,30 @@ class Recorder:
                 f"tail -c +1 -F {growing[0].name} | dorf record ... --source -"
             )
         pairs = zip(feeds, self._buffers, strict=True)
-        files = tuple(feed.stream.header + buffer.cut(start_s, end_s) for feed, buffer in pairs)
-        self._move_to(max(start_s, min(self._buffers[0].frame_s(end_s), self._heard_s)))
-        return _judged(files, [self._read_back(data) for data in files], seconds)
+        files = tuple(feed.stream.header + buffer.cut(self._now_s, end_s) for feed, buffer in pairs)
+        self._move_to(max(self._now_s, min(self._buffers[0].frame_s(end_s), self._heard_s)))
+        return files
 
     def _move_to(self, time_s: float) -> None:
+        if self._sitting:
+            self._hand_over(self._sitting, time_s)
         self._now_s = time_s
         is_waiting = bool(self.receivers.absent)
         for buffer in self._buffers:
             buffer.forget(max(time_s, buffer.latest_s - _MOST_AHEAD_S) if is_waiting else time_s)
+
+    def _hand_over(self, sitting: Sitting, until_s: float) -> None:
+        """Give it the frames from now on, in the stretches between the gaps."""
+        gaps = sorted(gap for gap in self._gaps() if gap[1] <= until_s)
+        start_s = self._now_s
+        for broke_s, end_s in [*gaps, (math.inf, until_s)]:
+            parts = [buffer.cut(start_s, end_s) for buffer in self._buffers]
+            if any(parts):
+                span = (self._buffers[0].frame_s(start_s), min(end_s, broke_s + _LONGEST_GAP_S))
+                sitting.add(span, parts, [feed.stream for feed in self.receivers.feeds])
+            if broke_s < math.inf:
+                sitting.break_off()
+            start_s = max(start_s, end_s)
 
     def _pull(self) -> None:
         if self.receivers.has_lost_one or not (item := next(self._arrivals, None)):
@@ -165,22 +234,28 @@ class Recorder:
         return list(filter(None, [stream.feed(data), *iter(stream.flush, None)]))
 
 
-def _judged(files: tuple[bytes, ...], receivers: list[list[Capture]], seconds: float) -> Clip:
-    share, ends_s = 1.0, []
+def _fault(receivers: list[list[Capture]], seconds: float) -> str | None:
     for captures in receivers:
         times = np.concatenate([[0.0], *(np.asarray(capture.times) for capture in captures), [seconds]])
         if (gap_s := np.diff(times).max()) > _LONGEST_GAP_S or not captures:
-            return Clip(files, f"no frames came for {gap_s:.1f} s")
+            return f"no frames came for {gap_s:.1f} s"
         try:
             fast.check_clock(captures[0])
-            share = min(share, (len(times) - 2) / (seconds * (fast.frame_rate(captures[0]) or 1)))
         except DorfError as error:
-            return Clip(files, str(error))
+            return str(error)
+    return None
+
+
+def _warning(receivers: list[list[Capture]], seconds: float) -> str | None:
+    share, ends_s = 1.0, []
+    for captures in receivers:
+        frames = sum(capture.csi.shape[-1] for capture in captures)
+        share = min(share, frames / (seconds * (fast.frame_rate(captures[0]) or 1)))
         segmenter = Segmenter()
         ends_s += [motion.end for capture in captures for motion in segmenter.push(capture)]
         ends_s += [motion.end for motion in segmenter.flush()]
     if share < _LEAST_SHARE:
-        return Clip(files, None, f"{1 - share:.0%} of its frames were lost")
+        return f"{1 - share:.0%} of its frames were lost"
     if not ends_s:
-        return Clip(files, None, "no motion stands out in it")
-    return Clip(files, None, "the motion had not ended" if max(ends_s) > seconds - _EDGE_S else None)
+        return "no motion stands out in it"
+    return "the motion had not ended" if max(ends_s) > seconds - _EDGE_S else None
