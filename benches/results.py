@@ -29,7 +29,8 @@ def load(name: str) -> dorf.Dataset:
     if name == SIMULATED:
         return dorf.simulate.dataset(6, 4, 20)
     folder = os.environ.get("DORF_TEST_DATA") or sys.exit("set DORF_TEST_DATA to the real recordings' folder")
-    return dorf.load_dataset(Path(folder) / "data" / name, **SETS.get(name, {}))
+    source = Path(folder) / "data" / name
+    return dorf.load_dataset(source / "marks.csv" if name == "marked" else source, **SETS.get(name, {}))
 
 
 def cell(method: str, name: str, data: dorf.Dataset) -> str:

@@ -1,9 +1,6 @@
-"""Real recordings played as streams, to a model that never saw their person.
+"""Events in streams of real recordings: python benches/streams.py [events] [files] [switch] [lamp]
 
-python benches/streams.py [gestures] [wiar] [esp32] [pi] [strange] [presence]
-    [--method NAME] [--person NAME]...
-
-Needs DORF_TEST_DATA. Each recording holds one action, and should give one event, with its label.
+Needs DORF_TEST_DATA. No public recording has hand gestures amid home life, so trials are joined end to end.
 """
 
 import argparse
@@ -15,128 +12,158 @@ import numpy as np
 import dorf
 from dorf import live
 from dorf.datasets import Dataset
+from dorf.recognizer.detection.joining import join
 from harness import print_table
 from results import load
 
-ACTION_SETS = ("gestures", "wiar", "esp32", "pi")
+PRE_CUT_SETS = ("gestures", "wiar", "esp32", "pi")
 NO_MOVEMENT = "nm"
-OWN_TRIALS = 5
-SETTLING_S = 2
+OWN_TRIALS = 15
+MOST_CUT = 0.1
+LAMP_TRAINED = 2 / 3
 
 
-def play(model, capture):
-    """The labels of the events, and how long after its action each came before the recording's end."""
-    labels, delays_s, waiting = [], [], []
-    for item in live.watch(model, capture):
-        if isinstance(item, live.Event):
-            labels.append(item.label)
-            waiting.append(item.end)
-        elif item.time < capture.times[-1]:
-            delays_s += [item.time - end for end in waiting]
-            waiting = []
-    return labels, delays_s
+def events(sets):
+    def row(name):
+        (result,) = dorf.evaluate(load(name), stream=True).methods.values()
+        found = result.stream
+        shares = (result.mean, found.recall, found.precision, found.f1, found.map)
+        return (
+            name,
+            *(f"{share:.1%}" for share in shares),
+            f"{found.delay_s:.2f} s",
+            f"{found.false_per_hour:.0f}",
+        )
+
+    header = ["Set", "Pre-cut accuracy", "Recall", "Precision", "F1", "mAP", "Delay", "False an hour"]
+    print_table("dorf evaluate --stream", header, map(row, sets))
+
+
+def labels_in(model, capture, **options):
+    """The labels that `dorf live` gives, without unknown motion."""
+    return [event.label for event in live.recognize(model, capture, **options) if not event.reason]
 
 
 def outcome(labels, true):
     if labels == [true] or (not labels and true == NO_MOVEMENT):
         return "right"
-    if len(labels) != 1:
-        return "several" if labels else "none"
-    return "unknown" if labels == [live.UNKNOWN] else "wrong"
+    return "wrong" if len(labels) == 1 else "several" if labels else "none"
 
 
-def actions(name, method, people):
-    data, counts, uncut, waits_s = load(name), Counter(), 0, []
-    for person in sorted(set(data.subjects) & set(people or data.subjects)):
-        model = dorf.Recognizer(method).fit(data[data.subjects != person])
-        for trial in data[data.subjects == person]:
-            try:
-                (capture,), true = trial.load(), trial.fields["label"]
-                uncut += model.recognize(capture).label == true
-                labels, delays_s = play(model, capture)
-            except dorf.DorfError:
-                labels, delays_s, true = [], [], None
-            counts[outcome(labels, true)] += 1
-            waits_s += delays_s
-    shares = [counts[kind] / counts.total() for kind in ("right", "wrong", "unknown", "several", "none")]
-    wait = f"{np.median(waits_s):.1f} s" if waits_s else "-"
-    return name, counts.total(), *(f"{share:.1%}" for share in (uncut / counts.total(), *shares)), wait
+def files(sets):
+    def row(name):
+        data, counts, uncut = load(name), Counter(), 0
+        for person in sorted(set(data.subjects)):
+            model = dorf.Recognizer().fit(data[data.subjects != person])
+            for trial in data[data.subjects == person]:
+                try:
+                    (capture,), true = trial.load(), trial.fields["label"]
+                    uncut += model.recognize(capture).label == true
+                    counts[outcome(labels_in(model, capture), true)] += 1
+                except dorf.DorfError:
+                    counts["none"] += 1
+        kinds = [uncut, *(counts[kind] for kind in ("right", "wrong", "several", "none"))]
+        return name, *(f"{count / len(data):.1%}" for count in kinds)
+
+    header = ["Set", "Pre-cut accuracy", "Exactly one right event", "One wrong event", "Several", "None"]
+    print_table("Single files played as streams", header, (row(name) for name in sets if name != "marked"))
 
 
-def first_link(capture):
+def first_link(trial):
+    (capture,) = trial.load()
     return replace(capture, csi=capture.csi[:1], info=replace(capture.info, links=capture.info.links[:1]))
 
 
-def strange_cases(method, people):
-    """For each way to train: a model of every second gesture, and its person's other trials."""
+def joined(captures):
+    """One stream, with up to ``MOST_CUT`` cut from each end of each trial, and the trials' edges in it."""
+    lengths = np.array([np.ptp(capture.times) for capture in captures])
+    shares = np.random.default_rng(len(captures)).uniform(0, MOST_CUT, (len(captures), 2))
+    cuts = lengths[:, None] * np.abs([0, 1] - shares)
+    return join([(capture,) for capture in captures], cuts.tolist())[0], np.diff(cuts).cumsum()
+
+
+def recipes():
+    """The lamp guide's recipe on one link: two gestures are taught, two are background, and two are strange.
+
+    Each case is a model, its two labels, their later trials, and the strange trials.
+    """
     data = load("gestures")
-    is_known = np.isin(data.labels, sorted(set(data.labels))[::2])
-    for person in sorted(set(data.subjects) & set(people or data.subjects)):
-        is_own = data.subjects == person
-        is_shown = np.zeros(len(data), bool)
-        for label in set(data.labels[is_known]):
-            is_shown[np.flatnonzero(is_own & (data.labels == label))[:OWN_TRIALS]] = True
-        cases = {
-            "Five own trials": (is_shown, lambda capture: capture),
-            "The same on one link": (is_shown, first_link),
-            "Other people's trials": (is_known & ~is_own, lambda capture: capture),
-        }
-        for name, (is_taught, view) in cases.items():
-            taught, tested = data[is_taught], data[is_own & ~is_taught]
-            captures = [view(trial.load()[0]) for trial in taught]
-            model = dorf.Recognizer(method).fit(
-                Dataset.from_captures(captures, taught.labels, taught.subjects)
+    for person in sorted(set(data.subjects)):
+        own = data[data.subjects == person]
+        trials = {label: list(map(first_link, own[own.labels == label])) for label in sorted(set(own.labels))}
+        for turn in range(3):
+            order = np.roll(list(trials), turn)[[0, 3, 1, 4, 2, 5]].tolist()
+            taught = [capture for label in order[:4] for capture in trials[label][:OWN_TRIALS]]
+            names = np.repeat([*order[:2], "background", "background"], OWN_TRIALS)
+            model = dorf.Recognizer().fit(Dataset.from_captures(taught, names, [person] * len(taught)))
+            later = [trials[label][OWN_TRIALS:] for label in order[:2]]
+            strange = trials[order[4]] + trials[order[5]]
+            yield (
+                model,
+                order[:2],
+                later,
+                [strange[at] for at in np.random.default_rng(0).permutation(len(strange))],
             )
-            yield name, model, [(view(trial.load()[0]), trial.fields["label"]) for trial in tested]
 
 
-def strange(method, people):
-    right, fired = defaultdict(list), defaultdict(list)
-    for name, model, trials in strange_cases(method, people):
-        for capture, true in trials:
-            labels = play(model, capture)[0]
-            if true in model.classes_:
-                right[name].append(labels == [true])
-            else:
-                fired[name].append(any(label != live.UNKNOWN for label in labels))
-    rows = [(name, f"{np.mean(right[name]):.1%}", f"{np.mean(fired[name]):.1%}") for name in right]
-    header = ["Trained on", "Known, with one right event", "Strange, with any label"]
-    print_table("Every second gesture of `gestures` is known", header, rows)
+def switch(_):
+    shares = defaultdict(list)
+    for model, labels, later, strange in recipes():
+        known = [(capture, label) for label, each in zip(labels, later, strict=True) for capture in each]
+        shares["files", "works"] += [labels_in(model, capture) == [label] for capture, label in known]
+        shares["files", "fires"] += [label in labels_in(model, each) for each in strange for label in labels]
+
+        sequences = {"lamp": labels}
+        stream, edges = joined([capture for pair in zip(*later, strict=True) for capture in pair])
+        found = list(live.recognize(model, stream, sequences=sequences))
+        slots = {(event.label, int(edges.searchsorted((event.start + event.end) / 2))) for event in found}
+        shares["one", "works"] += [(labels[at % 2], at) in slots for at in range(len(edges))]
+        ends = {int(edges.searchsorted(event.end - 0.5)) for event in found if event.label == "lamp"}
+        shares["two", "works"] += [at in ends for at in range(1, len(edges), 2)]
+
+        counts = Counter(labels_in(model, joined(strange)[0], sequences=sequences))
+        shares["one", "fires"] += [counts[label] / len(strange) for label in labels]
+        shares["two", "fires"].append(counts["lamp"] / (len(strange) - 1))
+    names = {
+        "files": "One gesture, in its own file",
+        "one": "One gesture, joined",
+        "two": "A sequence, joined",
+    }
+    rows = [
+        (name, *(f"{np.mean(shares[key, kind]):.1%}" for kind in ("works", "fires")))
+        for key, name in names.items()
+    ]
+    print_table("A switch on one link of `gestures`", ["Switch", "Works", "Fires on strange gestures"], rows)
 
 
-def presence():
-    def moving(*captures):
-        """Of the last capture, which follows the others without a break."""
-        starts = np.cumsum([0, *(capture.times[-1] + 0.01 for capture in captures)])
-        times = np.concatenate([each.times + start for each, start in zip(captures, starts, strict=False)])
-        csi = np.concatenate([capture.csi for capture in captures], axis=-1)
-        statuses = live.monitor(replace(captures[0], csi=csi, times=times, rssi_dbm=None))
-        return [status.moving for status in statuses if status.time > starts[-2] + SETTLING_S]
+def lamp_case():
+    """A model of each label's earlier trials, and the later gestures."""
+    data = load("lamp")
+    is_early = np.zeros(len(data), bool)
+    for label in set(data.labels):
+        own = np.flatnonzero(data.labels == label)
+        is_early[own[: round(LAMP_TRAINED * len(own))]] = True
+    return dorf.Recognizer().fit(data[is_early]), data[~is_early & (data.labels != "background")]
 
-    data, columns = load("presence"), ([], [], [])
-    for chip in sorted(set(data.subjects)):
-        own = {trial.fields["label"]: trial.load()[0] for trial in data[data.subjects == chip]}
-        found = moving(own["still"]), moving(own["still"], own["moving"]), moving(own["moving"])
-        for column, statuses in zip(columns, found, strict=True):
-            column += statuses
-    header = ["Moving, in a still room", "Found, after a still room", "Found, with no still start"]
-    print_table("Presence on five ESP32 chips", header, [[f"{np.mean(each):.1%}" for each in columns]])
+
+def lamp(_):
+    model, later = lamp_case()
+    hits = sum(labels_in(model, trial.load()[0]) == [trial.fields["label"]] for trial in later)
+    home = [trial.load()[0] for trial in load("home")]
+    false = sum(len(labels_in(model, capture)) for capture in home)
+    minutes = sum(np.ptp(capture.times) for capture in home) / 60
+    header = ["Later gestures found", f"Events in {minutes:.0f} minutes of `home`"]
+    print_table("A model of `lamp`", header, [[f"{hits} of {len(later)}", false]])
 
 
 def main():
+    parts = {part.__name__: part for part in (events, files, switch, lamp)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=[*ACTION_SETS, "strange", "presence"])
-    parser.add_argument("--method", default="dorf")
-    parser.add_argument("--person", action="append", help="Hold out only these.")
+    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART", help=", ".join(parts))
+    parser.add_argument("--sets", nargs="+", default=[*PRE_CUT_SETS, "marked"])
     given = parser.parse_args()
-    if names := [name for name in given.sets if name in ACTION_SETS]:
-        header = ["Set", "Files", "Uncut", "One right event", "Wrong", "Unknown", "Several", "None", "Delay"]
-        rows = (actions(name, given.method, given.person) for name in names)
-        print_table("Played as streams", header, rows)
-    if "strange" in given.sets:
-        strange(given.method, given.person)
-    if "presence" in given.sets:
-        presence()
+    for name in given.parts:
+        parts[name](given.sets)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,6 @@ import pytest
 
 import dorf
 from dorf import DorfError, live, simulate
-from dorf.recognizer import Prediction
 from dorf.simulate import Person, encode
 from support.streams import LABELS, Running, joined, packets
 from support.terminal import Terminal
@@ -62,53 +61,18 @@ def test_python_takes_captures_files_streams_and_bytes(model, truth, tmp_path):
     assert_heard(heard(model, str(tmp_path / "a.npz")), truth)
 
 
-class Judge:
-    """Finds a motion familiar if its capture lasts between two lengths."""
-
-    trial_s_ = input_ = pacing_ = None
-    classes_ = ("known",)
-
-    def __init__(self, least_s, most_s):
-        self.lengths = least_s, most_s
-
-    def recognize(self, recording, cut):
-        familiar = self.lengths[0] < np.ptp(recording[0].times) < self.lengths[1]
-        return Prediction("known", 0.9, {"known": 0.9}, None, None if familiar else "unlike the gestures")
+@pytest.fixture(scope="module")
+def any_radio(model):
+    """A model that does not check its input, as those of dorf 0.1."""
+    unchecked = dorf.Recognizer.load(model)
+    unchecked.input_ = None
+    return unchecked
 
 
-@pytest.mark.parametrize(
-    ("speed", "judge", "labels"),
-    [
-        (0.65, Judge(0, 9), ["known"] * 2),
-        (0.65, Judge(2.5, 9), ["known"]),
-        (0.65, Judge(0, 0), ["unknown"]),
-        (1.3, Judge(0, 9), ["known"]),
-        (1.3, Judge(0, 1.8), ["known"] * 2),
-    ],
-    ids=["known halves", "unknown halves", "all unknown", "brief halves", "two brief gestures"],
-)
-def test_brief_or_unknown_motion_waits_for_the_rest_of_a_hesitant_gesture(speed, judge, labels):
-    hesitant = simulate.stream(["push-pull"], person=Person(hold_s=0.45, speed=speed))
-    events = list(live.recognize(judge, hesitant.capture))
-    assert [event.label for event in events] == labels
-    assert (events[0].start, events[-1].end) == pytest.approx(hesitant.spans[0][1:], abs=0.2)
-
-
-@pytest.mark.parametrize(("rest_s", "count"), [(0.5, 1), (1.0, 2)])
-def test_a_brief_motion_right_after_a_gesture_is_its_tail(rest_s, count):
-    def hand(times):
-        forward = np.interp(times, [1.5, 3, 3 + rest_s, 3.4 + rest_s], [0, 0.6, 0.6, 0.4])
-        return np.c_[3 + 0 * times, 2.3 + forward, 1.2 + 0 * times]
-
-    assert (
-        len(heard(Judge(0, 9), simulate.observe(simulate.Scene.office(), hand, duration_s=6).capture))
-        == count
-    )
-
-
-def test_unknown_motion_is_reported_while_the_stream_goes_on(truth):
-    pieces = (data for _, data in packets(truth.capture, "pcap"))
-    event = next(live.recognize(Judge(0, 0), pieces))
+def test_unknown_motion_is_reported_while_the_stream_goes_on(model):
+    unseen = simulate.stream(["up-down", "circle"], person=Person())
+    pieces = (data for _, data in packets(unseen.capture, "pcap"))
+    event = next(live.recognize(model, pieces))
     assert (event.label, event.confidence) == ("unknown", 0) and "unlike" in event.reason
     assert next(pieces, None)
 
@@ -253,35 +217,35 @@ def test_packets_are_timed_on_arrival_even_if_nobody_reads():
         (7, "got int"),
     ],
 )
-def test_a_bad_source_names_the_cause(source, cause):
+def test_a_bad_source_names_the_cause(any_radio, source, cause):
     with pytest.raises(DorfError, match=cause):
-        heard(Judge(0, 9), source)
+        heard(any_radio, source)
 
 
-def test_a_clock_that_stands_still_is_refused():
+def test_a_clock_that_stands_still_is_refused(any_radio):
     capture = simulate.still(20, subcarriers=30).capture
     with pytest.raises(DorfError, match="clock stands still"):
-        heard(Judge(0, 9), encode.intel5300_records(replace(capture, times=0 * capture.times)))
+        heard(any_radio, encode.intel5300_records(replace(capture, times=0 * capture.times)))
 
 
 @posix
-def test_a_named_pipe_is_read_like_a_file(truth, tmp_path):
+def test_a_named_pipe_is_read_like_a_file(any_radio, truth, tmp_path):
     data = encode.nexmon_pcap(truth.capture)
     os.mkfifo(tmp_path / "fifo")
     threading.Thread(target=(tmp_path / "fifo").write_bytes, args=[data], daemon=True).start()
-    assert heard(Judge(0, 9), tmp_path / "fifo") == heard(Judge(0, 9), data) != []
+    assert heard(any_radio, tmp_path / "fifo") == heard(any_radio, data) != []
 
 
-def test_another_transmitter_than_the_one_asked_for_is_named(truth):
+def test_another_transmitter_than_the_one_asked_for_is_named(any_radio, truth):
     with pytest.raises(DorfError, match=encode.TRANSMITTER):
-        heard(Judge(0, 9), encode.nexmon_pcap(truth.capture), transmitter="02:00:00:00:00:99")
+        heard(any_radio, encode.nexmon_pcap(truth.capture), transmitter="02:00:00:00:00:99")
 
 
-def test_real_captures_run_to_their_end_or_say_why_not(shared):
+def test_real_captures_run_to_their_end_or_say_why_not(any_radio, shared):
     finished = 0
     for path in sorted((shared / "captures").glob("*/*")):
         try:
-            events = heard(Judge(0, 9), path)
+            events = heard(any_radio, path)
         except DorfError as error:
             assert re.search("cannot look for motion|no (usable )?CSI|--rate", str(error)), path
         else:

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import dorf
 from dorf import DorfError, simulate
 from dorf.live import Segmenter
-from dorf.live.detect.framing import framed
 from dorf.simulate import Faults, Person
 
 ROUGH = Faults(drift=0.3, loss=0.1, jitter=0.5, glitches=0.01, gain_per_chain=True)
@@ -121,16 +120,6 @@ def test_a_sparse_stream_says_so():
 def test_bad_settings_are_refused(options):
     with pytest.raises(DorfError, match=next(iter(options))):
         Segmenter(**options)
-
-
-def test_framing_adds_only_stillness(two):
-    start, end, capture = segments(two.capture)[0]
-    longer = framed(capture, start, end, 6, 3 - (end - start) / 2)
-    assert longer.times[-1] == pytest.approx(6, abs=0.02)
-    np.testing.assert_allclose(np.diff(longer.times), 0.01)
-    (again,) = segments(longer)
-    assert (again.start, again.end) == pytest.approx((3 - (end - start) / 2, 3 + (end - start) / 2), abs=0.15)
-    np.testing.assert_array_equal(framed(capture, start, end, 1, 0).csi, capture.csi)
 
 
 def test_a_real_walk_is_one_motion(shared):

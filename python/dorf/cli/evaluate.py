@@ -66,6 +66,9 @@ Adapt = Annotated[
     bool,
     typer.Option("--adapt", help="Adapt on half of the held-out trials without labels, and score the rest."),
 ]
+Stream = Annotated[
+    bool, typer.Option("--stream", help="Also score events and false triggers in unbroken streams.")
+]
 Seeds = Annotated[
     list[int] | None,
     typer.Option(
@@ -97,6 +100,7 @@ def command(
     test: Test = None,
     calibrate: Calibrate = None,
     adapt: Adapt = False,
+    stream: Stream = False,
     seeds: Seeds = None,
     reports: Reports = None,
     as_json: Json = False,
@@ -125,6 +129,7 @@ def command(
         test=tested[0].join(*tested[1:]) if tested else None,
         calibrate=calibrate or None,
         adapt=adapt,
+        stream=stream,
         seed=seeds or 0,
         scheduler=scheduler,
         progress=True,

@@ -41,3 +41,5 @@ def command(
         print(note, file=sys.stderr)
     print(f"Trained on {summarise(model, dataset)}. Saved {as_text(output)}.")
     print(model.estimate_ or f"dorf evaluate measures how well {model.method_.name} works.")
+    if model.stream_estimate_:
+        print(model.stream_estimate_)

@@ -8,6 +8,7 @@ from dorf._util.types import Indices
 from dorf.datasets import Dataset
 from dorf.errors import DorfError
 from dorf.evaluation.controls import static_only, static_swapped
+from dorf.evaluation.events import score_streams
 from dorf.evaluation.folds import REAL, Answers, Outcome, Stage, adapts, calibrates, cross_validate
 from dorf.evaluation.results import ONLY, SWAPPED, Result
 from dorf.evaluation.scoring import control_notes, result_of
@@ -17,6 +18,7 @@ from dorf.evaluation.survey import Survey, SurveyExtractor
 from dorf.features import Features, extract_features, extract_together, is_cached, open_store
 from dorf.methods import Extractor, Method
 from dorf.methods.choice import Choice, choose
+from dorf.recognizer.detection.fitting import infos_by_name
 
 _MOST_NOTES = 5
 """Of one method, whose folds may each say something else."""
@@ -27,11 +29,18 @@ class Benchmark:
     """A method that cannot take a step drops out with its reason, and the others go on."""
 
     def __init__(
-        self, choices: Choice | Iterable[Choice], seeds: tuple[int, ...], *, adapt: bool, progress: bool
+        self,
+        choices: Choice | Iterable[Choice],
+        seeds: tuple[int, ...],
+        *,
+        adapt: bool,
+        stream: bool,
+        progress: bool,
     ) -> None:
         self.methods, self.not_run = choose(choices, seeds[0])
         self.notes: list[str] = []
         self._seeds, self._adapt, self._progress = seeds, adapt, progress
+        self._stream = stream
         self._store = open_store()
         self._least_training = 0
         self._drop({})
@@ -107,6 +116,12 @@ class Benchmark:
         if self._adapt and not adapts(method):
             self.notes.append(f"{name} cannot adapt without labels, so it was scored as it is.")
         self.notes += control_notes(name, result)
+        if self._stream:
+            title = f"{name}: streams" if self._progress else ""
+            scored = score_streams(
+                self._seeded(name, self._seeds[0]), dataset, infos_by_name(first), split, title=title
+            )
+            result = replace(result, stream=scored)
         if self._progress and len(self.methods) > 1:  # The table may be an hour away.
             print(f"{name}: {result.mean:.1%}", file=sys.stderr)
         return result

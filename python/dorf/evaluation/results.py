@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dorf.datasets import Dataset, Skipped
+from dorf.evaluation.events import StreamScore
 from dorf.evaluation.protocols import Statement
 from dorf.evaluation.statistics import ClassScore, Comparison, calibration_error, compare, macro_f1, per_class
 
@@ -100,6 +101,8 @@ class Result(Score):
     """The mean accuracy with each seed."""
     learning_curve: dict[int, Score]
     """By the number of calibration trials per label, from 0."""
+    stream: StreamScore | None = None
+    """Its events in streams, if those were asked for."""
 
     @property
     def seed_std(self) -> float:
@@ -140,6 +143,7 @@ class Result(Score):
             "seeds": {str(seed): mean for seed, mean in self.seeds.items()},
             "seed_std": self.seed_std,
             "learning_curve": {str(size): score.to_dict() for size, score in self.learning_curve.items()},
+            **({"stream": self.stream.to_dict()} if self.stream else {}),
             "per_class": {name: score._asdict() for name, score in self.per_class.items()},
             "predictions": [
                 each._asdict() | {"seed": seed} for each, seed in zip(self.predictions, seeds, strict=True)

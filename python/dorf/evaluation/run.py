@@ -27,6 +27,7 @@ from dorf.evaluation.survey import Survey, unlike
 from dorf.features import Features
 from dorf.methods import DEFAULT
 from dorf.methods.choice import Choice
+from dorf.recognizer.detection.background import with_background
 
 _MOST_VALUES = 100
 _EXAMPLES = 40
@@ -49,6 +50,7 @@ def evaluate(
     test: Dataset | StrPath | None = None,
     calibrate: int | Iterable[int] | None = None,
     adapt: bool = False,
+    stream: bool = False,
     seed: int | Iterable[int] = 0,
     scheduler: str | None = None,
     progress: bool = False,
@@ -65,6 +67,7 @@ def evaluate(
         calibrate: The held-out person's earliest trials per label that the model learns. Several numbers give
             a learning curve.
         adapt: Adapt on half of the held-out person's trials without their labels, and score the other half.
+        stream: Also score events. Marked recordings are played as they are, and pre-cut trials are joined.
         seed: With several, each score is the mean over them.
         scheduler: The address of a Dask scheduler.
 
@@ -76,9 +79,13 @@ def evaluate(
     protocol = _protocol(by, folds, has_test=test is not None)
     if sizes and isinstance(protocol, InOrder):
         raise DorfError("calibration is for a person who was not trained on, so it does not go with folds")
+    if stream and (adapt or len(seeds) > 1):
+        raise DorfError("streams are scored with one seed, and without adapting")
     trained = _loaded(data, allow_one_person=isinstance(protocol, InOrder))
     tested = None if test is None else _loaded(test)
     given = trained if tested is None else _sides(trained, tested)
+    if stream and len(set(given.labels)) == 1:  # Then the unmarked time is all that it can be told from.
+        given = with_background(given)
     names_no_other = tested is None and folds is None and by in (None, "split", ["split"])
     if names_no_other and PredefinedSplit.applies_to(given):
         protocol = PredefinedSplit()
@@ -89,7 +96,7 @@ def evaluate(
         listed = listed[recording_order(listed)]
     planned = Split(listed, protocol, sizes)  # Refuses an impossible split before any work is done.
 
-    benchmark = Benchmark(methods, seeds, adapt=adapt, progress=progress)
+    benchmark = Benchmark(methods, seeds, adapt=adapt, stream=stream, progress=progress)
     with _workers(scheduler):
         survey, features = benchmark.extract(listed, planned)
         kept, unusable, overlaps = _screen(listed, survey, features, protocol)

@@ -14,6 +14,7 @@ from dorf.fast.clock import timing_of
 __all__ = [
     "LONGEST_WINDOW_S",
     "PAUSE_S",
+    "UPDATE_S",
     "WINDOW_FRAMES",
     "WINDOW_S",
     "Meter",
@@ -22,10 +23,13 @@ __all__ = [
     "Movement",
     "find_movements",
     "in_order",
+    "updates_of",
 ]
 
 PAUSE_S = 0.36
 """The stillness that ends a movement."""
+UPDATE_S = 0.24
+"""The time from one reading of the core's meter to the next."""
 _LATEST_S = 1e11
 
 
@@ -65,6 +69,8 @@ class MeterUpdate(NamedTuple):
     """No movement that is still to end starts before this time."""
     reading: MeterReading | None
     """``None`` for an early endpoint check."""
+    is_last: bool = False
+    """Whether the frames break off here."""
 
 
 class Meter:
@@ -86,7 +92,7 @@ class Meter:
         With ``is_last`` the frames have broken off, so a movement under way ends.
         """
         inputs = [None if each is None else (CoreCapture.of(each), each.info.spacing_hz) for each in recent]
-        return [
+        updates = [
             MeterUpdate(
                 time,
                 [Movement(*each) for each in ended],
@@ -96,6 +102,7 @@ class Meter:
             )
             for time, ended, under_way, settled_s, reading in self._meter.advance(inputs, until_s, is_last)
         ]
+        return [*updates[:-1], updates[-1]._replace(is_last=True)] if is_last else updates
 
 
 def find_movements(recording: Capture | Recording, *, pause_s: float = PAUSE_S) -> list[Movement]:
@@ -104,13 +111,16 @@ def find_movements(recording: Capture | Recording, *, pause_s: float = PAUSE_S) 
     >>> len(dorf.fast.find_movements(dorf.simulate.stream(["circle", "push-pull"]).capture))
     2
     """
-    captures = [
-        in_order(checked(each)) for each in (recording if isinstance(recording, tuple) else [recording])
-    ]
+    captures = recording if isinstance(recording, tuple) else (recording,)
+    updates = updates_of(tuple(in_order(checked(each)) for each in captures), pause_s)
+    return [movement for update in updates for movement in update.ended]
+
+
+def updates_of(captures: Recording, pause_s: float = PAUSE_S) -> list[MeterUpdate]:
+    """All of the meter's updates on a recording whose clocks are in order."""
     clocks = [capture.times for capture in captures if capture.times is not None]
     start_s, end_s = min(times[0] for times in clocks), max(times[-1] for times in clocks)
-    updates = Meter(len(captures), start_s, pause_s).advance(captures, end_s, is_last=True)
-    return [movement for update in updates for movement in update.ended]
+    return Meter(len(captures), start_s, pause_s).advance(captures, end_s, is_last=True)
 
 
 def in_order(capture: Capture) -> Capture:

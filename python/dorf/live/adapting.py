@@ -13,7 +13,10 @@ from dorf.errors import DorfError
 from dorf.live.side_file import SideFile
 from dorf.methods import Method
 from dorf.recognizer import Recognizer
+from dorf.recognizer.detection.peaks import Peak
 
+_SURE = 1.25
+"""Times the threshold. benches/streams.py set it."""
 _BATCH = 4
 _MOST_UNSAVED = 32
 """While saving fails, this many of the latest gestures are held in memory for the next try."""
@@ -61,6 +64,14 @@ class Adaptation:
             if self._unsaved and not is_replay:
                 raise DorfError(self.problem)
 
+    def consider(self, peak: Peak) -> None:
+        """Learn an event's gesture if it is no false trigger, as far as can be told.
+
+        False triggers come amid other motion or with a low score, so it must stand alone and score well.
+        """
+        if peak.recording and peak.is_alone and peak.scores.max() >= _SURE * self.model.detector_.threshold:
+            self.add(peak.recording)
+
     def add(self, recording: Recording) -> None:
         self._waiting.append(recording)
         if len(self._waiting) >= _BATCH:
@@ -87,7 +98,7 @@ class Adaptation:
             self.problem = f"what was learned cannot be kept: {error}"
 
     def _load(self, file: SideFile) -> None:
-        """Change the model in place, since the stream's labeller holds it."""
+        """Change the model in place, since the stream's detector holds it."""
         vars(self.model).update(vars(file.read() or self._original), sensitivity=self.model.sensitivity)
         if file.damage:
             self.problem = f"adapting starts afresh, since {file.damage}"

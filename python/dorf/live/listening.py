@@ -1,25 +1,28 @@
 """From sources to recognised gestures."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Unpack
+from pathlib import Path
+from typing import Any, Unpack
 
 from dorf._util.files import StrPath
-from dorf.errors import NotApplicableError
+from dorf.errors import DorfError, NotApplicableError
 from dorf.fast.meter import MeterUpdate
 from dorf.live.adapting import Adaptation
-from dorf.live.detect.labeller import Labeller
-from dorf.live.detect.tracker import Frames, Tracker
+from dorf.live.detect.tracker import Tracker
 from dorf.live.events import Event, Status
 from dorf.live.feed import STALE_S, Replay
+from dorf.live.keeping import keep as keep_event
 from dorf.live.monitoring import follow
 from dorf.live.receivers import ReadOptions, Sources, each_of, open_receivers
+from dorf.live.recognising import LiveDetector
 from dorf.live.sources import is_file
 from dorf.recognizer import Recognizer
+from dorf.recognizer.detection.peaks import Frames
 
 Model = Recognizer | Adaptation | StrPath
 _Item = tuple[MeterUpdate | Status, Frames]
@@ -28,6 +31,9 @@ _Item = tuple[MeterUpdate | Status, Frames]
 class Options(ReadOptions, total=False):
     pause_s: float | None
     longest_s: float | None
+    sequences: Mapping[str, Sequence[Any]] | None
+    cooldown_s: float
+    keep: StrPath | None
     adapt: bool
 
 
@@ -47,6 +53,9 @@ def watch(
     *,
     pause_s: float | None = None,
     longest_s: float | None = None,
+    sequences: Mapping[str, Sequence[Any]] | None = None,
+    cooldown_s: float = 0.0,
+    keep: StrPath | None = None,
     adapt: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Generator[Event | Status, None, None]:
@@ -54,9 +63,16 @@ def watch(
 
     ``source`` is a capture or whatever ``open_source`` takes, or a tuple with one for each receiver.
     ``carrier_hz``, ``rate_hz`` and the like are those of ``dorf.read``, and ``speed`` replays at that
-    multiple of real time. The model decides how much stillness ends an action, unless ``pause_s`` does.
-    Motion is unknown if it outlasts ``longest_s``. ``adapt`` makes the model an ``Adaptation``, which saves
-    what it learns unless the source is a file or a capture.
+    multiple of real time.
+
+    Args:
+        pause_s: The stillness that ends an action. By default the model says where actions end.
+        longest_s: Motion that lasts longer is unknown.
+        sequences: Gestures in order, under the label that their own event gets.
+        cooldown_s: After an event, its label gives no other for this long.
+        keep: A folder for the frames of each gesture's event.
+        adapt: Make the model an ``Adaptation``, which saves what it learns unless the source is a file or a
+            capture.
 
     >>> for item in dorf.live.watch("m.dorf", "wave.pcap"):
     ...     if isinstance(item, dorf.live.Event):
@@ -75,8 +91,12 @@ def watch(
             f"the model was trained on {form.receivers} receiver{'s' if form.receivers > 1 else ''}, "
             f"and takes a source for each, in their order; got {count}"
         )
-    labeller = Labeller(recognizer, pause_s=pause_s, longest_s=longest_s)
-    tracker = Tracker(count, pause_s=labeller.pause_s, kept_s=labeller.kept_s)
+    detector = LiveDetector(
+        recognizer, pause_s=pause_s, longest_s=longest_s, sequences=sequences, cooldown_s=cooldown_s
+    )
+    tracker = Tracker(count, pause_s=detector.pause_s, kept_s=detector.kept_s)
+    if keep is not None:
+        Path(keep).mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         if form:
             options["like"] = {**form.readings, **(options.get("like") or {})}
@@ -92,16 +112,23 @@ def watch(
         for item, frames in items:
             if isinstance(item, Status):
                 problem = item.problem or trouble or (adaptation.problem if adaptation else None)
+                problem = problem or detector.problem
                 yield item._replace(problem=problem) if problem else item
                 trouble = None
                 continue
-            for event, recording, _ in labeller.actions(item, frames):
+            for event, _, peak in detector.decisions(item, frames):
                 if (age_s := max((each.waited_s for each in live), default=0.0)) > STALE_S:
                     trouble = f"motion from {age_s:.0f} s ago was dropped, since dorf fell behind"
                     continue
-                yield replace(event, clock=datetime.now(UTC) - timedelta(seconds=age_s)) if live else event
-                if adaptation and recording and not event.reason:
-                    adaptation.add(recording)
+                clock = datetime.now(UTC) - timedelta(seconds=age_s) if live else None
+                yield replace(event, clock=clock)
+                if keep is not None and peak and peak.recording:
+                    try:
+                        keep_event(Path(keep), event, peak.recording)
+                    except (DorfError, OSError) as error:
+                        trouble = f"an event could not be kept: {error}"
+                if adaptation and peak:
+                    adaptation.consider(peak)
 
 
 def _ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:

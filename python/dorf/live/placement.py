@@ -17,7 +17,7 @@ _FROZEN_SNR_DB = 70
 _LEAST_RSSI_DBM = -85
 _LEAST_MOTION_DB = 8
 _LEAST_MOVING = 3
-_RESTLESS = 120
+_RESTLESS = 240
 
 
 class Verdict(NamedTuple):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,16 @@ from numpy.typing import NDArray
 from dorf._util.types import Arrays, Floats
 from dorf.capture import Recording
 from dorf.errors import DorfError
+
+
+class WindowScores(NamedTuple):
+    """What a classifier makes of the windows that end at one time of a stream."""
+
+    end: float
+    """From 0 to 1: how surely an action has just ended."""
+    probabilities: Floats
+    scores: Floats
+    """For each class, from 0 to 1: how surely one of its actions has just ended, and no other motion."""
 
 
 @dataclass
@@ -51,6 +61,8 @@ class Classifier(ABC):
     name: ClassVar[str]
     parallel_folds: ClassVar[bool] = False
     """Whether folds may be fitted side by side in threads: no global random state, and modest memory."""
+    background: int | None = None
+    """The class of everyday motion, which a recogniser sets before it calibrates or adapts."""
 
     @abstractmethod
     def fit(self, features: Sequence[Arrays], labels: NDArray[np.intp], groups: NDArray[np.intp]) -> None:
@@ -85,6 +97,21 @@ class Classifier(ABC):
     def held_out_people(self) -> bool:
         """Whether that cross-validation tested each trial on a model that had not seen its person."""
         return False
+
+    def fit_windows(self, windows: Sequence[Sequence[Arrays]], targets: Floats) -> None:
+        """After ``fit``, learn where actions end in a stream. Without this, they end where motion pauses.
+
+        Each item has the features of the windows that end at one time. Its targets are a score for each
+        class, and then the end score.
+        """
+        raise DorfError(f"the method {self.name} cannot learn from streams")
+
+    def score_windows(self, windows: Sequence[Arrays], least_end: float) -> WindowScores:
+        """The scores of one such item, from what ``fit_windows`` learned.
+
+        The end score is at least ``least_end``, which the caller raises if it knows that the motion is over.
+        """
+        raise DorfError(f"the method {self.name} cannot learn from streams")
 
     def adapt(self, features: Sequence[Arrays]) -> None:
         """Adapt to one user's unlabelled trials, these and those of earlier calls."""

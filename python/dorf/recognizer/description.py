@@ -19,6 +19,7 @@ def describe_model(path: StrPath) -> tuple[dict[str, Any], list[tuple[str, str]]
         "trained on": str(form) if form else "not recorded by that release",
         "transmitter": ", ".join(form.transmitters) if form else "",
         "estimate": facts.estimate.summary if facts.estimate else "",
+        "best switch": facts.stream_estimate.summary if facts.stream_estimate else "",
         "calibrated": f"on {facts.calibrated:,} recordings" if facts.calibrated else "",
         "adapted": f"to {facts.adapted:,} recordings" if facts.adapted else "",
         "sensitivity": f"{facts.sensitivity:g}",

@@ -24,6 +24,11 @@ def is_background(label: object) -> bool:
     return _spelling(label) == BACKGROUND
 
 
+def background_of(classes: NDArray[Any]) -> int | None:
+    """The place of the background among ``classes``."""
+    return next((number for number, label in enumerate(classes.tolist()) if is_background(label)), None)
+
+
 def labels_of(dataset: Dataset, y: ArrayLike | None) -> NDArray[Any]:
     """Each trial's label. Those that ``y`` gives as numbers stay numbers."""
     if "label" not in dataset.field_names:

@@ -14,18 +14,26 @@ from dorf import __version__, methods
 from dorf._util.file_kinds import MODEL, Kind, model_header
 from dorf._util.files import StrPath, guarded_write
 from dorf.errors import DorfError
+from dorf.fast import Movement
 from dorf.methods import Arrays, Method
+from dorf.recognizer.detection.detector import Course, Detector
+from dorf.recognizer.detection.estimate import StreamEstimate
+from dorf.recognizer.detection.streams import action_in
 from dorf.recognizer.estimate import Estimate
 from dorf.recognizer.estimator import settings_of
 from dorf.recognizer.input_form import InputForm
-from dorf.recognizer.pacing import Pacing
 from dorf.recognizer.prediction import SENSITIVITY
 
 FORMAT = "dorf-model"
 VERSION = 3
 MAX_BYTES = 2**29
 
-_PARTS: dict[str, Any] = {"input": InputForm, "estimate": Estimate, "pacing": Pacing}
+_PARTS: dict[str, Any] = {
+    "input": InputForm,
+    "estimate": Estimate,
+    "detector": Detector,
+    "stream_estimate": StreamEstimate,
+}
 """The ``Facts`` that are objects, each with a ``from_dict``."""
 _USER_RECORDINGS = {"calibration": "labelled.rows", "adaptation": "unlabelled.rows"}
 """The arrays of a personalised method that have a row of features for each recording of its user."""
@@ -37,9 +45,10 @@ class Facts:
 
     labels: list[Any]
     trial_s: float | None
+    detector: Detector
     input: InputForm | None = None
     estimate: Estimate | None = None
-    pacing: Pacing | None = None
+    stream_estimate: StreamEstimate | None = None
     sensitivity: float = SENSITIVITY
     notes: list[str] = dataclasses.field(default_factory=list)
     calibrated: int = 0
@@ -135,11 +144,21 @@ def read_model(path: StrPath) -> tuple[Method, Facts]:
         parts = {
             key: part.from_dict(description[key]) for key, part in _PARTS.items() if description.get(key)
         }
+        if "detector" not in parts:
+            parts["detector"] = _detector_from_pacing(description.pop("pacing", None), description)
         return method, Facts(**description | parts)
     except DorfError as error:
         raise type(error)(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError) as error:
         raise DorfError(f"{path} holds no model that dorf {__version__} knows: {error!r}") from None
+
+
+def _detector_from_pacing(pacing: dict[str, Any] | None, description: dict[str, Any]) -> Detector:
+    """Format 2 kept the movements of some trials of each class, and format 1 nothing of the kind."""
+    actions: list[list[Any]] = [[] for _ in description["labels"]]
+    for number, seconds, movements in pacing["courses"] if pacing else ():
+        actions[number].append(action_in("", (0, seconds), [Movement(*each) for each in movements]))
+    return Detector.of(list(map(Course.of, actions)), description["trial_s"])
 
 
 def _check_format(path: StrPath, header: dict[str, str]) -> None:

@@ -18,20 +18,27 @@ from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Skipped, Trial, as_dataset
 from dorf.datasets.failures import none_usable
 from dorf.datasets.names import abbreviate, numbered
+from dorf.datasets.trial import InMemory
 from dorf.errors import DorfError, FlawedRecordingWarning
 from dorf.methods import Arrays, Extractor, Method
 from dorf.recognizer import labels
 from dorf.recognizer.conforming import conformed, load_conformed
+from dorf.recognizer.detection.background import with_background
+from dorf.recognizer.detection.detector import Course, Detector
+from dorf.recognizer.detection.estimate import StreamEstimate
+from dorf.recognizer.detection.fitting import calibrated_detector, fit_detector
+from dorf.recognizer.detection.streams import Streams
 from dorf.recognizer.estimate import Estimate
 from dorf.recognizer.estimator import ClassifierEstimator, not_fitted
 from dorf.recognizer.input_form import InputForm
 from dorf.recognizer.model_file import Facts, forget_files, read_model, write_model
-from dorf.recognizer.pacing import Pacing
 from dorf.recognizer.prediction import SENSITIVITY, Prediction, checked_sensitivity, judge, likeliest
 from dorf.recognizer.unlabelled import as_recordings, each_trial
 
 if TYPE_CHECKING:
     from dorf.features import Features
+
+_KEPT_STREAM_BYTES = 300_000_000
 
 
 class Recognizer(ClassifierEstimator):
@@ -56,8 +63,10 @@ class Recognizer(ClassifierEstimator):
     """What it was trained on. ``None`` for a model of dorf 0.1, which did not keep that."""
     trial_s_: float | None
     """How long the training trials last. ``None`` if they have no clock."""
-    pacing_: Pacing | None
-    """How its actions run in time, by which a stream is cut. ``None`` for a model of dorf 0.1."""
+    detector_: Detector
+    """How it finds its actions in a stream."""
+    stream_estimate_: StreamEstimate | None
+    """Its hits and false triggers in held-out streams. ``None`` if the method does not learn from streams."""
     estimate_: Estimate | None
     """How well it did on trials that its training held out. ``None`` if the method holds none out."""
     notes_: list[str]
@@ -78,17 +87,44 @@ class Recognizer(ClassifierEstimator):
         self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None, *, progress: bool = False
     ) -> Self:
         """Learn the labels. Name the people, so that the model is checked on some that it has not seen."""
+        return self.fit_streams(as_dataset(X, y, groups), y, Streams(_KEPT_STREAM_BYTES), progress=progress)
+
+    def fit_streams(
+        self,
+        dataset: Dataset,
+        y: ArrayLike | None,
+        streams: Streams,
+        *,
+        estimate: bool = True,
+        progress: bool = False,
+    ) -> Self:
+        """``fit``, with streams that several folds share.
+
+        Without ``estimate``, streams are held out only if there is background to fit the threshold on.
+        """
         checked_sensitivity(self.sensitivity)
-        dataset = as_dataset(X, y, groups)
+        if labels.labels_of(dataset, y).dtype.kind == "U":
+            dataset, y = with_background(dataset), None
         extractor = self._new_method().for_training(len(dataset))
         used, features, given, skipped = _labelled(extractor, dataset, y, progress)
         people = numbered(used.subjects)[1]
         self.fit_features(features, given, people)
+        self.skipped_ = skipped
         classes, numbers = self.classes_.tolist(), self.classes_.searchsorted(given)
         if (held_out := self.method_.held_out_probabilities) is not None:
             new_people = self.method_.held_out_people
             self.estimate_ = Estimate.of(classes, numbers, people, held_out, new_people=new_people)
-        self.pacing_, self.skipped_ = Pacing.of(used, numbers), skipped
+
+        def fitted_on(kept: NDArray[np.intp]) -> Recognizer:
+            return Recognizer(self.method, seed=self.seed).fit_features(
+                features[kept], given[kept], people[kept]
+            )
+
+        if self.trial_s_:
+            holds_out = estimate or labels.background_of(self.classes_) is not None
+            self.detector_, self.stream_estimate_ = fit_detector(
+                self, used, features, streams, fitted_on=fitted_on if holds_out else None, progress=progress
+            )
         if dataset.simulated:
             self.notes_.append("It was trained on simulated data, which says nothing of real recordings.")
         return self
@@ -102,11 +138,9 @@ class Recognizer(ClassifierEstimator):
         dataset = conformed(as_dataset(X, y), self.input_, cut=True)
         used, features, given, skipped = _labelled(extractor, dataset, y, progress)
         self.calibrate_features(features, given)
-        numbers = labels.class_numbers(self.classes_.tolist(), given.tolist())
-        self.pacing_, self.skipped_ = (
-            self.pacing_ and self.pacing_.extended(Pacing.of(used, numbers)),
-            skipped,
-        )
+        self.skipped_ = skipped
+        if self.trial_s_:
+            self.detector_ = calibrated_detector(self, used, features)
         return self
 
     def adapt(self, recordings: Any, *, cut: bool = False, progress: bool = False) -> Self:
@@ -190,7 +224,8 @@ class Recognizer(ClassifierEstimator):
             trial_s=self.trial_s_,
             input=self.input_,
             estimate=self.estimate_,
-            pacing=self.pacing_,
+            detector=self.detector_,
+            stream_estimate=self.stream_estimate_,
             sensitivity=checked_sensitivity(self.sensitivity),
             notes=self.notes_,
             calibrated=self.calibrated_,
@@ -206,11 +241,11 @@ class Recognizer(ClassifierEstimator):
         model.method_, model.classes_, model.skipped_ = method, np.array(facts.labels), []
         model.input_, model.trial_s_, model.notes_ = facts.input, facts.trial_s, facts.notes
         model.estimate_, model.calibrated_, model.adapted_ = facts.estimate, facts.calibrated, facts.adapted
-        model.pacing_ = facts.pacing
+        model.detector_, model.stream_estimate_ = facts.detector, facts.stream_estimate
         return model
 
     def fit_features(self, features: "Features", y: NDArray[Any], people: NDArray[Any]) -> Self:
-        """``fit``, without the ``estimate_`` and the ``pacing_``, which no prediction depends on."""
+        """``fit``, without the estimates and what it learns of streams. No prediction depends on those."""
         forget_files(method := self._new_method())
         classes, numbers = np.unique(y, return_inverse=True)
         labels.checked(classes)
@@ -218,7 +253,8 @@ class Recognizer(ClassifierEstimator):
         method.fit(features, numbers, np.unique(people, return_inverse=True)[1])
         self.method_, self.classes_, self.input_ = method, classes, form
         self.trial_s_ = form.lengths[1] if form.rate_hz else None
-        self.estimate_, self.pacing_, self.skipped_ = None, None, []
+        self.detector_ = Detector.of([Course()] * len(classes), self.trial_s_)
+        self.estimate_, self.stream_estimate_, self.skipped_ = None, None, []
         self.notes_, self.calibrated_, self.adapted_ = list(method.notes), 0, 0
         return self
 
@@ -247,7 +283,9 @@ class Recognizer(ClassifierEstimator):
         """``calibrate``, for converted trials."""
         method, classes = deepcopy(self._fitted()), labels.extended(self.classes_, y)
         numbers = labels.class_numbers(classes.tolist(), y.tolist())
+        method.background = labels.background_of(classes)
         method.calibrate(features, numbers)
+        self.detector_ = self.detector_.updated([Course()] * len(classes))
         self.method_, self.classes_ = method, classes
         self.input_ = self.input_ and self.input_.extended(features.infos, numbers.tolist())
         self.calibrated_ += len(numbers)
@@ -276,9 +314,14 @@ class Recognizer(ClassifierEstimator):
 
     def _adapt(self, features: Sequence[Arrays]) -> None:
         method = deepcopy(self._fitted())  # A copy, so that a failure leaves the model as it was.
+        method.background = labels.background_of(self.classes_)
         method.adapt(features)
         self.method_ = method
         self.adapted_ += len(features)
+
+    def admit(self, recording: Recording) -> tuple[Recording, str | None]:
+        """A window of a stream in the form of the training trials, and its flaw."""
+        return load_conformed(Trial("", {}, InMemory(recording)), self.input_, cut=True)
 
     def flaws_in(self, features: "Features") -> list[str | None]:
         """For each converted trial, why its label cannot be trusted, if it cannot."""

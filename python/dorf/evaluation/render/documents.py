@@ -81,6 +81,13 @@ def _rows(report: Findings) -> Iterator[_Row]:
         yield name, "accuracy", "", result.mean, result.std, result.trials
         yield name, "macro_f1", "", result.macro_f1, None, result.trials
         yield name, "ece", "", result.ece, None, result.trials
+        if result.stream:
+            figures = result.stream.to_dict().items()
+            yield from (
+                (name, "stream", of, x, None, result.stream.actions)
+                for of, x in figures
+                if isinstance(x, float)
+            )
         if comparison := report.comparisons.get(name):
             yield name, "difference", report.best, comparison.difference, None, None
             yield name, "p", report.best, comparison.p, None, None

@@ -80,6 +80,8 @@ def accuracies(report: Findings) -> list[Table]:
         tables.append(_learning_curve(report))
     if report.calibrate or report.adapt:
         tables.append(_controls(report))
+    if report.methods[report.best].stream:
+        tables.insert(1, _streams(report))
     return [*tables, _recalls(report)]
 
 
@@ -101,6 +103,33 @@ def mistakes(name: str, result: Result) -> Table:
     )
     header = ["trial", "label", "taken for", "confidence (%)"]
     return Table(f"{name}: wrong trials ({len(wrong):,})", header, rows, legend, names=3)
+
+
+def _streams(report: Findings) -> Table:
+    scores = {name: result.stream for name, result in report.methods.items() if result.stream}
+    rows = [
+        [
+            name,
+            *map(_percent, (score.recall, score.precision, score.f1, score.map)),
+            "-" if score.delay_s is None else f"{score.delay_s:.2f}",
+            f"{score.false_per_hour:.1f}",
+            f"{score.false_per_hour_bound:.1f}",
+        ]
+        for name, score in scores.items()
+    ]
+    best = scores[report.best]
+    legend = [
+        f"The streams hold {best.actions:,} actions in {best.hours:.2f} hours.",
+        "A wrong label is a false trigger.",
+    ]
+    if best.joined:
+        legend.append("Pre-cut trials were joined end to end, so these streams only stand in for real ones.")
+    if best.played:
+        legend.append("Marked recordings were played as they are.")
+    if best.still:
+        legend.append(f"Hardly anything moves in {', '.join(best.still)}, so that counts as background.")
+    header = ["method", "recall", "precision", "F1", "mAP", "delay (s)", "false an hour", "95% bound"]
+    return Table("Events in streams (%)", header, rows, legend)
 
 
 def _summary(report: Findings) -> Table:

@@ -1,19 +1,17 @@
 """Running the motion meter on frames as they come."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
-from dorf.capture import Capture, Recording
+from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.fast.meter import LONGEST_WINDOW_S, PAUSE_S, WINDOW_FRAMES, WINDOW_S, Meter, MeterUpdate
 from dorf.live.detect.history import History, recording_between
+from dorf.recognizer.detection.peaks import Frames
 
 _AT_ONCE_S = 30.0
 _UNFIT_S = 2.0
-
-Frames = Callable[[float, float], Recording | None]
-"""Gives each receiver's frames between two times, or ``None`` if one has none."""
 
 
 class Tracker:

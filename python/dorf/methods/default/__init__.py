@@ -14,7 +14,7 @@ from dorf._util.checks import check_int, one_of
 from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.capture import Recording
-from dorf.methods.base import Method
+from dorf.methods.base import Method, WindowScores
 from dorf.methods.default import ensemble, storage
 from dorf.methods.default.cross_validation import InnerFolds
 from dorf.methods.default.kernels import (
@@ -27,6 +27,7 @@ from dorf.methods.default.kernels import (
     draw_kernels,
 )
 from dorf.methods.default.personal import Personal, Trials
+from dorf.methods.default.windows import WindowRidge, combined
 
 FEATURES_VERSION = 2
 
@@ -73,6 +74,7 @@ class Dorf(Method):
         names = (one_of(name.strip(), "a family", FAMILIES) for name in self.families.split("+"))
         self._families = tuple(dict.fromkeys(names))
         self._stored_kernels: KernelBank | None = None
+        self._windows: WindowRidge | None = None
         self._held_out: Floats | None = None
         self._held_out_people = False
 
@@ -99,7 +101,7 @@ class Dorf(Method):
                 np.array([mix for mix in mixes if any(mix)]),
                 weigh=self.weigh,
             )
-        self._model = Personal.of(fitted)
+        self._model, self._windows = Personal.of(fitted), None
         self._held_out_people = InnerFolds.of(labels, groups).by_people
 
     def predict_proba(self, features: Sequence[Arrays]) -> Floats:
@@ -112,11 +114,26 @@ class Dorf(Method):
         )
         return np.concatenate(probabilities), None if p_values[0] is None else np.concatenate(p_values)
 
+    def fit_windows(self, windows: Sequence[Sequence[Arrays]], targets: Floats) -> None:
+        rows = np.array([[window["features"][0] for window in item] for item in windows])
+        mix = np.array([_MIXES[-1][family] for family in self._families])
+        with blas.at_most(fast.threads()):
+            self._windows = WindowRidge.fit(rows, targets.astype(np.float32), mix)
+
+    def score_windows(self, windows: Sequence[Arrays], least_end: float) -> WindowScores:
+        assert self._windows
+        trials = self._trials(windows)
+        window_scores, end = self._windows.scores(trials.rows)
+        scores, corrections, familiarity = self._model.evidence(trials[-1:])
+        if len(self._model.labels):  # The ridge on windows knows nothing of calibration.
+            window_scores = scores
+        return combined(window_scores + corrections, scores + corrections, max(end, least_end), familiarity)
+
     def calibrate(self, features: Sequence[Arrays], labels: Indices) -> None:
-        self._model = self._model.calibrated(self._trials(features), labels)
+        self._model = self._model.calibrated(self._trials(features), labels, self.background)
 
     def adapt(self, features: Sequence[Arrays]) -> None:
-        self._model = self._model.adapted(self._trials(features))
+        self._model = self._model.adapted(self._trials(features), self.background)
 
     def unadapt(self) -> None:
         self._model = self._model.unadapted()
@@ -149,12 +166,18 @@ class Dorf(Method):
         return self._held_out_people
 
     def state(self) -> Arrays:
-        return {**self._kernels().state(), **storage.state_of(self._model)}
+        windows = vars(self._windows).items() if self._windows else ()
+        named = {f"windows.{name}": part for name, part in windows}
+        return {**self._kernels().state(), **storage.state_of(self._model), **named}
 
     def restore(self, state: Arrays) -> None:
         if "anchors" in state:
             state = {**self._kernels().state(), **storage.from_format_1(state)}
         self._stored_kernels, self._model = KernelBank.restore(state, self._families), storage.restored(state)
+        windows = {
+            name.removeprefix("windows."): state[name] for name in state if name.startswith("windows.")
+        }
+        self._windows = WindowRidge(**windows) if windows else None
 
     def _kernels(self) -> KernelBank:
         return self._stored_kernels or draw_kernels(self._families, self.kernels, self.seed)

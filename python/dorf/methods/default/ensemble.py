@@ -80,7 +80,7 @@ def fit(
     # Cross-validation runs on a sample, and the final fit on all trials with their augmented copies.
     inner, sampled = folds.among(sample), Blocks.of(rows)
     copies, blocks = training.shape[1], Blocks.of(training.reshape(-1, *training.shape[2:]))
-    factors = _factors(sampled, mixes)
+    factors = factors_of(sampled, mixes)
     if rows.shape == training[:, 0].shape:  # The sample is the whole set, so the products are computed once.
         training_grams = blocks.grams(factors)
         grams = _recentred(training_grams[:, ::copies, ::copies])
@@ -139,7 +139,7 @@ def _read(trials: Sequence[Bytes], sample: Indices) -> tuple[Bytes, Indices | sl
     return rows, kept, whole
 
 
-def _factors(blocks: Blocks, mixes: Floats) -> Singles:
+def factors_of(blocks: Blocks, mixes: Floats) -> Singles:
     """The factors c_mf: a mix's weight over the family's variance, scaled to give K_m a mean diagonal of 1.
 
     Features are proportions in one unit, so whole families are scaled, and single features are not.

@@ -53,13 +53,11 @@ class Novelty:
         return cls(prototypes, np.asarray(_DISTANCE_WEIGHT), known_novelty)
 
     def familiarity(self, scores: Floats, distances: Floats) -> Floats | None:
-        """About what share of known gestures is more novel than each trial."""
+        """About what share of known gestures is more novel than each score at its squared distance."""
         if np.isinf(self.known_novelty[0]):
             return None
         known = NormalDist(*self.known_novelty)
-        return np.array(
-            [1 - known.cdf(each) for each in self.distance_weight * distances - scores.max(axis=1)]
-        )
+        return np.array([1 - known.cdf(each) for each in self.distance_weight * distances - scores])
 
 
 def _prototype_weights(labels: Indices, groups: Indices) -> Floats:

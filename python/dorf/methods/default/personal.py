@@ -20,6 +20,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dorf._util.types import Floats, Indices
 from dorf.errors import DorfError
@@ -83,18 +84,30 @@ class Personal:
 
     def predict(self, trials: Trials) -> tuple[Floats, Floats | None]:
         """Each trial's probabilities, and its familiarity."""
-        points = self.ensemble.points(trials.rows)
-        products = points @ self._points.T
-        scores = (
-            self.ensemble.scores(points, trials.network_scores)
-            + products @ self.dual_coefficients[:-1]
-            + self.dual_coefficients[-1]
-        )
-        nearest = np.min(self._known_squares - 2 * products[:, : len(self._known_squares)], axis=1)
-        familiarity = self.ensemble.novelty.familiarity(scores, _squares(points) + nearest)
+        scores, corrections, distances = self._scores(trials)
+        scores = scores + corrections
+        familiarity = self.ensemble.novelty.familiarity(scores.max(axis=1), distances.min(axis=1))
         return softmax(self.inverse_temperature * scores.astype(np.float64)), familiarity
 
-    def calibrated(self, trials: Trials, labels: Indices) -> "Personal":
+    def evidence(self, window: Trials) -> tuple[Floats, Floats, Floats | None]:
+        """For each class of one window: the ensemble's score, the user's correction, and the familiarity.
+
+        A gesture is familiar only near its own class's prototypes, and not near those of the background.
+        """
+        (scores,), (corrections,), (distances,) = self._scores(window)
+        nearest = np.full(len(scores), np.inf)
+        np.minimum.at(nearest, self._known_classes, distances)
+        return scores, corrections, self.ensemble.novelty.familiarity(scores + corrections, nearest)
+
+    def _scores(self, trials: Trials) -> tuple[Floats, Floats, Floats]:
+        """The scores, their corrections, and the squared distances to prototypes and labelled trials."""
+        points, known = self.ensemble.points(trials.rows), self._known_squares
+        products = points @ self._points.T
+        corrections = products @ self.dual_coefficients[:-1] + self.dual_coefficients[-1]
+        distances = _squares(points)[:, None] + known - 2 * products[:, : len(known)]
+        return self.ensemble.scores(points, trials.network_scores), corrections, distances
+
+    def calibrated(self, trials: Trials, labels: Indices, background: int | None) -> "Personal":
         """With these trials added to the labelled ones. A label past the known classes adds a class."""
         labels = np.concatenate([self.labels, labels])
         if len(labels) > MAX_CALIBRATION:
@@ -104,17 +117,20 @@ class Personal:
             )
         old, added = self.ensemble, (0, max(0, labels.max() + 1 - len(self.ensemble.offsets)))
         grown = replace(old, weights=np.pad(old.weights, ((0, 0), added)), offsets=np.pad(old.offsets, added))
-        return replace(self, ensemble=grown, labelled=self.labelled + trials, labels=labels)._corrected()
+        model = replace(self, ensemble=grown, labelled=self.labelled + trials, labels=labels)
+        return model._corrected(background)
 
-    def adapted(self, trials: Trials) -> "Personal":
-        """With these trials added to the unlabelled ones."""
-        trials = self.unlabelled + trials
+    def adapted(self, trials: Trials, background: int | None) -> "Personal":
+        """With these trials added to the unlabelled ones, but for those that it takes for ``background``."""
+        trials = (
+            self.unlabelled + trials[np.flatnonzero(self.predict(trials)[0].argmax(axis=1) != background)]
+        )
         if len(trials) > MAX_UNLABELLED:
             guesses = self.predict(trials)[0].argmax(axis=1)
             # Keep the trials that have the fewest later ones of their class.
             later = [np.sum(guesses[at + 1 :] == guess) for at, guess in enumerate(guesses)]
             trials = trials[np.sort(np.argsort(later, kind="stable")[:MAX_UNLABELLED])]
-        return replace(self, unlabelled=trials)._corrected()
+        return replace(self, unlabelled=trials)._corrected(background)
 
     def unadapted(self) -> "Personal":
         return replace(self, unlabelled=self.unlabelled[:0])._corrected()
@@ -128,7 +144,15 @@ class Personal:
     def _known_squares(self) -> Floats:
         return _squares(self._points[: len(self._points) - len(self.unlabelled)])
 
-    def _corrected(self) -> "Personal":
+    @cached_property
+    def _known_classes(self) -> Indices:
+        """A prototype is a mean of trials that the ridge fits closely, so its own class scores best."""
+        prototypes = self._points[: len(self.ensemble.novelty.prototypes)]
+        return np.concatenate(
+            [(prototypes @ self.ensemble.weights + self.ensemble.offsets).argmax(1), self.labels]
+        )
+
+    def _corrected(self, background: int | None = None) -> "Personal":
         offsets, first = self.ensemble.offsets, len(self.ensemble.novelty.prototypes)
         scores = np.zeros((len(self._points), len(offsets)))
         own = self.labelled + self.unlabelled
@@ -138,7 +162,9 @@ class Personal:
         )
         dual_coefficients, fitted = regression.calibration()
         if len(self.unlabelled):
-            dual_coefficients = regression.adaptation(dual_coefficients)
+            dual_coefficients = regression.adaptation(
+                dual_coefficients, np.arange(len(offsets)) != background
+            )
         factor = self.ensemble.inverse_temperature if fitted is None else np.asarray(fitted)
         return replace(
             self, dual_coefficients=dual_coefficients.astype(np.float32), inverse_temperature=factor
@@ -173,10 +199,11 @@ class _Regression:
         left_out = (self.scores + residuals)[:known] - duals[:known] / np.diag(inverse)[:, None]
         return duals, fit_inverse_temperature(left_out[first:], self.labels)
 
-    def adaptation(self, calibrated: Floats) -> Floats:
+    def adaptation(self, calibrated: Floats, is_gesture: NDArray[np.bool_]) -> Floats:
         """The dual coefficients ``calibrated + trust * (adapted - calibrated)``.
 
-        ``adapted`` are those of the regression on all rows, with pseudo-labels for the unlabelled ones.
+        ``adapted`` are those of the regression on all rows, with pseudo-labels for the unlabelled ones. Only
+        gestures share those out, since the unlabelled trials hold no background.
         """
         known, residuals = self.prototypes + len(self.labels), self._residuals()
         rows = np.arange(len(self.gram))
@@ -186,11 +213,13 @@ class _Regression:
 
         def left_out_scores(labels: Floats) -> Floats:
             """It also leaves the residuals of these ``labels`` in place, for the final solution."""
-            wanted = self.targets * labels
+            wanted = np.zeros_like(self.scores[known:])
+            wanted[:, is_gesture] = self.targets[is_gesture] * labels
             residuals[known:] = wanted - self.scores[known:]
-            return np.asarray(wanted - inverse[known:] @ residuals / np.diag(inverse)[known:, None])
+            left_out = wanted - inverse[known:] @ residuals / np.diag(inverse)[known:, None]
+            return np.asarray(left_out[:, is_gesture])
 
-        scores = self.scores[known:] + self.gram[known:] @ calibrated[:-1] + calibrated[-1]
+        scores = (self.scores[known:] + self.gram[known:] @ calibrated[:-1] + calibrated[-1])[:, is_gesture]
         trust = pseudo_labels.trust(scores, pseudo_labels.soft_labels(scores, left_out_scores))
         duals = inverse @ residuals
         adapted = np.vstack([duals, is_user @ duals])

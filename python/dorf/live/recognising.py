@@ -1,0 +1,84 @@
+"""Running a model's detector on the meter's updates as they come."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from dorf._util.checks import check_positive
+from dorf.errors import DorfError, NotApplicableError
+from dorf.fast.meter import PAUSE_S, MeterUpdate
+from dorf.live.detect.segmenter import checked_seconds
+from dorf.recognizer import Recognizer
+from dorf.recognizer.detection.decoder import UNLIKE, Decision, Decoder, threshold_at
+from dorf.recognizer.detection.peaks import Frames, PeakFinder, Windows
+from dorf.recognizer.prediction import checked_sensitivity
+
+_PROBE_S = 3.0
+_LATEST = 10
+_MOSTLY = 0.8
+_UNFAMILIAR = (
+    "most motion is unfamiliar. If a radio or the furniture has moved, record the gestures again and run "
+    "dorf calibrate or dorf train. If it is everyday motion, add it with dorf record --background"
+)
+
+
+class LiveDetector:
+    """The arguments are those of ``watch``."""
+
+    def __init__(
+        self,
+        model: Recognizer,
+        *,
+        pause_s: float | None,
+        longest_s: float | None,
+        sequences: Mapping[str, Sequence[Any]] | None,
+        cooldown_s: float,
+    ) -> None:
+        detector = model.detector_
+        for name, seconds in (("pause_s", pause_s), ("longest_s", longest_s)):
+            if seconds is not None:
+                checked_seconds(seconds, name)
+        self._model = model
+        self._finder = PeakFinder(model, Windows(model), pause_s=pause_s)
+        self._decoder = Decoder(
+            detector,
+            model.classes_.tolist(),
+            threshold_at(detector, checked_sensitivity(model.sensitivity)),
+            sequences=sequences,
+            cooldown_s=cooldown_s and check_positive(cooldown_s, "cooldown_s"),
+            longest_s=longest_s,
+        )
+        self.pause_s = pause_s or (PAUSE_S if detector.is_learned else detector.pause_s)
+        """For the meter."""
+        self.kept_s = 2 * detector.window_s + _PROBE_S
+        """How far back it may ask for frames."""
+        self._are_unlike: deque[bool] = deque(maxlen=_LATEST)
+        self._probe_s, self._fits = math.inf, False
+
+    @property
+    def problem(self) -> str | None:
+        """What to do, if nearly all of the latest motions were unlike the model's gestures."""
+        return _UNFAMILIAR if sum(self._are_unlike) >= _MOSTLY * _LATEST else None
+
+    def decisions(self, update: MeterUpdate, frames: Frames) -> Iterator[Decision]:
+        """Those that ``update`` completes."""
+        self._probe(update, frames)
+        for decision in self._decoder.decide(self._finder.take(update, frames)):
+            self._are_unlike.append(decision.event.reason == UNLIKE)
+            yield decision
+
+    def _probe(self, update: MeterUpdate, frames: Frames) -> None:
+        """A stream that the model cannot take fails at its start, and does not just stay silent."""
+        self._probe_s = min(self._probe_s, update.time + _PROBE_S)
+        if self._fits or not (update.time >= self._probe_s or update.ended):
+            return
+        self._probe_s = update.time + _PROBE_S
+        try:
+            if recording := frames(update.time - _PROBE_S, update.time):
+                self._model.recognize(recording, cut=True)
+                self._fits = True
+        except NotApplicableError:
+            raise
+        except DorfError:
+            pass  # Too few frames so far.

@@ -1,0 +1,1 @@
+"""Finding actions in a stream: windows -> scores -> peaks -> events. docs/detector.md describes it."""

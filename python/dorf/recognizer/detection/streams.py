@@ -1,0 +1,196 @@
+"""Streams with a known truth: marked recordings as they are, and pre-cut trials joined."""
+
+import math
+import threading
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dorf import fast
+from dorf._util.types import Arrays
+from dorf.capture import Capture, Recording
+from dorf.datasets import Dataset, Trial
+from dorf.datasets.marks import Marked, Span
+from dorf.datasets.recording_info import RecordingInfo
+from dorf.errors import DorfError
+from dorf.fast.meter import MeterUpdate, Movement, in_order, updates_of
+from dorf.recognizer.detection.background import by_recording
+from dorf.recognizer.detection.joining import join
+from dorf.recognizer.labels import is_background
+
+MINOR = 0.25
+"""A movement with less than this share of the strongest one's strength is a fidget beside it."""
+
+_JOINED = 12
+_MOST_CUT = 0.1
+"""Up to this share is cut from each end of a joined trial, so that the actions come to no beat."""
+_WINDOW_BYTES_PER_S = 170_000
+
+
+class Action(NamedTuple):
+    """What truly happens in a stream, in its seconds."""
+
+    label: str
+    start: float
+    end: float
+    """Those of its mark, or of the motion in a pre-cut trial."""
+    slot: Span
+    """The time in which an event counts as its own: the mark, or the whole trial."""
+    strength: float
+    """Of its movements, or 0 if the meter sees none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The trials of one stream."""
+
+    trials: tuple[Trial, ...]
+    positions: tuple[int, ...]
+    """In their data set."""
+    stretch: Span | None = None
+    """The part of a marked recording that is played. ``None`` if the trials are joined."""
+
+    @property
+    def is_background(self) -> bool:
+        return all(is_background(trial.fields["label"]) for trial in self.trials)
+
+
+@dataclass(eq=False)
+class Stream:
+    """A recording, what happens in it, and what the motion meter makes of it."""
+
+    recording: Recording
+    actions: list[Action]
+    pieces: int
+    """How many trials of background it holds."""
+    updates: list[MeterUpdate]
+    extracted: dict[Hashable, Arrays] | None = field(default=None, repr=False)
+    """The features of its windows, if it is kept for another pass."""
+
+    @property
+    def span(self) -> Span:
+        clocks = [np.asarray(capture.times) for capture in self.recording]
+        return float(min(times[0] for times in clocks)), float(max(times[-1] for times in clocks))
+
+    def frames(self, start_s: float, end_s: float) -> Recording | None:
+        parts = tuple(between(capture, start_s, end_s) for capture in self.recording)
+        return parts if all(part.csi.shape[-1] for part in parts) else None
+
+
+class Streams:
+    """Opens plans, and keeps the first ``most_bytes`` of their streams for later passes and other folds."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._free_bytes, self._lock = most_bytes, threading.Lock()
+        self._kept: dict[Hashable, Stream] = {}
+
+    def open(self, plan: Plan) -> Stream:
+        key = plan.stretch, *(trial.name for trial in plan.trials)
+        if key in self._kept:
+            return self._kept[key]
+        stream = _played(plan.trials, plan.stretch) if plan.stretch else _joined(plan.trials)
+        size = sum(each.csi.nbytes for each in stream.recording) + _WINDOW_BYTES_PER_S * np.ptp(stream.span)
+        with self._lock:
+            if size <= self._free_bytes:
+                self._free_bytes -= size
+                self._kept[key], stream.extracted = stream, {}
+        return stream
+
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[int]]:
+        """Another process gets none of the streams."""
+        return Streams, (0,)
+
+
+def plans_of(dataset: Dataset, infos: Mapping[str, RecordingInfo], groups: Sequence[Hashable]) -> list[Plan]:
+    """Streams that hold every trial once. Only trials of one group, radio and rate share a stream."""
+    plans = [plan for each in by_recording(dataset) for plan in _stretches(dataset, each, groups)]
+    alike = defaultdict(list)
+    for at, trial in enumerate(dataset):
+        if not isinstance(trial.source, Marked):
+            info = infos[trial.name]
+            alike[groups[at], info.receivers, round(math.log2(min(info.rates_hz) / 10))].append(at)
+    for positions in alike.values():
+        shuffled = np.random.default_rng(len(positions)).permutation(positions)
+        for part in np.array_split(shuffled, max(1, len(shuffled) // _JOINED)):
+            plans.append(Plan(tuple(dataset[part]), tuple(part.tolist())))
+    return plans
+
+
+def between(capture: Capture, start_s: float, end_s: float) -> Capture:
+    """A view of the frames between two times of an ordered clock, which it keeps."""
+    times = np.asarray(capture.times)
+    kept = slice(times.searchsorted(start_s), times.searchsorted(end_s, "right"))
+    levels = None if capture.rssi_dbm is None else capture.rssi_dbm[kept]
+    return Capture.unchecked(capture.csi[..., kept], times[kept], capture.info, levels)
+
+
+def _stretches(dataset: Dataset, positions: list[int], groups: Sequence[Hashable]) -> Iterator[Plan]:
+    """A recording is parted halfway between a group's marks and any others, which it must not hear."""
+    sources = [source for trial in dataset[positions] if isinstance(source := trial.source, Marked)]
+    own = {(source.start_s, source.end_s): at for source, at in zip(sources, positions, strict=True)}
+    # A long mark of background is here as its pieces.
+    starts = sorted(start_s for start_s, _ in own)
+    others = [
+        (start_s, end_s)
+        for start_s, end_s in sources[0].marks
+        if bisect_left(starts, start_s) == bisect_left(starts, end_s)
+    ]
+    spans = sorted([*own, *others])
+    runs = [list(run) for _, run in groupby(spans, lambda span: span in own and (groups[own[span]],))]
+    edges = [(before[-1][1] + after[0][0]) / 2 for before, after in pairwise(runs)]
+    for run, stretch in zip(runs, pairwise([0, *edges, math.inf]), strict=True):
+        if members := [own[span] for span in run if span in own]:
+            yield Plan(tuple(dataset[members]), tuple(members), stretch)
+
+
+def _played(trials: Sequence[Trial], stretch: Span) -> Stream:
+    marked = [(trial, source) for trial in trials if isinstance(source := trial.source, Marked)]
+    recording = tuple(between(capture, *stretch) for capture in marked[0][1].whole())
+    if not all(capture.csi.shape[-1] for capture in recording):
+        raise DorfError("a receiver gave no frames")
+    updates = updates_of(recording)
+    movements = [movement for update in updates for movement in update.ended]
+    actions = []
+    for trial, source in marked:
+        if not is_background(label := trial.fields["label"]):
+            span = source.start_s, min(source.end_s, updates[-1].time)
+            actions.append(Action(label, *span, span, strength_in(movements, *span)))
+    return Stream(recording, actions, len(trials) - len(actions), updates)
+
+
+def action_in(label: str, slot: Span, movements: Sequence[Movement]) -> Action:
+    """The action of a pre-cut trial with these movements."""
+    least = MINOR * max((each.strength for each in movements), default=0)
+    clear = [each for each in movements if each.strength >= least]
+    start_s, end_s = (clear[0].start, clear[-1].end) if clear else slot
+    return Action(label, start_s, end_s, slot, sum(each.strength for each in clear))
+
+
+def _joined(trials: Sequence[Trial]) -> Stream:
+    recordings = [tuple(map(in_order, trial.load())) for trial in trials]
+    lengths = np.array([min(np.ptp(np.asarray(each.times)) for each in trial) for trial in recordings])
+    shares = np.random.default_rng(round(1000 * lengths.sum())).uniform(0, _MOST_CUT, (len(trials), 2))
+    cuts = lengths[:, None] * np.abs([0, 1] - shares)
+    edges = np.cumsum([0, *np.diff(cuts).ravel()]).tolist()
+    recording = join(recordings, cuts.tolist())
+    stream = Stream(
+        recording, [], sum(is_background(trial.fields["label"]) for trial in trials), updates_of(recording)
+    )
+    for trial, slot in zip(trials, pairwise(edges), strict=True):
+        if not is_background(label := trial.fields["label"]) and (part := stream.frames(*slot)):
+            stream.actions.append(action_in(label, slot, fast.find_movements(part)))
+    return stream
+
+
+def strength_in(movements: Sequence[Movement], start_s: float, end_s: float) -> float:
+    """Each movement counts by the share of its time that lies between the two."""
+    return sum(
+        strength * max(0, min(end, end_s) - max(start, start_s)) / (end - start)
+        for start, end, strength in movements
+        if end > start
+    )
