@@ -117,6 +117,8 @@ def command(
         check_report_path(path)
         if figure_in(path) == "curve" and not calibrate:
             raise DorfError(f"{path} asks for a learning curve, which needs --calibrate")
+        if figure_in(path) == "timeline" and not stream:
+            raise DorfError(f"{path} asks for a time line of events, which needs --stream")
     datasets = load_datasets(
         [*data, *(test or ())], patterns or (), allow_one_person=folds is not None and not by, **reading
     )

@@ -8,7 +8,7 @@ from dorf._util.types import Indices
 from dorf.datasets import Dataset
 from dorf.errors import DorfError
 from dorf.evaluation.controls import static_only, static_swapped
-from dorf.evaluation.events import score_streams
+from dorf.evaluation.events import check_clocks, score_streams
 from dorf.evaluation.folds import REAL, Answers, Outcome, Stage, adapts, calibrates, cross_validate
 from dorf.evaluation.results import ONLY, SWAPPED, Result
 from dorf.evaluation.scoring import control_notes, result_of
@@ -19,6 +19,7 @@ from dorf.features import Features, extract_features, extract_together, is_cache
 from dorf.methods import Extractor, Method
 from dorf.methods.choice import Choice, choose
 from dorf.recognizer.detection.fitting import infos_by_name
+from dorf.recognizer.detection.training import learns_streams
 
 _MOST_NOTES = 5
 """Of one method, whose folds may each say something else."""
@@ -76,6 +77,8 @@ class Benchmark:
 
     def score(self, dataset: Dataset, split: Split, features: dict[str, Features]) -> dict[str, Result]:
         """Each method's result. ``features`` are those of ``extract``, of the trials in ``dataset``."""
+        if self._stream:  # Before any fold is fitted, and with no method to blame.
+            check_clocks(next(iter(features.values())).infos)
         results, reasons = {}, {}
         for name in self.methods:
             try:
@@ -118,10 +121,13 @@ class Benchmark:
         self.notes += control_notes(name, result)
         if self._stream:
             title = f"{name}: streams" if self._progress else ""
-            scored = score_streams(
+            scored, notes = score_streams(
                 self._seeded(name, self._seeds[0]), dataset, infos_by_name(first), split, title=title
             )
             result = replace(result, stream=scored)
+            self.notes += [note for note in notes if note not in self.notes]
+            if not learns_streams(method):
+                self.notes.append(f"{name} does not learn from streams, so only a pause parts its events.")
         if self._progress and len(self.methods) > 1:  # The table may be an hour away.
             print(f"{name}: {result.mean:.1%}", file=sys.stderr)
         return result

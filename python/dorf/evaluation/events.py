@@ -1,24 +1,28 @@
 """Scoring the events that each fold's model finds in held-out streams."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dorf._util.progress import progress_bar
+from dorf._util.types import Indices
 from dorf.datasets import Dataset
 from dorf.datasets.recording_info import RecordingInfo
 from dorf.errors import DorfError
-from dorf.evaluation.splits import Split
+from dorf.evaluation.folds import calibrates
+from dorf.evaluation.sides import side_of
+from dorf.evaluation.splits import Fold, HeldOut, Split
 from dorf.methods import Method
 from dorf.recognizer import Recognizer
 from dorf.recognizer.detection.background import with_background
 from dorf.recognizer.detection.decoder import LEAST_SCORE
 from dorf.recognizer.detection.fitting import groups_of
 from dorf.recognizer.detection.matching import HIT, REPEAT, Found, Replay, rate_bound
-from dorf.recognizer.detection.streams import Streams, plans_of
+from dorf.recognizer.detection.streams import Plan, Streams, plans_of
 from dorf.recognizer.detection.training import replay
 
 OVERLAPS = (0.3, 0.4, 0.5, 0.6, 0.7)
@@ -41,10 +45,16 @@ class Timeline(NamedTuple):
     """One stream."""
 
     fold: str
+    recording: str | None
+    """The marked recording that was played. ``None`` if trials were joined."""
     start: float
     end: float
     truth: list[Span]
     events: list[Span]
+
+    def to_dict(self) -> dict[str, Any]:
+        spans = {name: [span._asdict() for span in getattr(self, name)] for name in ("truth", "events")}
+        return self._asdict() | spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +69,7 @@ class StreamScore:
     map: float
     """The mean over labels and over ``OVERLAPS`` of the average precision."""
     delay_s: float | None
-    """The median time from the end of an action to its event. ``None`` without a hit."""
+    """The median time from the end of an action to its event. Sustained actions do not count."""
     joined: bool
     played: bool
     """Whether pre-cut trials were joined, and whether marked recordings were played as they are."""
@@ -100,35 +110,79 @@ class StreamScore:
             "false_per_hour_bound",
         )
         counts = ("actions", "hits", "false", "joined", "played", "still")
-        return {name: getattr(self, name) for name in (*names, *counts)}
+        timelines = [each.to_dict() for each in self.timelines]
+        return {name: getattr(self, name) for name in (*names, *counts)} | {"timelines": timelines}
+
+
+class _Heard(NamedTuple):
+    fold: str
+    plan: Plan
+    replay: Replay
+
+
+def check_clocks(infos: Iterable[RecordingInfo]) -> None:
+    if not all(info.rates_hz for info in infos):
+        raise DorfError("a stream needs the frames' times; give their rate with --rate, or as rate_hz")
 
 
 def score_streams(
     method: Method, dataset: Dataset, infos: dict[str, RecordingInfo], split: Split, *, title: str = ""
-) -> StreamScore:
-    """Train a ``Recognizer`` on each fold as ``dorf train`` does, and play the held-out trials to it."""
-    streams, heard, kinds = Streams(_KEPT_STREAM_BYTES), [], set()
+) -> tuple[StreamScore, list[str]]:
+    """Train a ``Recognizer`` on each fold as ``dorf train`` does, and play the held-out trials to it.
+
+    The second result has a note if some of them could not be played.
+    """
+    streams, heard = Streams(_KEPT_STREAM_BYTES), []
+    failures: dict[Plan, str] = {}
     with progress_bar(title, len(split.folds), shown=bool(title)) as advance:
         for fold in split.folds:
-            trained = Recognizer(method).fit_streams(dataset[fold.train], None, streams, estimate=False)
-            if trained.trial_s_ is None:
-                raise DorfError(
-                    "a stream needs the frames' times; give their rate with --rate, or as rate_hz"
-                )
-            for held in fold.held_out:
-                model = (
-                    copy(trained).calibrate(dataset[held.calibration]) if len(held.calibration) else trained
-                )
-                tested = with_background(dataset[held.test])
+            for held, model in _models(method, dataset, fold, streams):
+                tested = with_background(side_of(dataset, held.test))
                 plans = plans_of(tested, infos, [person for person, _ in groups_of(tested)[0]])
-                heard += [(split.unit_names[held.unit], each) for each in replay(model, plans, streams)]
-                kinds |= {plan.stretch is None for plan in plans}
+                replays = replay(model, plans, streams)
+                if len(replays) < len(plans):
+                    failures |= {plan: why for plan in plans if (why := _failure(plan, streams))}
+                pairs = zip((plan for plan in plans if plan not in failures), replays, strict=True)
+                heard += [_Heard(split.unit_names[held.unit], *pair) for pair in pairs]
             advance(1)
-    return _score(heard, joined=True in kinds, played=False in kinds)
+    notes = [
+        f"{len(failures):,} of {len(failures) + len(heard):,} streams could not be made, so their trials "
+        f"count in no score of events. One holds {plan.trials[0].name}: {why}."
+        for plan, why in list(failures.items())[:1]
+    ]
+    if not heard:
+        raise DorfError(notes[0][:-1])
+    return _score(heard), notes
 
 
-def _score(heard: Sequence[tuple[str, Replay]], *, joined: bool, played: bool) -> StreamScore:
-    replays = [each for _, each in heard]
+def _models(
+    method: Method, dataset: Dataset, fold: Fold, streams: Streams
+) -> Iterator[tuple[HeldOut, Recognizer]]:
+    """The model for each held-out unit. A method that cannot calibrate is trained again with those trials."""
+
+    def trained_on(positions: Indices) -> Recognizer:
+        return Recognizer(method).fit_streams(side_of(dataset, positions), None, streams, estimate=False)
+
+    trained = cache(lambda: trained_on(fold.train))
+    for held in fold.held_out:
+        if not len(held.calibration):
+            yield held, trained()
+        elif calibrates(method):
+            yield held, copy(trained()).calibrate(side_of(dataset, held.calibration))
+        else:
+            yield held, trained_on(np.append(fold.train, held.calibration))
+
+
+def _failure(plan: Plan, streams: Streams) -> str | None:
+    try:
+        streams.open(plan)
+    except (DorfError, OSError) as error:
+        return str(error)
+    return None
+
+
+def _score(heard: Sequence[_Heard]) -> StreamScore:
+    replays = [each.replay for each in heard]
     if not (actions := sum(len(each.actions) for each in replays)):
         raise DorfError(
             "the motion meter sees no action in these recordings, so there are no events to score"
@@ -152,17 +206,22 @@ def _score(heard: Sequence[tuple[str, Replay]], *, joined: bool, played: bool) -
         hours=sum(each.hours for each in replays),
         map=mean_average_precision(replays),
         delay_s=float(np.median(delays_s)) if delays_s else None,
-        joined=joined,
-        played=played,
+        joined=any(each.plan.stretch is None for each in heard),
+        played=any(each.plan.stretch is not None for each in heard),
         still=sorted({label for each in replays for label in each.still}),
         timelines=[_timeline(*each, events) for each, events in zip(heard, found, strict=True)],
     )
 
 
-def _timeline(fold: str, stream: Replay, events: list[Found]) -> Timeline:
+def _timeline(fold: str, plan: Plan, stream: Replay, events: list[Found]) -> Timeline:
     are_found = {event.action for event in events if event.outcome == HIT}
-    truth = [Span(*action[:3], at in are_found) for at, action in enumerate(stream.actions)]
-    return Timeline(fold, *stream.span, truth, [Span(*event[:3], not event.is_false) for event in events])
+    return Timeline(
+        fold,
+        None if plan.stretch is None else plan.trials[0].name.rsplit("@", 1)[0],
+        *stream.span,
+        [Span(*action[:3], at in are_found) for at, action in enumerate(stream.actions)],
+        [Span(*event[:3], not event.is_false) for event in events],
+    )
 
 
 def mean_average_precision(replays: Sequence[Replay]) -> float:
@@ -173,7 +232,7 @@ def mean_average_precision(replays: Sequence[Replay]) -> float:
     ranked.sort(key=lambda pair: -pair[0].score)
     labels = [action.label for each in replays for action in each.actions]
     precisions = []
-    for label in set(labels):
+    for label in sorted(set(labels)):
         overlaps = []
         for event, number in (pair for pair in ranked if pair[0].label == label):
             action = None if event.action is None else replays[number].actions[event.action]

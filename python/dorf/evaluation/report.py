@@ -19,7 +19,7 @@ from dorf.evaluation.spectrograms import MeanSpectrograms, mean_spectrograms
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FIGURES = ("accuracy", "curve", "confusion", "spectrograms")
+FIGURES = ("accuracy", "curve", "confusion", "spectrograms", "timeline")
 _PICTURES = (".pdf", ".svg", ".png")
 _TEXTS = {
     ".html": ("to_html", HTML_REPORT),
@@ -86,7 +86,7 @@ class Report(Findings):
         return to_html(self, self.spectrograms)
 
     def figure(self, name: str | None = None) -> "Figure":
-        """``accuracy``, ``curve``, ``confusion`` or ``spectrograms``, or else all of them on one sheet."""
+        """``accuracy``, ``curve``, ``confusion``, ``spectrograms`` or ``timeline``, or all on one sheet."""
         from dorf.evaluation.render.figures import figure
 
         return figure(self, name, lambda: self.spectrograms)

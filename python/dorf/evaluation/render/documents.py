@@ -88,6 +88,8 @@ def _rows(report: Findings) -> Iterator[_Row]:
                 for of, x in figures
                 if isinstance(x, float)
             )
+            for of in ("joined", "played"):
+                yield name, "stream", of, int(getattr(result.stream, of)), None, result.stream.actions
         if comparison := report.comparisons.get(name):
             yield name, "difference", report.best, comparison.difference, None, None
             yield name, "p", report.best, comparison.p, None, None

@@ -1,16 +1,20 @@
 """Findings as figures for a paper. Names are drawn as they are, never as mathematics."""
 
+import textwrap
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Rectangle
 
 from dorf._util.files import StrPath
 from dorf._util.terminal import as_text
 from dorf.errors import DorfError
 from dorf.evaluation.render.tables import SHORTCUTS
+from dorf.evaluation.render.timeline import Bar, Chart, Layout, Row, layout
 from dorf.evaluation.results import Findings
 from dorf.evaluation.spectrograms import MOST_CLASSES, MeanSpectrograms
 from dorf.plot import new_figure, save_figure
@@ -29,6 +33,14 @@ _STYLE: dict[Any, Any] = {
 _LONGEST_NAME = 28
 _MOST_COUNTED_CLASSES = 20
 _BLUE, _PALE = "#1f5fa8", "#c9dbf0"
+_LACKING = {
+    "curve": "a learning curve needs calibration",
+    "spectrograms": "no trial gives a spectrogram",
+    "timeline": "a time line needs streams; evaluate with --stream, or stream=True",
+}
+_ROW_IN, _LINE_IN = 0.42, 0.14
+_LETTERS_PER_LINE = 128
+_MISS, _FALSE = "v", "x"
 
 
 class _Panel(NamedTuple):
@@ -43,14 +55,13 @@ def figure(report: Findings, name: str | None, spectrograms: Callable[[], MeanSp
         "curve": lambda: _curve(report),
         "confusion": lambda: _confusion(report),
         "spectrograms": lambda: _spectrograms(spectrograms()),
+        "timeline": lambda: _timeline(layout(report)),
     }
     if name is not None and name not in makers:
         raise DorfError(f"the figures are {', '.join(makers)}; got {name!r}")
     panels = [panel for key, make in makers.items() if name in (None, key) and (panel := make())]
     if not panels:
-        raise DorfError(
-            "a learning curve needs calibration" if name == "curve" else "no trial gives a spectrogram"
-        )
+        raise DorfError(_LACKING[str(name)])
     heights = [panel.height_in for panel in panels]
     with rc_context(_STYLE):
         sheet = new_figure(figsize=(_WIDTH_IN, sum(heights)))
@@ -142,6 +153,73 @@ def _spectrograms(means: MeanSpectrograms | None) -> _Panel | None:
         part.supylabel(f"Doppler ({means.unit})", size=8)
 
     return _Panel(0.5 + 1.35 * rows, draw)
+
+
+def _timeline(rows: Layout | None) -> _Panel | None:
+    if rows is None:
+        return None
+    entries = [Patch(color=key.colour, label=f"{key.number}: {_name(key.label)}") for key in rows.keys]
+    flags = [
+        Line2D([], [], marker=marker, ms=4, color="black", linestyle="none", label=label)
+        for marker, label in ((_MISS, "missed action"), (_FALSE, "false trigger"))
+    ]
+    handles = [*entries, *flags]
+    columns = min(8, _LETTERS_PER_LINE // (max(len(str(each.get_label())) for each in handles) + 14))
+    caption = textwrap.wrap(" ".join(rows.legend), _LETTERS_PER_LINE)
+    notes = [textwrap.wrap(chart.left_out, _LETTERS_PER_LINE) for chart in rows.charts]
+    heights = [0.15 + _LINE_IN * len(caption) + 0.17 * -(-len(handles) // columns)]
+    heights += [
+        0.65 + _ROW_IN * len(chart.rows) + _LINE_IN * len(note)
+        for chart, note in zip(rows.charts, notes, strict=True)
+    ]
+
+    def draw(part: Any) -> None:
+        top, *others = part.subfigures(len(heights), height_ratios=heights)
+        top.suptitle("\n".join(caption), size=7)
+        top.legend(handles=handles, loc="lower center", ncols=columns, frameon=False, fontsize=7)
+        for other, chart, note in zip(others, rows.charts, notes, strict=True):
+            _draw_chart(other.subplots(), chart, rows.row_s)
+            if note:
+                other.supxlabel("\n".join(note), size=7)
+
+    return _Panel(sum(heights), draw)
+
+
+def _draw_chart(ax: Any, chart: Chart, row_s: float) -> None:
+    for at, row in enumerate(chart.rows):
+        if at % 2:
+            ax.axhspan(at - 0.5, at + 0.5, color="0.955", linewidth=0, zorder=0)
+        ax.plot([0, row.seconds], [at, at], color="0.4", linewidth=0.5)
+        _draw_lane(ax, row.truth, at, -1, _MISS)
+        _draw_lane(ax, row.events, at, 1, _FALSE)
+    ax.set_yticks(range(len(chart.rows)), map(_row_name, chart.rows), size=7)
+    ax.set(xlim=(0, row_s), ylim=(len(chart.rows) - 0.45, -0.55), axisbelow=True)
+    ax.set(title=_name(chart.method), xlabel="Time from the start of the row (s)")
+    ax.grid(axis="x", color="0.9", linewidth=0.5)
+
+
+def _draw_lane(ax: Any, bars: list[Bar], row: int, side: int, flag: str) -> None:
+    """``side`` is -1 above the row's line and 1 below it. An error is hollow, and flagged on its far side."""
+    for bar in bars:
+        is_right, middle = bar.span.is_right, (bar.start + bar.end) / 2
+        box = Rectangle((bar.start, row + 0.04 * side), bar.end - bar.start, 0.26 * side, in_layout=False)
+        if is_right:
+            box.set(facecolor=bar.key.colour, edgecolor="white", linewidth=0.4)
+        else:
+            box.set(facecolor="white", edgecolor=bar.key.colour, linewidth=0.8)
+        ax.add_artist(box)
+        if bar.is_numbered:
+            style = {"color": "white" if is_right else "black", "size": 6, "in_layout": False}
+            ax.text(
+                middle, row + 0.17 * side, str(bar.key.number), ha="center", va="center_baseline", **style
+            )
+        if bar.is_flagged:
+            ax.plot(middle, row + 0.4 * side, flag, ms=3.5, color="black", clip_on=False)
+
+
+def _row_name(row: Row) -> str:
+    start = f", from {row.start:.1f} s" if row.start >= 0.05 else ""
+    return f"{_name(row.fold)}{start}\n{_name(row.stream)}"
 
 
 def _grid(part: Any, count: int, columns: int, **sharing: bool) -> list[Any]:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib import colormaps
+from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from dorf._util.types import Floats
-from dorf.evaluation.render import tables
+from dorf.evaluation.render import tables, timeline
 from dorf.evaluation.results import Findings, Result
 from dorf.evaluation.spectrograms import MOST_CLASSES, MeanSpectrograms
 
@@ -31,6 +32,7 @@ def to_html(report: Findings, spectrograms: MeanSpectrograms | None, *, whole_pa
     )
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     results, is_drawn = report.methods.items(), len(report.classes) <= MOST_CLASSES
+    layout = timeline.layout(report)
     return template.render(
         report=report,
         whole_page=whole_page,
@@ -42,6 +44,8 @@ def to_html(report: Findings, spectrograms: MeanSpectrograms | None, *, whole_pa
         matrices={name: _matrix(result) for name, result in results if is_drawn},
         confusions=[_confusions(name, result) for name, result in results if not is_drawn],
         details=[make(*pair) for pair in results for make in (tables.per_class, tables.mistakes)],
+        timeline=layout,
+        ticks=_ticks(layout.row_s) if layout else [],
         spectrograms=spectrograms,
         picture=_picture,
         ramp=np.linspace(0, 1, 64)[None],
@@ -59,6 +63,10 @@ def _confusions(name: str, result: Result) -> tables.Table:
     pairs = [pair for pair in zip(*np.unravel_index(worst, wrong.shape), strict=True) if wrong[pair]]
     rows = [[result.classes[true], result.classes[said], str(wrong[true, said])] for true, said in pairs]
     return tables.Table(f"{name}: the commonest mistakes", ["label", "taken for", "trials"], rows, [], 2)
+
+
+def _ticks(seconds: float) -> list[float]:
+    return [tick for tick in MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, seconds) if tick <= seconds]
 
 
 def _picture(values: Floats, low: float, high: float) -> str:

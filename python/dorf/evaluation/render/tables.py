@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from dorf.evaluation.events import StreamScore
 from dorf.evaluation.results import CONTROLS, MOST_DROP, NOISE_DB, ONLY, SWAPPED, Control, Findings, Result
 
 _MOST_MISTAKES = 50
@@ -105,6 +106,12 @@ def mistakes(name: str, result: Result) -> Table:
     return Table(f"{name}: wrong trials ({len(wrong):,})", header, rows, legend, names=3)
 
 
+def stream_origins(score: StreamScore) -> list[str]:
+    """How the streams came about."""
+    joined = "Pre-cut trials were joined end to end, so these streams only stand in for real ones."
+    return [joined] * score.joined + ["Marked recordings were played as they are."] * score.played
+
+
 def _streams(report: Findings) -> Table:
     scores = {name: result.stream for name, result in report.methods.items() if result.stream}
     rows = [
@@ -121,11 +128,8 @@ def _streams(report: Findings) -> Table:
     legend = [
         f"The streams hold {best.actions:,} actions in {best.hours:.2f} hours.",
         "A wrong label is a false trigger.",
+        *stream_origins(best),
     ]
-    if best.joined:
-        legend.append("Pre-cut trials were joined end to end, so these streams only stand in for real ones.")
-    if best.played:
-        legend.append("Marked recordings were played as they are.")
     if best.still:
         legend.append(f"Hardly anything moves in {', '.join(best.still)}, so that counts as background.")
     header = ["method", "recall", "precision", "F1", "mAP", "delay (s)", "false an hour", "95% bound"]
