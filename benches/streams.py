@@ -1,4 +1,4 @@
-"""Events in streams of real recordings: python benches/streams.py [events] [files] [switch] [lamp]
+"""Events in streams of real recordings: python benches/streams.py [events] [files] [switch] [strange] [lamp]
 
 Needs DORF_TEST_DATA. No public recording has hand gestures amid home life, so trials are joined end to end.
 """
@@ -12,14 +12,14 @@ import numpy as np
 import dorf
 from dorf import live
 from dorf.datasets import Dataset
-from dorf.recognizer.detection.joining import join
+from dorf.recognizer.detection.joining import joined
 from harness import print_table
 from results import load
 
 PRE_CUT_SETS = ("gestures", "wiar", "esp32", "pi")
 NO_MOVEMENT = "nm"
 OWN_TRIALS = 15
-MOST_CUT = 0.1
+FEW_TRIALS = 5
 LAMP_TRAINED = 2 / 3
 
 
@@ -74,12 +74,10 @@ def first_link(trial):
     return replace(capture, csi=capture.csi[:1], info=replace(capture.info, links=capture.info.links[:1]))
 
 
-def joined(captures):
-    """One stream, with up to ``MOST_CUT`` cut from each end of each trial, and the trials' edges in it."""
-    lengths = np.array([np.ptp(capture.times) for capture in captures])
-    shares = np.random.default_rng(len(captures)).uniform(0, MOST_CUT, (len(captures), 2))
-    cuts = lengths[:, None] * np.abs([0, 1] - shares)
-    return join([(capture,) for capture in captures], cuts.tolist())[0], np.diff(cuts).cumsum()
+def in_a_row(captures):
+    """One stream of the trials, and the time at which each ends."""
+    (stream,), slots = joined([(capture,) for capture in captures])
+    return stream, np.array(slots)[:, 1]
 
 
 def recipes():
@@ -114,14 +112,14 @@ def switch(_):
         shares["files", "fires"] += [label in labels_in(model, each) for each in strange for label in labels]
 
         sequences = {"lamp": labels}
-        stream, edges = joined([capture for pair in zip(*later, strict=True) for capture in pair])
+        stream, edges = in_a_row([capture for pair in zip(*later, strict=True) for capture in pair])
         found = list(live.recognize(model, stream, sequences=sequences))
         slots = {(event.label, int(edges.searchsorted((event.start + event.end) / 2))) for event in found}
         shares["one", "works"] += [(labels[at % 2], at) in slots for at in range(len(edges))]
         ends = {int(edges.searchsorted(event.end - 0.5)) for event in found if event.label == "lamp"}
         shares["two", "works"] += [at in ends for at in range(1, len(edges), 2)]
 
-        counts = Counter(labels_in(model, joined(strange)[0], sequences=sequences))
+        counts = Counter(labels_in(model, in_a_row(strange)[0], sequences=sequences))
         shares["one", "fires"] += [counts[label] / len(strange) for label in labels]
         shares["two", "fires"].append(counts["lamp"] / (len(strange) - 1))
     names = {
@@ -134,6 +132,41 @@ def switch(_):
         for key, name in names.items()
     ]
     print_table("A switch on one link of `gestures`", ["Switch", "Works", "Fires on strange gestures"], rows)
+
+
+def strange_cases():
+    """Models of every second gesture and no background, each with its person's other trials."""
+    data = load("gestures")
+    is_known = np.isin(data.labels, sorted(set(data.labels))[::2])
+    for person in sorted(set(data.subjects)):
+        is_own, is_shown = data.subjects == person, np.zeros(len(data), bool)
+        for label in set(data.labels[is_known]):
+            is_shown[np.flatnonzero(is_own & (data.labels == label))[:FEW_TRIALS]] = True
+        cases = {
+            "Five own trials of each": (is_shown, lambda trial: trial.load()[0]),
+            "The same on one link": (is_shown, first_link),
+            "Other people's trials": (is_known & ~is_own, lambda trial: trial.load()[0]),
+        }
+        for name, (is_taught, view) in cases.items():
+            taught, tested = data[is_taught], data[is_own & ~is_taught]
+            model = dorf.Recognizer().fit(
+                Dataset.from_captures(list(map(view, taught)), taught.labels, taught.subjects)
+            )
+            yield name, model, list(zip(map(view, tested), tested.labels, strict=True))
+
+
+def strange(_):
+    right, fired = defaultdict(list), defaultdict(list)
+    for name, model, trials in strange_cases():
+        for capture, true in trials:
+            labels = labels_in(model, capture)
+            if true in model.classes_:
+                right[name].append(labels == [true])
+            else:
+                fired[name].append(bool(labels))
+    rows = [(name, f"{np.mean(right[name]):.1%}", f"{np.mean(fired[name]):.1%}") for name in right]
+    header = ["Trained on", "Known, with one right event", "Strange, with any label"]
+    print_table("Every second gesture of `gestures` is known, and there is no background", header, rows)
 
 
 def lamp_case():
@@ -157,7 +190,7 @@ def lamp(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (events, files, switch, lamp)}
+    parts = {part.__name__: part for part in (events, files, switch, strange, lamp)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART", help=", ".join(parts))
     parser.add_argument("--sets", nargs="+", default=[*PRE_CUT_SETS, "marked"])

@@ -161,7 +161,7 @@ def _models(
     """The model for each held-out unit. A method that cannot calibrate is trained again with those trials."""
 
     def trained_on(positions: Indices) -> Recognizer:
-        return Recognizer(method).fit_streams(side_of(dataset, positions), None, streams, estimate=False)
+        return Recognizer(method).fit_streams(side_of(dataset, positions), None, streams)
 
     trained = cache(lambda: trained_on(fold.train))
     for held in fold.held_out:

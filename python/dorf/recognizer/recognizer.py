@@ -47,6 +47,8 @@ class Recognizer(ClassifierEstimator):
     ``X`` is a ``Dataset``, a folder, or captures, paths or (link, subcarrier, time) arrays. A data set brings
     its own labels and people, which ``y`` and ``groups`` replace. A higher ``sensitivity``, from 0 to 1,
     misses fewer gestures and takes more other motion for one; it can be changed after training.
+    ``streams=False`` skips learning where actions end in a stream, which takes most of a fit's time and
+    changes no prediction for a trial.
 
     >>> model = Recognizer().fit("recordings")
     >>> model.recognize("wave.pcap").label
@@ -78,36 +80,34 @@ class Recognizer(ClassifierEstimator):
     """What the last ``fit``, ``calibrate`` or ``adapt`` could not use, and why."""
 
     def __init__(
-        self, method: str | Method = methods.DEFAULT, *, seed: int = 0, sensitivity: float = SENSITIVITY
+        self,
+        method: str | Method = methods.DEFAULT,
+        *,
+        seed: int = 0,
+        sensitivity: float = SENSITIVITY,
+        streams: bool = True,
     ) -> None:
         super().__init__(method, seed=seed)
         self.sensitivity = sensitivity
+        self.streams = streams
 
     def fit(
         self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None, *, progress: bool = False
     ) -> Self:
         """Learn the labels. Name the people, so that the model is checked on some that it has not seen."""
+        self._new_method()  # A method that cannot run fails before any file is listed.
         return self.fit_streams(as_dataset(X, y, groups), y, Streams(_KEPT_STREAM_BYTES), progress=progress)
 
     def fit_streams(
-        self,
-        dataset: Dataset,
-        y: ArrayLike | None,
-        streams: Streams,
-        *,
-        estimate: bool = True,
-        progress: bool = False,
+        self, dataset: Dataset, y: ArrayLike | None, streams: Streams, *, progress: bool = False
     ) -> Self:
-        """``fit``, with streams that several folds share.
-
-        Without ``estimate``, streams are held out only if there is background to fit the threshold on.
-        """
+        """``fit``, with streams that several folds share."""
         checked_sensitivity(self.sensitivity)
         if labels.labels_of(dataset, y).dtype.kind == "U":
             dataset, y = with_background(dataset), None
         extractor = self._new_method().for_training(len(dataset))
-        used, features, given, skipped = _labelled(extractor, dataset, y, progress)
-        people = numbered(used.subjects)[1]
+        kept, features, given, skipped = _labelled(extractor, dataset, y, progress)
+        people = numbered(dataset.subjects[kept])[1]
         self.fit_features(features, given, people)
         self.skipped_ = skipped
         classes, numbers = self.classes_.tolist(), self.classes_.searchsorted(given)
@@ -121,10 +121,21 @@ class Recognizer(ClassifierEstimator):
             )
 
         if self.trial_s_:
-            holds_out = estimate or labels.background_of(self.classes_) is not None
             self.detector_, self.stream_estimate_ = fit_detector(
-                self, used, features, streams, fitted_on=fitted_on if holds_out else None, progress=progress
+                self,
+                dataset[kept],
+                features,
+                streams,
+                fitted_on=fitted_on if self.streams else None,
+                progress=progress,
             )
+            pairs = zip(classes, self.detector_.courses, strict=True)
+            if still := [
+                str(label) for label, course in pairs if not (course.seconds or labels.is_background(label))
+            ]:
+                self.notes_.append(
+                    f"Hardly any motion shows in {abbreviate(still)}, so dorf live will seldom report that."
+                )
         if dataset.simulated:
             self.notes_.append("It was trained on simulated data, which says nothing of real recordings.")
         return self
@@ -135,12 +146,14 @@ class Recognizer(ClassifierEstimator):
         >>> model.calibrate("mine").save("mine.dorf")  # The folder holds LABEL/*.
         """
         extractor = self._fitted().without_augmentation()
-        dataset = conformed(as_dataset(X, y), self.input_, cut=True)
-        used, features, given, skipped = _labelled(extractor, dataset, y, progress)
+        dataset = as_dataset(X, y)
+        kept, features, given, skipped = _labelled(
+            extractor, conformed(dataset, self.input_, cut=True), y, progress
+        )
         self.calibrate_features(features, given)
         self.skipped_ = skipped
         if self.trial_s_:
-            self.detector_ = calibrated_detector(self, used, features)
+            self.detector_ = calibrated_detector(self, dataset[kept], features)
         return self
 
     def adapt(self, recordings: Any, *, cut: bool = False, progress: bool = False) -> Self:
@@ -349,8 +362,8 @@ class Recognizer(ClassifierEstimator):
 
 def _labelled(
     extractor: Extractor, dataset: Dataset, y: ArrayLike | None, progress: bool
-) -> tuple[Dataset, "Features", NDArray[Any], list[Skipped]]:
-    """The usable trials, their features and labels, and the others. The cache holds any number of them."""
+) -> tuple[NDArray[np.intp], "Features", NDArray[Any], list[Skipped]]:
+    """The usable trials' positions, features and labels, and the other trials."""
     from dorf.features import extract_features
 
     given = labels.labels_of(dataset, y)
@@ -358,4 +371,4 @@ def _labelled(
     reasons = features.errors | features.odd_clocks()
     skipped = [*dataset.skipped, *(Skipped(dataset[at].name, str(why)) for at, why in reasons.items())]
     kept = np.delete(np.arange(len(dataset)), list(reasons))
-    return dataset[kept], features[kept], given[kept], skipped
+    return kept, features[kept], given[kept], skipped

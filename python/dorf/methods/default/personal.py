@@ -107,7 +107,7 @@ class Personal:
         distances = _squares(points)[:, None] + known - 2 * products[:, : len(known)]
         return self.ensemble.scores(points, trials.network_scores), corrections, distances
 
-    def calibrated(self, trials: Trials, labels: Indices, background: int | None) -> "Personal":
+    def calibrated(self, trials: Trials, labels: Indices, background: int | None = None) -> "Personal":
         """With these trials added to the labelled ones. A label past the known classes adds a class."""
         labels = np.concatenate([self.labels, labels])
         if len(labels) > MAX_CALIBRATION:
@@ -120,7 +120,7 @@ class Personal:
         model = replace(self, ensemble=grown, labelled=self.labelled + trials, labels=labels)
         return model._corrected(background)
 
-    def adapted(self, trials: Trials, background: int | None) -> "Personal":
+    def adapted(self, trials: Trials, background: int | None = None) -> "Personal":
         """With these trials added to the unlabelled ones, but for those that it takes for ``background``."""
         trials = (
             self.unlabelled + trials[np.flatnonzero(self.predict(trials)[0].argmax(axis=1) != background)]

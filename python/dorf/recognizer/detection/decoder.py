@@ -22,7 +22,7 @@ SEQUENCE_GAP_S = 3.0
 UNLIKE = "unlike the model's gestures"
 
 # benches/streams.py set these numbers.
-SEQUENCE_LENIENCY = 0.5
+SEQUENCE_LENIENCY = 0.4
 """Gestures in order seldom come by chance, so their mean score needs only this share of the threshold."""
 _APART = 0.75
 """An action ends at least this share of its class's usual length after the one before."""
@@ -69,6 +69,9 @@ class Decoder:
                     yield decision
 
     def _actions(self, peak: Peak) -> Iterator[Decision]:
+        if not peak.is_alone:
+            weighted = self._detector.amid_odds * peak.scores
+            peak = peak._replace(scores=weighted / (weighted + 1 - peak.scores))
         best, score = int(peak.scores.argmax()), float(peak.scores.max())
         if score < LEAST_SCORE or peak.end - peak.start > (self._longest_s or math.inf):
             return

@@ -13,13 +13,13 @@ from dorf.recognizer.detection.streams import MINOR, Action
 
 # benches/streams.py set these numbers.
 THRESHOLD = 0.12
-"""The score that gives the best F1 when every motion is one of the model's actions."""
+"""The score that gives the best F1 for new people when every motion is one of the model's actions."""
 _ACTION_S_PER_UPDATE = 2.6
 """A hop takes one update of the meter for each this many seconds of a usual action."""
 _PAUSE_PER_WINDOW = 0.2
 
 _FILLED = 0.85
-"""A sustained activity moves for this share of a pre-cut trial."""
+"""A sustained activity moves for this share of its trial or mark."""
 _VARIED = 2.5
 """Its long marks last this many times as long as its short ones, or longer than ``_SUSTAINED_S``."""
 _SUSTAINED_S = 10.0
@@ -43,10 +43,9 @@ class Course(NamedTuple):
             return cls()
         seconds = np.array([action.end - action.start for action in moving])
         short, middling, long = np.quantile(seconds, [0.1, 0.5, 0.9])
-        if all(action.slot == (action.start, action.end) for action in moving):  # Marks fill their slots.
-            is_sustained = long > _VARIED * short or middling > _SUSTAINED_S
-        else:
-            is_sustained = np.median(seconds / [np.ptp(action.slot) for action in moving]) >= _FILLED
+        is_sustained = np.median(seconds / [np.ptp(action.slot) for action in moving]) >= _FILLED
+        if moving[0].is_marked:  # Any action fills a tight mark, so its length must tell.
+            is_sustained &= long > _VARIED * short or middling > _SUSTAINED_S
         strength = np.median([action.strength for action in moving])
         return cls(round(float(middling), 2), round(float(strength), 2), bool(is_sustained))
 
@@ -63,6 +62,8 @@ class Detector:
     is_learned: bool = False
     """Whether the method has learned where actions end. If not, they end where the meter hears a pause."""
     threshold: float = THRESHOLD
+    amid_odds: float = 1.0
+    """The factor on the odds of an action that has no stillness on both sides."""
 
     @classmethod
     def of(cls, courses: Sequence[Course], trial_s: float | None) -> "Detector":

@@ -1,4 +1,4 @@
-"""The default threshold, and how well each gesture would work as a switch, from held-out streams."""
+"""How well each gesture would work as a switch, from held-out streams."""
 
 import math
 from collections.abc import Sequence
@@ -9,17 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dorf._util.terminal import as_text
-from dorf.recognizer.detection.decoder import LEAST_SCORE, SEQUENCE_GAP_S, SEQUENCE_LENIENCY
-from dorf.recognizer.detection.detector import THRESHOLD
-from dorf.recognizer.detection.matching import HIT, STRAY, Found, Replay, rate_bound
+from dorf.recognizer.detection.decoder import SEQUENCE_GAP_S, SEQUENCE_LENIENCY
+from dorf.recognizer.detection.matching import HIT, Found, Replay, rate_bound
+from dorf.recognizer.detection.threshold import FALSE_PER_HOUR
 
-FALSE_PER_HOUR = 0.5
-"""The default threshold aims at this many false triggers in everyday motion."""
-
-# benches/streams.py set these numbers.
-_MOST_LOST = 0.1
-"""The share of its hits that a model gives up for that aim, at most."""
-_TAIL = 10
 _FALSE_TRIGGER_COST = 0.05
 """In choosing a switch, one false trigger an hour weighs as much as missing this share of the gestures."""
 _MOST_LISTED = 20
@@ -101,25 +94,6 @@ class StreamEstimate:
                 f"dorf record --background 3600."
             )
         return "\n".join(lines)
-
-
-def fitted_threshold(replays: Sequence[Replay]) -> float:
-    """``THRESHOLD``, raised until the background would give ``FALSE_PER_HOUR``, as far as the hits allow.
-
-    Hardly any recording is long enough to show so few, so the tail of the false scores is extrapolated: their
-    log-odds above a high level are taken to be exponential (Pickands, 1975, "peaks over threshold").
-    """
-    hours = sum(replay.background_hours for replay in replays)
-    false = [
-        event.score for replay in replays for event in replay.events(LEAST_SCORE) if event.outcome == STRAY
-    ]
-    hits = [event.score for replay in replays for event in replay.events(THRESHOLD) if event.outcome == HIT]
-    if len(false) < 2 or not hits or not hours:
-        return THRESHOLD
-    scores = np.sort(np.clip(false, 0, 0.999))[-_TAIL - 1 :]
-    level, *tail = np.log(scores / (1 - scores))
-    log_odds = level + (np.mean(tail) - level) * math.log(len(tail) / (FALSE_PER_HOUR * hours))
-    return round(max(THRESHOLD, min(1 / (1 + math.exp(-log_odds)), float(np.quantile(hits, _MOST_LOST)))), 3)
 
 
 def _pair(

@@ -14,9 +14,10 @@ from dorf.datasets.recording_info import RecordingInfo
 from dorf.errors import DorfError
 from dorf.recognizer.detection import training
 from dorf.recognizer.detection.detector import Detector
-from dorf.recognizer.detection.estimate import StreamEstimate, fitted_threshold
+from dorf.recognizer.detection.estimate import StreamEstimate
 from dorf.recognizer.detection.matching import Replay
 from dorf.recognizer.detection.streams import Streams, plans_of
+from dorf.recognizer.detection.threshold import decoded_by, with_threshold
 from dorf.recognizer.labels import is_background
 
 if TYPE_CHECKING:
@@ -24,8 +25,12 @@ if TYPE_CHECKING:
     from dorf.recognizer import Recognizer
 
 _FOLDS = 3
-_REPLAYED = 180
-"""About this many actions are replayed, which bounds the time. All of the background is."""
+_FOLD_ROWS = 900
+_REPLAYED = 120
+"""These bound the time: a fold's model learns from so many rows, and about so many actions are replayed.
+
+All of the background is replayed.
+"""
 
 
 class Fitted(NamedTuple):
@@ -44,40 +49,49 @@ def fit_detector(
 ) -> Fitted:
     """The detector of a model whose classifier is fitted on ``dataset``.
 
-    ``fitted_on`` gives the same classifier for some of the trials. Without it nothing is held out.
+    ``fitted_on`` gives the same classifier for some of the trials, so that the others can be held out.
+    Without it, or with a method that cannot learn from streams, actions end at pauses.
     """
     groups, parts = groups_of(dataset)
     plans = plans_of(dataset, infos_by_name(features), groups)
-    courses = training.courses_of(model.classes_.tolist(), plans, streams)
-    detector = Detector.of(courses, model.trial_s_)
-    if not training.learns_streams(model.method_):
+    detector = Detector.of(training.courses_of(model.classes_.tolist(), plans, streams), model.trial_s_)
+    if fitted_on is None or not training.learns_streams(model.method_):
         return Fitted(detector, None)
-    folds = np.unique(parts).tolist() if fitted_on else []
-    replays: list[Replay] = []
+
+    def replayed(fold: int) -> list[Replay]:
+        try:
+            inner = fitted_on(np.flatnonzero(parts != fold))
+        except DorfError:  # The other trials have only one label.
+            return []
+        known = model.classes_.searchsorted(inner.classes_).tolist()
+        taught = training.spread([row for row in rows if parts[row.position] != fold], _FOLD_ROWS)
+        inner.detector_ = training.learn(
+            inner,
+            replace(detector, courses=tuple(detector.courses[number] for number in known)),
+            [row._replace(targets=row.targets[[*known, -1]]) for row in taught],
+        )
+        held = [plan for plan in plans if parts[plan.positions[0]] == fold]
+        chosen = training.sample(held, _REPLAYED // len(folds), is_background=False)
+        return training.replay(inner, chosen + [plan for plan in held if plan.is_background], streams)
+
+    folds, replays = np.unique(parts).tolist(), []
     with progress_bar(f"{model.method_.name}: streams", len(folds) + 1, shown=progress) as advance:
-        detector = training.learn(model, detector, plans, streams)
+        rows = training.rows_of(model, detector, plans, streams)
+        detector = training.learn(model, detector, rows)
         advance(1)
-        for fold in folds:
-            if not (detector.is_learned and fitted_on):
-                break
-            held = [plan for plan in plans if parts[plan.positions[0]] == fold]
-            others = [plan for plan in plans if parts[plan.positions[0]] != fold]
-            try:
-                inner = fitted_on(np.flatnonzero(parts != fold))
-            except DorfError:  # The other trials have only one label.
-                continue
-            own = [courses[number] for number in model.classes_.searchsorted(inner.classes_)]
-            inner.detector_ = training.learn(
-                inner, replace(detector, courses=tuple(own), is_learned=False), others, streams
-            )
-            replayed = training.sample(held, _REPLAYED // len(folds), is_background=False)
-            replays += training.replay(
-                inner, replayed + [plan for plan in held if plan.is_background], streams
-            )
+        for fold in folds if detector.is_learned else ():
+            replays += replayed(fold)
             advance(1)
-    threshold = fitted_threshold(replays)
-    estimate = StreamEstimate.of(replays, threshold, is_joined=any(plan.stretch is None for plan in plans))
-    return Fitted(replace(detector, threshold=threshold), estimate)
+    acting = {
+        person
+        for (person, _), trial in zip(groups, dataset, strict=True)
+        if not is_background(trial.fields["label"])
+    }
+    detector = with_threshold(detector, replays, is_one_person=len(acting) == 1)
+    is_joined = any(plan.stretch is None for plan in plans)
+    return Fitted(
+        detector, StreamEstimate.of(decoded_by(detector, replays), detector.threshold, is_joined=is_joined)
+    )
 
 
 def calibrated_detector(model: "Recognizer", dataset: Dataset, features: "Features") -> Detector:

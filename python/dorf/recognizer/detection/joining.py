@@ -1,6 +1,7 @@
 """Joining pre-cut trials into one recording, with no step where two of them meet."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,15 +9,21 @@ from dorf import fast
 from dorf.capture import Capture, Recording
 from dorf.datasets.marks import Span
 
+_MOST_CUT = 0.1
+"""Up to this share is cut from each end of a trial, so that the actions come to no beat."""
 _SEAM_S = 0.15
 """The channel on each side of a seam is the mean of this long, and of at least three frames."""
 _RETURN_S = 20.0
 """The joined channel drifts back to the first trial's this slowly, so that no meter takes it for motion."""
 
 
-def join(recordings: Sequence[Recording], cuts: Sequence[Span]) -> Recording:
-    """The ``cuts`` of the recordings, one after another. Each counts from its recording's first frame."""
-    return tuple(_join(captures, cuts) for captures in zip(*recordings, strict=True))
+def joined(recordings: Sequence[Recording]) -> tuple[Recording, list[Span]]:
+    """The recordings one after another, and the time that each takes in the result."""
+    lengths = np.array([min(np.ptp(np.asarray(each.times)) for each in trial) for trial in recordings])
+    shares = np.random.default_rng(round(1000 * lengths.sum())).uniform(0, _MOST_CUT, (len(lengths), 2))
+    cuts = np.c_[shares[:, 0], 1 - shares[:, 1]] * lengths[:, None]
+    recording = tuple(_join(captures, cuts.tolist()) for captures in zip(*recordings, strict=True))
+    return recording, list(pairwise(np.cumsum([0, *np.diff(cuts).ravel()]).tolist()))
 
 
 def _join(captures: Sequence[Capture], cuts: Sequence[Span]) -> Capture:
@@ -32,7 +39,8 @@ def _join(captures: Sequence[Capture], cuts: Sequence[Span]) -> Capture:
             elapsed_s += end_s - start_s
             continue
         seam = max(3, int(times.searchsorted(_SEAM_S)))
-        csi = csi / (np.linalg.norm(csi[..., :seam].mean(axis=2), axis=1)[:, None, None] + 1e-30)
+        csi = csi / (np.abs(csi).max() + 1e-30)  # Or the squares of huge values would overflow.
+        csi /= np.linalg.norm(csi[..., :seam].mean(axis=2), axis=1)[:, None, None] + 1e-6
         static = csi[..., :seam].mean(axis=2, keepdims=True)
         if room is None or reached is None:
             room = reached = static

@@ -27,6 +27,7 @@ class Found(NamedTuple):
     outcome: str
     action: int | None
     """The position of the action that it overlaps most."""
+    is_alone: bool = False
 
     @property
     def is_false(self) -> bool:
@@ -76,7 +77,7 @@ class Replay(NamedTuple):
                 outcome = HIT
                 are_found.add(at)
             label = str(event.label) if outcome in (WRONG, STRAY) or at is None else self.actions[at].label
-            yield Found(label, event.start, event.end, score, peak.told_s, outcome, at)
+            yield Found(label, event.start, event.end, score, peak.told_s, outcome, at, peak.is_alone)
 
 
 def rate_bound(count: int, hours: float) -> float:

@@ -14,7 +14,7 @@ from dorf.capture import Recording
 from dorf.errors import DorfError
 from dorf.fast.meter import UPDATE_S, MeterUpdate, Movement, updates_of
 from dorf.methods.base import WindowScores
-from dorf.recognizer.detection.streams import Stream, between, strength_in
+from dorf.recognizer.detection.streams import Stream, between, clipped
 from dorf.recognizer.labels import is_background
 
 if TYPE_CHECKING:
@@ -32,11 +32,11 @@ TRAILING_HOPS = 3
 _LONGEST_COURSE = 1.5
 """An action lasts at most this many times as long as its class usually does."""
 _SURE_END = 0.5
-_WAIT_S = 0.9
-_HOLD = 0.4
-_STILL = 1.0
-_BOUT_PAUSE_S = 0.7
-_BOUT_PAUSE_PER_WINDOW = 0.3
+"""With this end score, a motion that the meter has heard end is reported at once."""
+_HOLD = 0.25
+"""While the motion goes on, a peak waits for a better one for this share of its class's usual length."""
+_BOUT_PAUSE_S, _BOUT_PAUSE_PER_WINDOW = 0.7, 0.3
+"""The longer of these two pauses ends a bout."""
 
 
 class Peak(NamedTuple):
@@ -109,7 +109,7 @@ class PeakFinder:
         self._is_action = np.array([not is_background(label) for label in model.classes_.tolist()])
         self._hop_s, self._long_s = self._detector.hop_s, self._detector.window_s
         self._bout_pause_s = pause_s or max(_BOUT_PAUSE_S, _BOUT_PAUSE_PER_WINDOW * self._detector.window_s)
-        self._wait_s = self._hop_s / 2 if self._hop_s == UPDATE_S else _WAIT_S
+        self._first_s = math.inf
         self._movements: deque[Movement] = deque(maxlen=256)
         """The latest, the last of which may be under way."""
         self._bout: Bout | None = None
@@ -120,7 +120,7 @@ class PeakFinder:
 
     def take(self, update: MeterUpdate, frames: Frames) -> Iterator[Peak | Bout]:
         """The peaks and bouts that ``update`` makes certain."""
-        self._frames, self._now_s = frames, update.time
+        self._frames, self._now_s, self._first_s = frames, update.time, min(self._first_s, update.time)
         for movement in [*update.ended, *filter(None, [update.under_way])]:
             yield from self._settle(movement.start)
             self._note(movement, has_ended=movement is not update.under_way)
@@ -156,7 +156,9 @@ class PeakFinder:
         if not is_over and not is_hop(update, self._hop_s):
             return
         found = None
-        if still_s < (TRAILING_HOPS + 0.5) * self._hop_s:
+        # The first seconds of a stream that opens with a walk would look like a whole, short action.
+        is_opening = update.time - self._first_s < self._long_s / 2 and still_s < UPDATE_S and not is_over
+        if still_s < (TRAILING_HOPS + 0.5) * self._hop_s and not is_opening:
             # Frames that break off cut an action short, and the end score knows nothing of calibration.
             has_ended = is_over and bool(update.is_last or self._model.calibrated_)
             found = self._scored(self._detector.windows_s, least_end=_SURE_END * has_ended)
@@ -164,17 +166,22 @@ class PeakFinder:
         score = float(peak.scores.max()) if peak else 0.0
         if score > max(self._last_score, self._held.scores.max() if self._held else 0):
             self._held = peak
+        elif peak and self._held and still_s <= self._hop_s and self._goes_on(self._held, peak):
+            self._held = peak._replace(scores=self._held.scores, probabilities=self._held.probabilities)
         is_sure = is_over and found is not None and found[0].end >= _SURE_END
         if self._held and (update.is_last or is_sure or self._is_due(self._held, still_s)):
             yield from self._release()
         self._last_score = score
 
+    def _goes_on(self, held: Peak, peak: Peak) -> bool:
+        """Whether ``held`` is a sustained activity that ``peak`` still shows."""
+        number = held.scores.argmax()
+        return self._detector.courses[number].is_sustained and bool(peak.probabilities.argmax() == number)
+
     def _is_due(self, held: Peak, still_s: float) -> bool:
-        waited_s = self._now_s - held.end
-        if still_s > _STILL * self._hop_s:
-            return waited_s > self._wait_s
-        seconds = self._detector.courses[held.scores.argmax()].seconds
-        return waited_s > max(self._wait_s, _HOLD * min(seconds, self._long_s))
+        """Whether it has waited long enough for a better peak: one hop, and longer while something moves."""
+        seconds = min(self._detector.courses[held.scores.argmax()].seconds, self._long_s)
+        return self._now_s - held.end > max(self._hop_s / 2, _HOLD * seconds * (still_s <= self._hop_s))
 
     def _release(self) -> Iterator[Peak]:
         if held := self._held:
@@ -242,7 +249,8 @@ class PeakFinder:
         start_s = (
             starts[0] if starts and end_s - starts[0] > seconds / 3 else max(end_s - seconds, before[0].start)
         )
-        if strength_in(before, end_s - self._long_s, end_s) >= self._detector.least_strength:
+        strength = sum(each.strength for each in clipped(before, end_s - self._long_s, end_s))
+        if strength >= self._detector.least_strength:
             is_alone = has_paused and self._bout is not None and start_s <= self._bout.start
             yield peak._replace(start=start_s, end=end_s, told_s=self._now_s, is_alone=is_alone)
 

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dorf import fast
 from dorf._util.types import Arrays
 from dorf.capture import Capture, Recording
 from dorf.datasets import Dataset, Trial
@@ -20,16 +19,16 @@ from dorf.datasets.recording_info import RecordingInfo
 from dorf.errors import DorfError
 from dorf.fast.meter import MeterUpdate, Movement, in_order, updates_of
 from dorf.recognizer.detection.background import by_recording
-from dorf.recognizer.detection.joining import join
+from dorf.recognizer.detection.joining import joined
 from dorf.recognizer.labels import is_background
 
 MINOR = 0.25
 """A movement with less than this share of the strongest one's strength is a fidget beside it."""
 
 _JOINED = 12
-_MOST_CUT = 0.1
-"""Up to this share is cut from each end of a joined trial, so that the actions come to no beat."""
+"""The trials in one stream, about."""
 _WINDOW_BYTES_PER_S = 170_000
+"""The size of the windows' features, with the default method and the shortest hop."""
 
 
 class Action(NamedTuple):
@@ -38,11 +37,12 @@ class Action(NamedTuple):
     label: str
     start: float
     end: float
-    """Those of its mark, or of the motion in a pre-cut trial."""
+    """Those of the motion in its slot."""
     slot: Span
     """The time in which an event counts as its own: the mark, or the whole trial."""
     strength: float
     """Of its movements, or 0 if the meter sees none."""
+    is_marked: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,11 @@ class Plan:
     @property
     def is_background(self) -> bool:
         return all(is_background(trial.fields["label"]) for trial in self.trials)
+
+    def apart(self) -> list["Plan"]:
+        """A stream for each trial that this one joins to others."""
+        pairs = zip(self.trials, self.positions, strict=True)
+        return [Plan((trial,), (at,)) for trial, at in pairs if self.stretch is None and len(self.trials) > 1]
 
 
 @dataclass(eq=False)
@@ -159,12 +164,13 @@ def _played(trials: Sequence[Trial], stretch: Span) -> Stream:
     for trial, source in marked:
         if not is_background(label := trial.fields["label"]):
             span = source.start_s, min(source.end_s, updates[-1].time)
-            actions.append(Action(label, *span, span, strength_in(movements, *span)))
+            # A mark may be generous, as those of ``dorf record`` are.
+            actions.append(action_in(label, span, list(clipped(movements, *span)))._replace(is_marked=True))
     return Stream(recording, actions, len(trials) - len(actions), updates)
 
 
 def action_in(label: str, slot: Span, movements: Sequence[Movement]) -> Action:
-    """The action of a pre-cut trial with these movements."""
+    """The action of a trial or a mark with these movements."""
     least = MINOR * max((each.strength for each in movements), default=0)
     clear = [each for each in movements if each.strength >= least]
     start_s, end_s = (clear[0].start, clear[-1].end) if clear else slot
@@ -173,24 +179,21 @@ def action_in(label: str, slot: Span, movements: Sequence[Movement]) -> Action:
 
 def _joined(trials: Sequence[Trial]) -> Stream:
     recordings = [tuple(map(in_order, trial.load())) for trial in trials]
-    lengths = np.array([min(np.ptp(np.asarray(each.times)) for each in trial) for trial in recordings])
-    shares = np.random.default_rng(round(1000 * lengths.sum())).uniform(0, _MOST_CUT, (len(trials), 2))
-    cuts = lengths[:, None] * np.abs([0, 1] - shares)
-    edges = np.cumsum([0, *np.diff(cuts).ravel()]).tolist()
-    recording = join(recordings, cuts.tolist())
-    stream = Stream(
-        recording, [], sum(is_background(trial.fields["label"]) for trial in trials), updates_of(recording)
-    )
-    for trial, slot in zip(trials, pairwise(edges), strict=True):
+    recording, slots = joined(recordings) if recordings[1:] else (recordings[0], [])
+    pieces = sum(is_background(trial.fields["label"]) for trial in trials)
+    stream = Stream(recording, [], pieces, updates_of(recording))
+    for trial, slot in zip(trials, slots or [stream.span], strict=True):
         if not is_background(label := trial.fields["label"]) and (part := stream.frames(*slot)):
-            stream.actions.append(action_in(label, slot, fast.find_movements(part)))
+            # The meter takes a trial for itself, or its neighbours would lengthen its action.
+            updates = updates_of(part) if slots else stream.updates
+            stream.actions.append(
+                action_in(label, slot, [each for update in updates for each in update.ended])
+            )
     return stream
 
 
-def strength_in(movements: Sequence[Movement], start_s: float, end_s: float) -> float:
-    """Each movement counts by the share of its time that lies between the two."""
-    return sum(
-        strength * max(0, min(end, end_s) - max(start, start_s)) / (end - start)
-        for start, end, strength in movements
-        if end > start
-    )
+def clipped(movements: Sequence[Movement], start_s: float, end_s: float) -> Iterator[Movement]:
+    """The movements' parts between two times, each with its share of the strength."""
+    for start, end, strength in movements:
+        if (last := min(end, end_s)) > (first := max(start, start_s)):
+            yield Movement(first, last, strength * (last - first) / (end - start))
