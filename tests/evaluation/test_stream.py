@@ -144,7 +144,8 @@ def test_joined_trials_are_found_and_a_constant_answer_is_not(joined, trials):
     learned, guess = (result.stream for result in joined.methods.values())
     assert learned.actions == guess.actions == len(trials)
     assert (learned.joined, learned.played) == (True, False)
-    assert learned.f1 >= 0.8 and 0 < learned.delay_s < 2
+    # Each fold's model knows one person, so it takes some gestures of the other for strange ones.
+    assert learned.recall > 0.5 and learned.precision > 0.9 and 0 < learned.delay_s < 2
     assert 0 < guess.recall <= 0.5 and guess.false > 0
     assert 0.8 * 3 * len(trials) <= 3600 * learned.hours <= 3 * len(trials)
     assert [each.fold for each in learned.timelines] == ["ana", "ben"]

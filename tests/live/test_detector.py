@@ -42,7 +42,7 @@ def fit(**actions):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    path = tmp_path_factory.mktemp("pacing") / "m.dorf"
+    path = tmp_path_factory.mktemp("detector") / "m.dorf"
     fit(squat=squat, walk=walk).save(path)
     return dorf.Recognizer.load(path)
 
@@ -108,12 +108,8 @@ def test_real_recordings_give_one_event_each(shared, name, pattern, person):
     assert counts.count(1) >= 0.85 * len(counts)
 
 
-def test_background_does_not_make_a_gesture_wait():
-    def push(seed):
-        return scene([(2, 0), (2.7, 0.3), (3.4, 0)], 7, seed)
-
-    pacing = fit(push=push, background=squat).pacing_
-    assert pacing.wait_s(1.4, [0.2, 0.8]) == 0
+def test_a_stream_that_opens_with_a_walk_gives_no_short_action(model):
+    assert {event.label for event in live.recognize(model, walk(14, duration_s=20))} == {"walk"}
 
 
 def test_a_gesture_soon_after_a_walk_is_found():

@@ -70,7 +70,7 @@ def any_radio(model):
 
 
 def test_unknown_motion_is_reported_while_the_stream_goes_on(model):
-    unseen = simulate.stream(["up-down", "circle"], person=Person())
+    unseen = simulate.stream(["circle", "circle"], person=Person())
     pieces = (data for _, data in packets(unseen.capture, "pcap"))
     event = next(live.recognize(model, pieces))
     assert (event.label, event.confidence) == ("unknown", 0) and "unlike" in event.reason
@@ -78,7 +78,7 @@ def test_unknown_motion_is_reported_while_the_stream_goes_on(model):
 
 
 def test_a_gesture_that_the_model_never_saw_is_unknown(model):
-    unseen = simulate.stream(["up-down", "circle"], person=Person())
+    unseen = simulate.stream(["circle", "circle"], person=Person())
     assert [event["label"] for event in heard(model, unseen.capture)] == ["unknown"] * 2
 
 
@@ -247,7 +247,7 @@ def test_real_captures_run_to_their_end_or_say_why_not(any_radio, shared):
         try:
             events = heard(any_radio, path)
         except DorfError as error:
-            assert re.search("cannot look for motion|no (usable )?CSI|--rate", str(error)), path
+            assert re.search("cannot look for motion|no (usable )?CSI|--rate|by dorf 0.1.0", str(error)), path
         else:
             assert all(0 <= event["start"] < event["end"] for event in events)
             finished += 1

@@ -66,7 +66,8 @@ def test_letters_that_differ_in_case_stay_apart(known):
 
 def test_scikit_learn_clones_and_cross_validates_it(model, known):
     fresh = clone(model)
-    assert is_classifier(fresh) and fresh.get_params() == {"method": SMALL, "seed": 0, "sensitivity": 0.5}
+    assert is_classifier(fresh)
+    assert fresh.get_params() == {"method": SMALL, "seed": 0, "sensitivity": 0.5, "streams": True}
     with pytest.raises(NotFittedError, match="not fitted") as caught:
         fresh.predict(known)
     assert isinstance(pickle.loads(pickle.dumps(caught.value)), DorfError)

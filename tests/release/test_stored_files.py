@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dorf import Recognizer
+from dorf import Recognizer, live
 
 STORED = Path(__file__).parent / "stored"
 PREDICTIONS = {
@@ -28,6 +28,12 @@ def test_a_model_predicts_as_it_did_and_again_once_saved_anew(path, tmp_path):
             tolerance = TOLERANCES.get((path.name, trial), 0.02)
             assert found.probabilities == pytest.approx(expected["probabilities"], abs=tolerance)
             assert found.familiarity == pytest.approx(expected["familiarity"], abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["dorf-three-antennas.dorf", "0.2.0/three-antennas.dorf"])
+def test_a_model_of_an_earlier_format_still_runs_live(name):
+    model, trial = Recognizer.load(STORED / name), STORED / "three-antennas-circle.npz"
+    assert [event.label for event in live.recognize(model, trial)] == ["circle"]
 
 
 def test_an_export_has_the_same_arrays(cli, tmp_path):

@@ -11,7 +11,7 @@ from dorf.fast.meter import PAUSE_S, MeterUpdate
 from dorf.live.detect.segmenter import checked_seconds
 from dorf.recognizer import Recognizer
 from dorf.recognizer.detection.decoder import UNLIKE, Decision, Decoder, threshold_at
-from dorf.recognizer.detection.peaks import Frames, PeakFinder, Windows
+from dorf.recognizer.detection.peaks import Bout, Frames, PeakFinder, Windows
 from dorf.recognizer.prediction import checked_sensitivity
 
 _PROBE_S = 3.0
@@ -64,9 +64,11 @@ class LiveDetector:
     def decisions(self, update: MeterUpdate, frames: Frames) -> Iterator[Decision]:
         """Those that ``update`` completes."""
         self._probe(update, frames)
-        for decision in self._decoder.decide(self._finder.take(update, frames)):
-            self._are_unlike.append(decision.event.reason == UNLIKE)
-            yield decision
+        for found in self._finder.take(update, frames):
+            decisions = list(self._decoder.decide([found]))
+            if isinstance(found, Bout) and found.strength >= self._model.detector_.least_strength:
+                self._are_unlike.append(any(each.event.reason == UNLIKE for each in decisions))
+            yield from decisions
 
     def _probe(self, update: MeterUpdate, frames: Frames) -> None:
         """A stream that the model cannot take fails at its start, and does not just stay silent."""

@@ -21,6 +21,8 @@ class WindowScores(NamedTuple):
     probabilities: Floats
     scores: Floats
     """For each class, from 0 to 1: how surely one of its actions has just ended, and no other motion."""
+    familiarity: Floats
+    """For each class, the share of known trials that are less like it. It is 1 if the method cannot judge."""
 
 
 @dataclass

@@ -27,7 +27,7 @@ from dorf.methods.default.kernels import (
     draw_kernels,
 )
 from dorf.methods.default.personal import Personal, Trials
-from dorf.methods.default.windows import WindowRidge, combined
+from dorf.methods.default.windows import AT_END, SAMPLED_ACTIONS, WindowRidge, combined
 
 FEATURES_VERSION = 2
 
@@ -117,8 +117,14 @@ class Dorf(Method):
     def fit_windows(self, windows: Sequence[Sequence[Arrays]], targets: Floats) -> None:
         rows = np.array([[window["features"][0] for window in item] for item in windows])
         mix = np.array([_MIXES[-1][family] for family in self._families])
+        ends = np.flatnonzero(targets[:, -1] > AT_END)
         with blas.at_most(fast.threads()):
-            self._windows = WindowRidge.fit(rows, targets.astype(np.float32), mix)
+            familiarities = [
+                float(found[targets[at, :-1].argmax()])
+                for at in ends[:: max(1, len(ends) // SAMPLED_ACTIONS)]
+                if (found := self._model.evidence(self._trials(windows[at][-1:]))[2]) is not None
+            ]
+            self._windows = WindowRidge.fit(rows, targets.astype(np.float32), mix, familiarities)
 
     def score_windows(self, windows: Sequence[Arrays], least_end: float) -> WindowScores:
         assert self._windows
@@ -127,7 +133,13 @@ class Dorf(Method):
         scores, corrections, familiarity = self._model.evidence(trials[-1:])
         if len(self._model.labels):  # The ridge on windows knows nothing of calibration.
             window_scores = scores
-        return combined(window_scores + corrections, scores + corrections, max(end, least_end), familiarity)
+        return combined(
+            window_scores + corrections,
+            scores + corrections,
+            max(end, least_end),
+            familiarity,
+            self._windows.strange,
+        )
 
     def calibrate(self, features: Sequence[Arrays], labels: Indices) -> None:
         self._model = self._model.calibrated(self._trials(features), labels, self.background)

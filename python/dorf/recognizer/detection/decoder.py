@@ -87,7 +87,7 @@ class Decoder:
     def _follows(self, peak: Peak, earlier_s: float) -> bool:
         """Whether its action has had the time to happen since an earlier one ended."""
         course = self._detector.courses[peak.scores.argmax()]
-        seconds = min(course.seconds or math.inf, 0.8 * self._detector.window_s)
+        seconds = course.seconds if course.seconds and not course.is_sustained else self._detector.window_s
         return peak.start >= earlier_s or peak.end - earlier_s >= _APART * seconds
 
     def _sequence(self, last: Peak) -> Iterator[Decision]:
@@ -113,9 +113,9 @@ class Decoder:
         """Motion that gave no event is reported, unless it is slight or the model knows it as background."""
         if self._reported_s > bout.start or bout.strength < self._detector.least_strength:
             return
-        row = bout.probabilities
-        if row is not None and is_background(self._classes[int(row.argmax())]):
+        if bout.background_lead > 0:
             return
+        row = bout.probabilities
         longest_s = self._longest_s or max(_LONGEST_S, 1.5 * self._detector.window_s)
         reason = "too long for a gesture" if bout.end - bout.start > longest_s else UNLIKE
         reason = bout.flaw if row is None and bout.flaw else reason

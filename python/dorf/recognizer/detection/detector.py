@@ -18,6 +18,8 @@ _ACTION_S_PER_UPDATE = 2.6
 """A hop takes one update of the meter for each this many seconds of a usual action."""
 _PAUSE_PER_WINDOW = 0.2
 
+_STILL = 0.2
+"""A class is still if the meter sees motion in no more than this share of its trials."""
 _FILLED = 0.85
 """A sustained activity moves for this share of its trial or mark."""
 _VARIED = 2.5
@@ -39,7 +41,7 @@ class Course(NamedTuple):
     @classmethod
     def of(cls, actions: Sequence[Action]) -> "Course":
         moving = [action for action in actions if action.strength]
-        if 2 * len(moving) <= len(actions):
+        if len(moving) <= _STILL * len(actions):
             return cls()
         seconds = np.array([action.end - action.start for action in moving])
         short, middling, long = np.quantile(seconds, [0.1, 0.5, 0.9])

@@ -16,6 +16,7 @@ from dorf.fast.meter import UPDATE_S, MeterUpdate, Movement, updates_of
 from dorf.methods.base import WindowScores
 from dorf.recognizer.detection.streams import Stream, between, clipped
 from dorf.recognizer.labels import is_background
+from dorf.recognizer.prediction import SENSITIVITY, least_familiarity
 
 if TYPE_CHECKING:
     from dorf.recognizer import Recognizer
@@ -61,10 +62,12 @@ class Bout(NamedTuple):
     start: float
     end: float
     strength: float
-    probabilities: Floats | None
+    probabilities: Floats | None = None
     """Those of its best window."""
-    flaw: str | None
+    flaw: str | None = None
     """Why its last window could not be scored."""
+    background_lead: int = 0
+    """The number of its windows that show familiar background, less the number of the others."""
 
 
 class Windows:
@@ -138,7 +141,7 @@ class PeakFinder:
             self._movements.pop()
         self._movements.append(movement)
         if self._bout is None:
-            self._bout, self._best_score = Bout(movement.start, movement.end, 0.0, None, None), -1.0
+            self._bout, self._best_score = Bout(movement.start, movement.end, 0.0), -1.0
             self._looked_s = movement.start
         strength = self._bout.strength + has_ended * movement.strength
         self._bout = self._bout._replace(end=movement.end, strength=strength)
@@ -222,17 +225,21 @@ class PeakFinder:
                     return method.score_windows(features, least_end), recording
                 (probabilities,), p_values = method.predict_familiar(features)
                 # By the root, a likely gesture passes the threshold about where it counts as familiar.
-                known = 1 if p_values is None else math.sqrt(p_values[0])
-                return WindowScores(1, probabilities, known * probabilities), recording
+                known = np.full_like(probabilities, 1 if p_values is None else p_values[0])
+                return WindowScores(1, probabilities, np.sqrt(known) * probabilities, known), recording
         except DorfError as error:
             self._bout = self._bout and self._bout._replace(flaw=str(error))
             return None
 
     def _peak(self, found: WindowScores, recording: Recording) -> Peak:
         scores = found.scores * self._is_action
-        if self._bout and found.end > self._best_score:
-            self._best_score = found.end
-            self._bout = self._bout._replace(probabilities=found.probabilities, flaw=None)
+        if bout := self._bout:
+            best = found.probabilities.argmax()
+            is_known = not self._is_action[best] and found.familiarity[best] >= least_familiarity(SENSITIVITY)
+            self._bout = bout._replace(background_lead=bout.background_lead + (1 if is_known else -1))
+            if found.end > self._best_score:
+                self._best_score = found.end
+                self._bout = self._bout._replace(probabilities=found.probabilities, flaw=None)
         return Peak(self._now_s, self._now_s, scores, found.probabilities, self._now_s, recording)
 
     def _located(self, peak: Peak) -> Iterator[Peak]:
