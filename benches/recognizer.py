@@ -127,9 +127,9 @@ def speed() -> None:
     data = load("gestures")
     captures = [trial.load()[0] for trial in data[data.subjects == "zz"]]
     started = time.perf_counter()
-    dorf.Recognizer().fit(captures[::3], data.labels[data.subjects == "zz"][::3])
+    dorf.Recognizer(streams=False).fit(captures[::3], data.labels[data.subjects == "zz"][::3])
     rows = [["Training on 50 trials", milliseconds(time.perf_counter() - started)]]
-    model = dorf.Recognizer().fit(data[data.subjects != "zz"])
+    model = dorf.Recognizer(streams=False).fit(data[data.subjects != "zz"])
     times = best_times(lambda: model.recognize(captures[0]), lambda: deepcopy(model).adapt(captures[:100]))
     rows += zip(("One prediction", "Adapting to 100 recordings"), map(milliseconds, times), strict=True)
     print_table("Time on `gestures`", ["", "Time"], rows)
