@@ -52,7 +52,10 @@ def main(method: str = "dorf") -> None:
     foreign = [dorf.read(path) for path in sorted(folder.glob("wiar/*/*.dat"))[::4]]
     counts = defaultdict(Counter)
     for person in np.unique(data.subjects):
-        model, new = dorf.Recognizer(method, streams=False).fit(data[data.subjects != person]), data[data.subjects == person]
+        model, new = (
+            dorf.Recognizer(method, streams=False).fit(data[data.subjects != person]),
+            data[data.subjects == person],
+        )
         captures = [trial.load()[0] for trial in new]
         for name, add_flaw in FLAWS.items():
             counts[name].update(

@@ -26,7 +26,8 @@ def model(model_for, tmp_path):
 
 @pytest.fixture(scope="module")
 def stream():
-    return encode.nexmon_pcap(simulate.stream(LABELS * 3, person=Person()).capture)
+    """Gestures that are all clear enough to be learned."""
+    return encode.nexmon_pcap(simulate.stream(["push-pull"] * 6, person=Person()).capture)
 
 
 def run_live(model, stream, start="import dorf.cli"):

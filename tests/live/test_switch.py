@@ -10,6 +10,7 @@ from dorf import DorfError, live, simulate
 from dorf.datasets import Dataset
 from dorf.recognizer.detection.decoder import Decoder, threshold_at
 from dorf.recognizer.detection.detector import THRESHOLD, Course, Detector
+from dorf.recognizer.detection.estimate import StreamEstimate
 from dorf.recognizer.detection.matching import Replay
 from dorf.recognizer.detection.peaks import Peak
 from dorf.recognizer.detection.streams import Action
@@ -67,11 +68,16 @@ def test_the_cooldown_holds_back_each_label_by_itself():
         ({"lamp": ["a", "background"]}, "gestures are a, b"),
         ({"a": ["a", "b"]}, "no label"),
         ({"": ["a", "b"]}, "needs a name"),
+        ({"two": ["a", "b"], "three": ["a", "b", "a"]}, "'three' holds 'two'"),
     ],
 )
 def test_a_sequence_that_cannot_fire_is_refused(sequences, message):
     with pytest.raises(DorfError, match=message):
         decoded([], sequences=sequences)
+
+
+def test_with_a_longest_time_nothing_fires_within_longer_motion():
+    assert decoded([peak("a", 2, 0.9, is_alone=False), peak("b", 9, 0.9)], longest_s=3) == ["b"]
 
 
 def test_the_sensitivity_moves_the_fitted_threshold():
@@ -102,6 +108,21 @@ def test_the_threshold_keeps_half_of_the_hits():
     assert fitted.threshold == pytest.approx(0.4, abs=0.001)
 
 
+def test_a_pairs_bound_follows_from_its_gestures_and_a_pair_without_hits_is_not_the_best():
+    heard = replay([0.9] * 10, [0.9] * 30, 0.1)
+    heard.actions.append(Action("b", 350, 351, (349, 352), 10))
+    assert StreamEstimate.of([heard], 0.5, is_joined=False).best.labels == ("a",)
+    heard.peaks.append(peak("b", 351, 0.9))
+    estimate = StreamEstimate.of([heard], 0.5, is_joined=False)
+    bounds = [each.false_per_hour_bound for each in estimate.gestures]
+    heard.actions.extend(Action("b", at, at + 1, (at, at + 1), 10) for at in (353, 355, 357, 359))
+    heard.peaks.extend(peak("b", at + 1, 0.1) for at in (353, 355, 357, 359))
+    best = StreamEstimate.of([heard], 0.5, is_joined=False).best
+    assert best.labels == ("b", "a") and best.false_per_hour_bound == pytest.approx(
+        np.prod(bounds) * 3 / 3600
+    )
+
+
 def test_an_action_amid_motion_needs_a_higher_score_if_none_came_so_in_training():
     fitted = with_threshold(DETECTOR, [replay([0.9] * 20, [0.02, 0.03, 0.04], 1)], is_one_person=False)
     assert decoded([peak("a", 2, 0.6), peak("b", 5, 0.6, is_alone=False)], fitted) == ["a"]
@@ -125,6 +146,11 @@ def test_sequence_and_cooldown_on_the_command_line(cli, model_for, stream, tmp_p
     assert "as in lamp=push-pull,shake" in done.stderr
 
 
+def test_a_sequence_keeps_a_file_for_each_gesture(model_for, stream, tmp_path):
+    assert labels_in(model_for(), stream, sequences={"lamp": LABELS}, keep=tmp_path).count("lamp") == 2
+    assert len(list(tmp_path.glob("*-lamp*.npz"))) == 4
+
+
 def test_a_kept_event_that_is_trained_on_as_background_no_longer_fires(model_for, tmp_path):
     stream = simulate.stream(LABELS * 4, person=Person()).capture
     assert labels_in(model_for(), stream, keep=tmp_path) == LABELS * 4
@@ -141,8 +167,7 @@ def test_a_kept_event_that_is_trained_on_as_background_no_longer_fires(model_for
 def test_adapting_takes_only_clear_gestures_that_stand_alone(model_for, monkeypatch):
     adaptation, added = live.Adaptation(dorf.Recognizer.load(model_for())), []
     monkeypatch.setattr(adaptation, "add", added.append)
-    threshold = adaptation.model.detector_.threshold
-    for name, score, is_alone in [("clear", 0.9, True), ("amid", 0.9, False), ("weak", threshold, True)]:
+    for name, score, is_alone in [("clear", 0.9, True), ("amid", 0.9, False), ("weak", 0.5, True)]:
         adaptation.consider(peak("a", 2, score, is_alone=is_alone)._replace(recording=name))
     assert added == ["clear"]
 

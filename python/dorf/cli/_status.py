@@ -70,7 +70,8 @@ class StatusLine:
             self.note(text)
         self._noted[of] = wording
 
-    def report(self, problem: str | None, of: str = "the source") -> None:
+    def report(self, problem: str | None, of: str = "") -> None:
         """Note a problem when it begins and when it is over."""
         if problem or of in self._noted:
-            self.note_once(f"note: {problem or f'{of} works now'}", of)
+            over = f"{of} works now" if of else "that problem is over"
+            self.note_once(f"note: {problem or over}", of)

@@ -115,7 +115,7 @@ def command(
             count = f"{prompter.done} of {total}" if labels else prompter.done
             listed = f" {marks} lists them." if marks and prompter.done else ""
             rest = " Run the same command to resume." if prompter.done < total else ""
-            line.note(f"Saved {count} recordings in {collection.folder}.{listed}{rest}")
+            line.note(f"Saved {count} recording{'s' * (count != 1)} in {collection.folder}.{listed}{rest}")
         if background is None and not is_prompted and collection.missing_background(1):
             line.note(f"Against false triggers, add everyday motion with --background {_BACKGROUND_S}.")
 

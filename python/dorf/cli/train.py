@@ -40,6 +40,8 @@ def command(
     for note in model.notes_:
         print(note, file=sys.stderr)
     print(f"Trained on {summarise(model, dataset)}. Saved {as_text(output)}.")
+    if model.input_ and (learned := sum(setup.trials for setup in model.input_.setups)) > len(dataset):
+        print(f"With the pieces that were cut from the background, that makes {learned:,} trials.")
     print(model.estimate_ or f"dorf evaluate measures how well {model.method_.name} works.")
     if model.stream_estimate_:
         print(model.stream_estimate_)

@@ -84,8 +84,8 @@ def evaluate(
     trained = _loaded(data, allow_one_person=isinstance(protocol, InOrder))
     tested = None if test is None else _loaded(test)
     given = trained if tested is None else _sides(trained, tested)
-    if stream and len(set(given.labels)) == 1:  # Then the unmarked time is all that it can be told from.
-        given = with_background(given)
+    # With one label, the unmarked time is all that it can be told from.
+    given = with_background(given, unmarked=stream and len(set(given.labels)) == 1)
     names_no_other = tested is None and folds is None and by in (None, "split", ["split"])
     if names_no_other and PredefinedSplit.applies_to(given):
         protocol = PredefinedSplit()

@@ -13,10 +13,12 @@ from dorf.errors import DorfError
 from dorf.live.side_file import SideFile
 from dorf.methods import Method
 from dorf.recognizer import Recognizer
+from dorf.recognizer.detection.decoder import threshold_at
 from dorf.recognizer.detection.peaks import Peak
+from dorf.recognizer.prediction import SENSITIVITY
 
-_SURE = 1.25
-"""Times the threshold. benches/streams.py set it."""
+_SURE = 0.6
+"""The least score that is learned from. On `gestures`, it keeps most hits and drops most false triggers."""
 _BATCH = 4
 _MOST_UNSAVED = 32
 """While saving fails, this many of the latest gestures are held in memory for the next try."""
@@ -69,7 +71,8 @@ class Adaptation:
 
         False triggers come amid other motion or with a low score, so it must stand alone and score well.
         """
-        if peak.recording and peak.is_alone and peak.scores.max() >= _SURE * self.model.detector_.threshold:
+        least = max(_SURE, threshold_at(self.model.detector_, SENSITIVITY / 2))
+        if peak.recording and peak.is_alone and peak.scores.max() >= least:
             self.add(peak.recording)
 
     def add(self, recording: Recording) -> None:

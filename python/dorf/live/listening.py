@@ -70,7 +70,7 @@ def watch(
         longest_s: Motion that lasts longer is unknown.
         sequences: Gestures in order, under the label that their own event gets.
         cooldown_s: After an event, its label gives no other for this long.
-        keep: A folder for the frames of each gesture's event.
+        keep: A folder for the frames of each event. A sequence gives a file for each of its gestures.
         adapt: Make the model an ``Adaptation``, which saves what it learns unless the source is a file or a
             capture.
 
@@ -116,17 +116,18 @@ def watch(
                 yield item._replace(problem=problem) if problem else item
                 trouble = None
                 continue
-            for event, _, peak in detector.decisions(item, frames):
+            for event, _, peak, steps in detector.decisions(item, frames):
                 if (age_s := max((each.waited_s for each in live), default=0.0)) > STALE_S:
                     trouble = f"motion from {age_s:.0f} s ago was dropped, since dorf fell behind"
                     continue
                 clock = datetime.now(UTC) - timedelta(seconds=age_s) if live else None
                 yield replace(event, clock=clock)
-                if keep is not None and peak and peak.recording:
-                    try:
-                        keep_event(Path(keep), event, peak.recording)
-                    except (DorfError, OSError) as error:
-                        trouble = f"an event could not be kept: {error}"
+                try:
+                    for gesture in (peak, *steps):
+                        if keep is not None and gesture and gesture.recording:
+                            keep_event(Path(keep), event, gesture.recording)
+                except (DorfError, OSError) as error:
+                    trouble = f"an event could not be kept: {error}"
                 if adaptation and peak:
                     adaptation.consider(peak)
 

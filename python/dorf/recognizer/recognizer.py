@@ -23,7 +23,7 @@ from dorf.errors import DorfError, FlawedRecordingWarning
 from dorf.methods import Arrays, Extractor, Method
 from dorf.recognizer import labels
 from dorf.recognizer.conforming import conformed, load_conformed
-from dorf.recognizer.detection.background import with_background
+from dorf.recognizer.detection.background import for_classifier, with_background
 from dorf.recognizer.detection.detector import Course, Detector
 from dorf.recognizer.detection.estimate import StreamEstimate
 from dorf.recognizer.detection.fitting import calibrated_detector, fit_detector
@@ -107,23 +107,27 @@ class Recognizer(ClassifierEstimator):
             dataset, y = with_background(dataset), None
         extractor = self._new_method().for_training(len(dataset))
         kept, features, given, skipped = _labelled(extractor, dataset, y, progress)
-        people = numbered(dataset.subjects[kept])[1]
-        self.fit_features(features, given, people)
-        self.skipped_ = skipped
-        classes, numbers = self.classes_.tolist(), self.classes_.searchsorted(given)
-        if (held_out := self.method_.held_out_probabilities) is not None:
-            new_people = self.method_.held_out_people
-            self.estimate_ = Estimate.of(classes, numbers, people, held_out, new_people=new_people)
+        dataset = dataset[kept]
+        people, is_learned = numbered(dataset.subjects)[1], for_classifier(dataset)
 
-        def fitted_on(kept: NDArray[np.intp]) -> Recognizer:
-            return Recognizer(self.method, seed=self.seed).fit_features(
-                features[kept], given[kept], people[kept]
+        def fitted_on(positions: NDArray[np.intp], model: Recognizer | None = None) -> Recognizer:
+            at = positions[is_learned[positions]]
+            return (model or Recognizer(self.method, seed=self.seed)).fit_features(
+                features[at], given[at], people[at]
             )
 
+        fitted_on(np.arange(len(dataset)), self)
+        self.skipped_ = skipped
+        classes, numbers = self.classes_.tolist(), self.classes_.searchsorted(given[is_learned])
+        if (held_out := self.method_.held_out_probabilities) is not None:
+            new_people = self.method_.held_out_people
+            self.estimate_ = Estimate.of(
+                classes, numbers, people[is_learned], held_out, new_people=new_people
+            )
         if self.trial_s_:
             self.detector_, self.stream_estimate_ = fit_detector(
                 self,
-                dataset[kept],
+                dataset,
                 features,
                 streams,
                 fitted_on=fitted_on if self.streams else None,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dorf._util.file_kinds import RECORDING
 from dorf._util.files import guarded_write
+from dorf.datasets.marks import IGNORE, is_ignored
 from dorf.datasets.names import canonical_name, respellings
 from dorf.errors import DorfError
 from dorf.live.events import UNKNOWN
@@ -34,6 +35,10 @@ class Collection:
             raise DorfError(
                 f"the label {UNKNOWN} is what dorf live gives to motion that it cannot name, so choose "
                 f"another. Record motion that a model should ignore with --background"
+            )
+        if any(map(is_ignored, labels)):
+            raise DorfError(
+                f"the label {IGNORE} marks time that is left out of a data set, so choose another"
             )
         self.root = root
         self.folder = _child(root, "subject", subject)

@@ -1,8 +1,8 @@
 """From peaks to events: the threshold, overlaps, sequences and the cooldown."""
 
 import math
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,8 @@ class Decision(NamedTuple):
     score: float = 0.0
     peak: Peak | None = None
     """``None`` for unknown motion and for a sequence."""
+    steps: tuple[Peak, ...] = ()
+    """The gestures of a sequence."""
 
 
 class Decoder:
@@ -53,12 +55,17 @@ class Decoder:
     ) -> None:
         self._detector, self._classes, self._threshold = detector, classes, max(threshold, LEAST_SCORE)
         self._sequences = {name: _steps(name, steps, classes) for name, steps in (sequences or {}).items()}
+        for (name, steps), (other, longer) in permutations(self._sequences.items(), 2):
+            if any(longer[at : at + len(steps)] == steps for at in range(len(longer))):
+                raise DorfError(
+                    f"the sequence {other!r} holds {name!r}, and a gesture counts for only one of them"
+                )
         self._cooldown_s, self._longest_s = cooldown_s, longest_s
         self._reported_s = -math.inf
         """The end of the last action."""
         self._last_s: dict[Any, float] = {}
         """The end of each label's last event."""
-        self._recent: deque[Peak] = deque(maxlen=16 * _MOST_STEPS)
+        self._recent: list[Peak] = []
 
     def decide(self, found: Iterable[Peak | Bout]) -> Iterator[Decision]:
         for each in found:
@@ -73,15 +80,18 @@ class Decoder:
             weighted = self._detector.amid_odds * peak.scores
             peak = peak._replace(scores=weighted / (weighted + 1 - peak.scores))
         best, score = int(peak.scores.argmax()), float(peak.scores.max())
-        if score < LEAST_SCORE or peak.end - peak.start > (self._longest_s or math.inf):
+        if score < LEAST_SCORE:
             return
+        if self._longest_s and not (peak.is_alone and peak.end - peak.start <= self._longest_s):
+            return  # Only motion with stillness on both sides is known to be short enough.
         if score >= self._threshold and self._follows(peak, self._reported_s):
             start_s, self._reported_s = max(peak.start, self._reported_s), peak.end
             confidence = float(peak.probabilities[best])
             event = Event(start_s, peak.end, self._classes[best], confidence, self._named(peak.probabilities))
             yield Decision(event, score, peak)
         if self._sequences:
-            self._recent.append(peak._replace(recording=None))
+            reach_s = max(map(len, self._sequences.values())) * (SEQUENCE_GAP_S + 2 * self._detector.window_s)
+            self._recent = [*(each for each in self._recent if peak.end - each.end <= reach_s), peak]
             yield from self._sequence(peak)
 
     def _follows(self, peak: Peak, earlier_s: float) -> bool:
@@ -102,7 +112,7 @@ class Decoder:
                 self._recent.clear()  # One gesture belongs to one sequence.
                 self._reported_s = max(self._reported_s, last.end)
                 confidence = math.prod(float(each.probabilities[each.scores.argmax()]) for each in chain)
-                yield Decision(Event(chain[0].start, last.end, name, confidence), score)
+                yield Decision(Event(chain[0].start, last.end, name, confidence), score, steps=tuple(chain))
                 return
 
     def _leads_to(self, peak: Peak, step: int, following: Peak) -> bool:

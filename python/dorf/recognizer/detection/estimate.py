@@ -1,6 +1,7 @@
 """How well each gesture would work as a switch, from held-out streams."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -26,7 +27,7 @@ class Switch(NamedTuple):
     """The share of its performances that give an event."""
     false_per_hour: float
     false_per_hour_bound: float
-    """At 95% confidence."""
+    """At 95% confidence. For a pair it follows from the bounds of its two gestures."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ class StreamEstimate:
         leading = [each.labels[0] for each in sorted(gestures, key=_cost)[:4]]
         pairs = [_pair(labels, faint, actions, hours, threshold) for labels in combinations(leading, 2)]
         background_hours = sum(replay.background_hours for replay in replays)
-        return cls(hours, background_hours, is_joined, gestures, min(gestures + pairs, key=_cost))
+        most_hits = max(each.hits for each in gestures + pairs)
+        best = min((each for each in gestures + pairs if each.hits >= most_hits / 2), key=_cost)
+        return cls(hours, background_hours, is_joined, gestures, best)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "StreamEstimate":
@@ -91,7 +94,7 @@ class StreamEstimate:
         if self.background_hours < 1:
             lines.append(
                 f"Next: to reach {FALSE_PER_HOUR} false triggers an hour, add everyday life with "
-                f"dorf record --background 3600."
+                f"dorf record DATA --background 3600 --source SOURCE."
             )
         return "\n".join(lines)
 
@@ -109,8 +112,12 @@ def _pair(
         return int(np.sum(np.outer(first, second) >= (SEQUENCE_LENIENCY * threshold) ** 2))
 
     hits = passing(lambda event: event.outcome == HIT) / math.prod(map(actions.count, labels))
-    false, chances = passing(lambda event: event.is_false), hours**2 / (SEQUENCE_GAP_S / 3600)
-    return Switch(labels, hits, false / chances, rate_bound(false, chances))
+    gap_hours = SEQUENCE_GAP_S / 3600
+    rate = passing(lambda event: event.is_false) / hours**2 * gap_hours
+    # The pairs are far from independent of each other, so the bound comes from each gesture's own count.
+    false = Counter(e.label for e in events if e.is_false and e.score >= SEQUENCE_LENIENCY * threshold)
+    bound = math.prod(rate_bound(false[label], hours) for label in labels) * gap_hours
+    return Switch(labels, hits, rate, max(rate, bound))
 
 
 def _cost(switch: Switch) -> float:

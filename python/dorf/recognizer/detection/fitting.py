@@ -13,6 +13,7 @@ from dorf.datasets.names import numbered
 from dorf.datasets.recording_info import RecordingInfo
 from dorf.errors import DorfError
 from dorf.recognizer.detection import training
+from dorf.recognizer.detection.decoder import threshold_at
 from dorf.recognizer.detection.detector import Detector
 from dorf.recognizer.detection.estimate import StreamEstimate
 from dorf.recognizer.detection.matching import Replay
@@ -90,7 +91,10 @@ def fit_detector(
     detector = with_threshold(detector, replays, is_one_person=len(acting) == 1)
     is_joined = any(plan.stretch is None for plan in plans)
     return Fitted(
-        detector, StreamEstimate.of(decoded_by(detector, replays), detector.threshold, is_joined=is_joined)
+        detector,
+        StreamEstimate.of(
+            decoded_by(detector, replays), threshold_at(detector, model.sensitivity), is_joined=is_joined
+        ),
     )
 
 

@@ -63,7 +63,7 @@ class Replay(NamedTuple):
         slots = np.reshape([action.slot for action in self.actions], (-1, 2))
         truth = class_numbers(self.classes, [action.label for action in self.actions])
         are_found = set()
-        for event, score, peak in Decoder(self.detector, self.classes, threshold).decide(self.peaks):
+        for event, score, peak, _ in Decoder(self.detector, self.classes, threshold).decide(self.peaks):
             if peak is None:
                 continue
             number = int(peak.scores.argmax())

@@ -162,7 +162,8 @@ class PeakFinder:
         # The first seconds of a stream that opens with a walk would look like a whole, short action.
         is_opening = update.time - self._first_s < self._long_s / 2 and still_s < UPDATE_S and not is_over
         if still_s < (TRAILING_HOPS + 0.5) * self._hop_s and not is_opening:
-            # Frames that break off cut an action short, and the end score knows nothing of calibration.
+            # The end score misses an action that the stream's end cuts short, and a gesture that was added by
+            # calibration. Then the meter's word counts.
             has_ended = is_over and bool(update.is_last or self._model.calibrated_)
             found = self._scored(self._detector.windows_s, least_end=_SURE_END * has_ended)
         peak = found and self._peak(*found)
@@ -224,7 +225,7 @@ class PeakFinder:
                 if is_learned:
                     return method.score_windows(features, least_end), recording
                 (probabilities,), p_values = method.predict_familiar(features)
-                # By the root, a likely gesture passes the threshold about where it counts as familiar.
+                # With the square root, a likely gesture passes the threshold roughly when it is familiar.
                 known = np.full_like(probabilities, 1 if p_values is None else p_values[0])
                 return WindowScores(1, probabilities, np.sqrt(known) * probabilities, known), recording
         except DorfError as error:

@@ -138,16 +138,21 @@ def _stretches(dataset: Dataset, positions: list[int], groups: Sequence[Hashable
     """A recording is parted halfway between a group's marks and any others, which it must not hear."""
     sources = [source for trial in dataset[positions] if isinstance(source := trial.source, Marked)]
     own = {(source.start_s, source.end_s): at for source, at in zip(sources, positions, strict=True)}
-    # A long mark of background is here as its pieces.
-    starts = sorted(start_s for start_s, _ in own)
+    # A long mark of background was cut into pieces, which stand for it. Any other mark is not the group's.
+    piece_starts = sorted(start_s for start_s, _ in own.keys() - set(sources[0].marks))
     others = [
         (start_s, end_s)
         for start_s, end_s in sources[0].marks
-        if bisect_left(starts, start_s) == bisect_left(starts, end_s)
+        if (start_s, end_s) not in own
+        and bisect_left(piece_starts, start_s) == bisect_left(piece_starts, end_s)
     ]
     spans = sorted([*own, *others])
     runs = [list(run) for _, run in groupby(spans, lambda span: span in own and (groups[own[span]],))]
-    edges = [(before[-1][1] + after[0][0]) / 2 for before, after in pairwise(runs)]
+    edges = []
+    for before, after in pairwise(runs):
+        end_s, start_s = max(end_s for _, end_s in before), after[0][0]
+        # Where an ignored mark overlaps an action, the action stays whole.
+        edges.append((end_s + start_s) / 2 if end_s <= start_s else end_s if before[0] in own else start_s)
     for run, stretch in zip(runs, pairwise([0, *edges, math.inf]), strict=True):
         if members := [own[span] for span in run if span in own]:
             yield Plan(tuple(dataset[members]), tuple(members), stretch)
