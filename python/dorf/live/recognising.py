@@ -44,7 +44,7 @@ class LiveDetector:
         self._decoder = Decoder(
             detector,
             model.classes_.tolist(),
-            threshold_at(detector, checked_sensitivity(model.sensitivity)),
+            self._threshold(),
             sequences=sequences,
             cooldown_s=cooldown_s and check_positive(cooldown_s, "cooldown_s"),
             longest_s=longest_s,
@@ -65,10 +65,15 @@ class LiveDetector:
         """Those that ``update`` completes."""
         self._probe(update, frames)
         for found in self._finder.take(update, frames):
+            self._decoder.set_threshold(self._threshold())
             decisions = list(self._decoder.decide([found]))
             if isinstance(found, Bout) and found.strength >= self._model.detector_.least_strength:
                 self._are_unlike.append(any(each.event.reason == UNLIKE for each in decisions))
             yield from decisions
+
+    def _threshold(self) -> float:
+        """The model's sensitivity may be changed while the stream runs."""
+        return threshold_at(self._model.detector_, checked_sensitivity(self._model.sensitivity))
 
     def _probe(self, update: MeterUpdate, frames: Frames) -> None:
         """A stream that the model cannot take fails at its start, and does not just stay silent."""

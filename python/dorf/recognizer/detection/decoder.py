@@ -53,7 +53,8 @@ class Decoder:
         cooldown_s: float = 0.0,
         longest_s: float | None = None,
     ) -> None:
-        self._detector, self._classes, self._threshold = detector, classes, max(threshold, LEAST_SCORE)
+        self._detector, self._classes = detector, classes
+        self.set_threshold(threshold)
         self._sequences = {name: _steps(name, steps, classes) for name, steps in (sequences or {}).items()}
         for (name, steps), (other, longer) in permutations(self._sequences.items(), 2):
             if any(longer[at : at + len(steps)] == steps for at in range(len(longer))):
@@ -66,6 +67,9 @@ class Decoder:
         self._last_s: dict[Any, float] = {}
         """The end of each label's last event."""
         self._recent: list[Peak] = []
+
+    def set_threshold(self, threshold: float) -> None:
+        self._threshold = max(threshold, LEAST_SCORE)
 
     def decide(self, found: Iterable[Peak | Bout]) -> Iterator[Decision]:
         for each in found:
