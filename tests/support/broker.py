@@ -61,7 +61,7 @@ class Broker:
         subscribed = []
         self._client = Client(CallbackAPIVersion.VERSION2)
         self._client.on_message = lambda *given: self.messages.append(
-            (given[2].topic, given[2].payload.decode())
+            (given[2].topic, given[2].payload.decode(errors="replace"))
         )
         self._client.on_subscribe = lambda *_: subscribed.append(True)
         self._client.connect("127.0.0.1", self.port)
@@ -78,8 +78,8 @@ class Broker:
             self.process.wait()
         self.process = None
 
-    def publish(self, topic, payload):
-        self._client.publish(topic, payload)
+    def publish(self, topic, payload, *, retain=False):
+        self._client.publish(topic, payload, retain=retain)
 
     def heard(self, ending):
         """The payloads so far on the topics with this ending."""

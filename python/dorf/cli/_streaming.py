@@ -10,6 +10,7 @@ from dorf import live
 from dorf.cli._status import StatusLine
 from dorf.live.receivers import check_distinct
 from dorf.live.sources import ByteSource, is_file
+from dorf.recognizer import Recognizer
 
 T = TypeVar("T")
 
@@ -74,10 +75,12 @@ class Listener:
         }
         """For ``watch`` or ``monitor``."""
 
-    def start(self, items: Generator[T, None, None], labels: Iterable[object] = ()) -> Iterator[T]:
-        """Announce ``labels`` to the broker, and give ``items`` for as long as the stack is open."""
+    def start(
+        self, items: Generator[T, None, None], labels: Iterable[object] = (), model: Recognizer | None = None
+    ) -> Iterator[T]:
+        """Announce ``labels`` and ``model`` to the broker, and give ``items`` while the stack is open."""
         if self._mqtt:
-            self._publisher = self._stack.enter_context(live.Publisher(self._mqtt, labels))
+            self._publisher = self._stack.enter_context(live.Publisher(self._mqtt, labels, model=model))
         self._stack.enter_context(self._start_and_stop_notes())
         return self._stack.enter_context(closing(items))
 
@@ -88,6 +91,8 @@ class Listener:
         if self._publisher:
             self._publisher.send(item)
             self.line.report(self._publisher.problem, "the broker")
+            for note in self._publisher.take_notes():
+                self.line.note(f"note: {note}")
 
     @contextmanager
     def _start_and_stop_notes(self) -> Iterator[None]:
@@ -98,6 +103,6 @@ class Listener:
         except BrokenPipeError:
             self.line.note("Stopped: the output was closed.")
             raise
-        except KeyboardInterrupt:
-            self.line.note("Stopped by Ctrl-C.")
+        except KeyboardInterrupt as stop:  # ``main`` raises it for other signals too, with their names.
+            self.line.note(f"Stopped by {str(stop) or 'Ctrl-C'}.")
             raise

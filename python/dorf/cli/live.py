@@ -83,7 +83,7 @@ def command(
         }
         options |= {"keep": keep, **listener.options, **reading}
         watched = live.watch(adaptation or recognizer, listener.sources, **options)
-        items, line = listener.start(watched, [*recognizer.classes_, *sequences]), listener.line
+        items, line = listener.start(watched, [*recognizer.classes_, *sequences], recognizer), listener.line
         if adaptation:
             kept = f"{adaptation.path} keeps what is learned"
             if all(isinstance(each, str) or each.is_replay for each in listener.sources):
