@@ -2,7 +2,7 @@
 
 python benches/home_assistant.py [GUIDE] [--python PYTHON] [--venv FOLDER]
 
-It needs uv and mosquitto, and takes about three minutes once Home Assistant is installed. The automation is
+It needs uv and mosquitto, and takes about five minutes once Home Assistant is installed. The automation is
 the first yaml block of GUIDE, unchanged. All connections are on loopback. The exit status is 1 if a check
 fails.
 """
@@ -157,7 +157,7 @@ def checks(home):
 
     def toggling(name, count, action):
         found = home.toggles(action)
-        return name, f"{found} toggles", found == count
+        return name, f"toggles: {found}", found == count
 
     def showing(name, entity, is_right):
         found = home.awaited(entity, is_right)
@@ -179,7 +179,10 @@ def checks(home):
 
     found = home.set_sensitivity(0)
     yield "The sensitivity is set to 0", found, found == "0"
-    yield toggling("A sequence at that sensitivity", 0, lambda: home.play(LABELS))
+    count = len(home.dorf.lines)
+    yield toggling("One gesture at that sensitivity", 0, lambda: home.play(LABELS[-1:]))
+    labels = [event["label"] for event in home.dorf.events[count:]]
+    yield "What dorf calls it", ", ".join(labels), labels == [dorf.live.UNKNOWN]
     with home.still_room():
         yield showing("It counts as unknown motion", UNKNOWN, lambda state: float(state or 0) > 0)
     home.set_sensitivity(0.6)

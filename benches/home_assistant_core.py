@@ -22,7 +22,8 @@ LOOPBACK = "127.0.0.1"
 def refuse_other_hosts(event, arguments):
     if event in ("socket.bind", "socket.connect", "socket.sendto"):
         own, address = arguments
-        if own.family != socket.AF_UNIX and address[0] != LOOPBACK:
+        is_outgoing = event == "socket.bind" and address == ("", 0)  # paho binds so before it connects.
+        if own.family != socket.AF_UNIX and address[0] != LOOPBACK and not is_outgoing:
             raise PermissionError(f"only loopback may be used, not {address}")
 
 
@@ -36,7 +37,7 @@ async def connect_broker(hass, port):
     form = {"broker": LOOPBACK, "port": port}
     form["other_settings"] = {"set_client_cert": False, "set_ca_cert": "off", "transport": "tcp"}
     result = await hass.config_entries.flow.async_configure(flow["flow_id"], form)
-    assert result["type"] == "create_entry", result
+    assert result["type"] == "create_entry", result.get("errors")
 
 
 async def main(folder, port):
