@@ -15,3 +15,7 @@ class NotApplicableError(DorfError):
 
 class FlawedRecordingWarning(UserWarning):
     """A recording got a label that cannot be trusted, since it is cut short, has gaps, or the like."""
+
+
+class TooSlowError(NotApplicableError):
+    """A recording has too few frames a second for a model that could otherwise take it."""

@@ -12,8 +12,7 @@ import dorf
 from dorf import DorfError, live, simulate
 from dorf._util import pcap
 from dorf.datasets import Dataset
-from dorf.live.feed import Feed
-from dorf.live.receivers import _Receiver
+from dorf.live.receivers import _Alignment
 from dorf.simulate import Person, encode
 from support.streams import LABELS, Board, Running, joined, packets
 
@@ -67,7 +66,7 @@ def test_boards_that_start_apart_are_lined_up(model, logs, tmp_path):
 
 
 def test_a_clock_that_drifts_or_restarts_keeps_to_the_computers():
-    receiver, piece = _Receiver(Feed(live.open_source([b""])), "use"), simulate.still(0.5, links=1).capture
+    receiver, piece = _Alignment(), simulate.still(0.5, links=1).capture
     for step in range(4000):
         own_s = step * 0.5 * 1.0002 + (step > 3000)
         arrived_s = step * 0.5 + 0.49 + 60 * (step > 3000)

@@ -13,11 +13,9 @@ import pytest
 import dorf
 from dorf import DorfError, simulate
 from dorf.datasets.order import recording_order
-from dorf.live.feed import Feed
-from dorf.live.receivers import Receivers
+from dorf.live import Hub
 from dorf.live.record import Collection, Recorder, Sitting, sitting
 from dorf.live.record.marks_file import add_rows
-from dorf.live.sources import open_source
 from dorf.simulate import Person, encode
 from support.streams import Running, joined, packets
 from support.terminal import Terminal
@@ -47,7 +45,7 @@ def marks(folder):
 
 
 def recorder_of(source):
-    return Recorder(Receivers([Feed(open_source(source))]))
+    return Recorder(Hub(source))
 
 
 def idle(left_s):
@@ -260,7 +258,7 @@ def test_a_gap_or_great_length_starts_another_file(tmp_path, monkeypatch):
     capture = simulate.still(12).capture.take(np.r_[:190, 290:1200])
     collection = Collection(tmp_path, "ana", ["a"])
     kept = Sitting(collection)
-    recorder = Recorder(Receivers([Feed(open_source(encode.nexmon_pcap(capture)))]), sitting=kept)
+    recorder = Recorder(Hub(encode.nexmon_pcap(capture)), sitting=kept)
     for _ in range(7):
         recorder.wait(0.3, idle)
         if not (clip := recorder.record(1, idle)).fault:
@@ -330,7 +328,7 @@ def test_marks_in_real_streams_give_the_frames_of_the_trials(shared, name, tmp_p
     length_s = dorf.read(shared / "captures" / name).times[-1]
     collection = Collection(tmp_path, "ana", ["a"])
     kept = Sitting(collection)
-    recorder = Recorder(Receivers([Feed(open_source(shared / "captures" / name))]), sitting=kept)
+    recorder = Recorder(Hub(shared / "captures" / name), sitting=kept)
     for _ in range(2):
         recorder.wait(min(length_s / 8, 0.3), idle)
         kept.keep(collection.add("a", recorder.record(length_s / 4, idle).files, [None]))

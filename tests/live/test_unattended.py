@@ -49,7 +49,7 @@ def test_memory_stays_flat(model_for):
 
 
 def test_a_gesture_that_dorf_reaches_too_late_is_dropped(model_for, tmp_path, monkeypatch):
-    monkeypatch.setattr("dorf.live.listening.STALE_S", 0.5)
+    monkeypatch.setattr("dorf.live.recognition.STALE_S", 0.5)
     log = joined(packets(simulate.stream(LABELS[:1], person=Person(), links=1).capture, "esp32"))
     with Board(tmp_path / "port").plug() as board, live.open_source(board.source) as source:
         board.write(log)
@@ -80,18 +80,18 @@ def test_an_address_that_is_not_up_yet_is_waited_for_and_silence_gets_a_hint(mon
         return real(*address)
 
     monkeypatch.setattr(udp, "Receiver", receiver)
-    monkeypatch.setattr("dorf.live.feed._EXPLAIN_AFTER_S", 0)
+    monkeypatch.setattr("dorf.live.inlet._EXPLAIN_AFTER_S", 0)
     problems = [status.problem for status in islice(live.monitor("udp://127.0.0.1:0"), 4)]
     assert "no interface" in problems[0] and "ip addr add" in problems[-1]
 
 
 def test_packets_that_find_the_backlog_full_are_counted(monkeypatch):
-    monkeypatch.setattr(udp, "Receiver", partial(udp.Receiver, backlog=10))
+    monkeypatch.setattr(udp, "Receiver", partial(udp.Receiver, backlog_bytes=1))
     with live.open_source("udp://127.0.0.1:0") as source, socket.socket(type=socket.SOCK_DGRAM) as sender:
         for _, payload in packets(simulate.still(0.25, links=1).capture, "udp"):
             sender.sendto(payload, ("127.0.0.1", source.port))
         time.sleep(0.2)
-        assert next(live.monitor(source)).problem.startswith("15 packets")
+        assert next(live.monitor(source)).problem.startswith("25 packets")
 
 
 def test_record_passes_over_the_old_part_of_a_followed_log(tmp_path):

@@ -119,7 +119,7 @@ REFUSALS = {
     "known format": np.random.default_rng(0).bytes(100_000),
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
     "24 bytes of pcap data: it has no records": made.PCAP.header,
-    "4 packets that are not Nexmon CSI": made.nexmon(4, container=Container(port=53)).data,
+    "4 packets that hold no CSI": made.nexmon(4, container=Container(port=53)).data,
     "4 packets cut by the snapshot length": made.nexmon(4, container=Container(snapshot=96)).data,
     "4 packets of a link type that": made.nexmon(4, container=Container(link_type=127)).data,
     "3 Nexmon packets of a length that fits no firmware": nexmon_of(b"\x11" * 301),

@@ -31,7 +31,7 @@ def test_the_summary(cli, busy):
         "rate 75.38 frames/s on average: all frames over the whole duration 100 frames/s by the typical",
         "gaps 1: 0.50 s in all",
         f"transmitters {MAC}: 151 frames (read) {OTHER_MAC}: 9 frames",
-        "packets that are not Nexmon CSI (UDP port 5500): 1 a last record, cut off after 100 bytes",
+        "packets that hold no CSI: 1 a last record, cut off after 100 bytes",
         "sensing fit",
     ):
         assert part in text

@@ -1,4 +1,4 @@
-"""Writing UDP payloads as the pcap file that tcpdump would have made of Nexmon's packets."""
+"""Writing UDP payloads as the pcap file that tcpdump would have made of one board's packets."""
 
 import struct
 from collections.abc import Iterable
@@ -6,17 +6,18 @@ from functools import lru_cache
 
 FILE_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 262_144, 1)
 
+# Every board gets the addresses and the port of Nexmon, the only format that is known by its port.
 _NEXMON_PORT = 5500
 _ETHERNET = b"\xff" * 6 + b"NEXMON" + b"\x08\x00"
 _ADDRESSES = bytes([10, 10, 10, 10, 255, 255, 255, 255])
 
 
-def records(datagrams: Iterable[tuple[float, bytes]], start_s: float = 0.0) -> bytes:
-    """What follows ``FILE_HEADER`` for ``(seconds after start_s, UDP payload)`` pairs."""
+def records(datagrams: Iterable[tuple[float, bytes]]) -> bytes:
+    """What follows ``FILE_HEADER`` for ``(seconds, UDP payload)`` pairs."""
     parts: list[bytes] = []
     for time_s, payload in datagrams:
         headers = _network_headers(len(payload))
-        size, microseconds = len(headers) + len(payload), round((start_s + time_s) * 1e6)
+        size, microseconds = len(headers) + len(payload), round(time_s * 1e6)
         parts += struct.pack("<IIII", *divmod(microseconds, 10**6), size, size), headers, payload
     return b"".join(parts)
 

@@ -176,8 +176,9 @@ class Prompter:
         typed = self.keyboard.poll(0) if self.keyboard else None
         if typed is None:
             self.keyboard = None
-        self._typed = (typed or b"").decode(errors="replace").strip().lower()
-        return bool(typed)
+        text = typed.data if typed and isinstance(typed.data, bytes) else b""
+        self._typed = text.decode(errors="replace").strip().lower()
+        return bool(text)
 
     @property
     def _rate_hz(self) -> float:

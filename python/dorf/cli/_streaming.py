@@ -9,7 +9,7 @@ import typer
 from dorf import live
 from dorf.cli._status import StatusLine
 from dorf.live.receivers import check_distinct
-from dorf.live.sources import ByteSource, is_file
+from dorf.live.sources import FORMS, Source, is_file
 from dorf.recognizer import Recognizer
 
 T = TypeVar("T")
@@ -18,8 +18,7 @@ Sources = Annotated[
     list[str],
     typer.Option(
         "--source",
-        help="udp://HOST:PORT, serial://DEVICE, - for standard input, or a capture file to replay. "
-        "Give one for each receiver.",
+        help=f"{FORMS}. Give one for each receiver, or one port that several boards send to.",
     ),
 ]
 Mqtt = Annotated[
@@ -96,7 +95,7 @@ class Listener:
 
     @contextmanager
     def _start_and_stop_notes(self) -> Iterator[None]:
-        if names := [each.name for each in self.sources if isinstance(each, ByteSource)]:
+        if names := [each.name for each in self.sources if isinstance(each, Source)]:
             self.line.note(f"Listening to {' and '.join(names)}")
         try:
             yield

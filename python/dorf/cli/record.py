@@ -14,7 +14,8 @@ from dorf.cli._reading import RADIO, with_options
 from dorf.cli._status import StatusLine
 from dorf.cli._streaming import Baud, Sources, Speed, replay_speed
 from dorf.errors import DorfError
-from dorf.live.receivers import Backlog, open_receivers
+from dorf.live import Hub
+from dorf.live.receivers import Backlog
 from dorf.live.record import Collection, Recorder, Sitting
 from dorf.live.record.collection import only_subject
 from dorf.live.record.marks_file import add_rows
@@ -73,16 +74,16 @@ def command(
     background_s = _BACKGROUND_S * is_prompted if background is None else background
     clips = collection.missing_background(math.ceil(background_s / seconds))
     if labels and not plan and not clips:
-        print(
-            f"{collection.folder} has {trials} of each label already. Raise --trials for more.",
-            file=sys.stderr,
-        )
+        has_background = f", and {background_s:g} s of background" if background else ""
+        options = "--trials or --background" if background else "--trials"
+        has = f"{collection.folder} has {trials} of each label already{has_background}"
+        print(f"{has}. Raise {options} for more.", file=sys.stderr)
         return
     with ExitStack() as stack:
         line = stack.enter_context(StatusLine())
         backlog: Backlog = "skip" if is_prompted else "skip unless all"
-        receivers = stack.enter_context(
-            open_receivers(
+        hub = stack.enter_context(
+            Hub(
                 tuple(source),
                 baud=baud,
                 speed=replay_speed(speed, source, is_watched=line.shown),
@@ -93,10 +94,10 @@ def command(
         # Background alone needs no long recording beside its pieces, which hold every frame.
         sitting = Sitting(collection) if labels else None
         recorder = Recorder(
-            receivers, transmitter=reading["transmitter"], rate_hz=reading["rate_hz"], sitting=sitting
+            hub, transmitter=reading["transmitter"], rate_hz=reading["rate_hz"], sitting=sitting
         )
         collection.prepare()
-        names = " and ".join(feed.source.name for feed in receivers.feeds)
+        names = " and ".join(inlet.source.name for inlet in hub.receivers.inlets)
         line.note(f"Listening to {names}")
         prompter = Prompter(
             recorder, collection, sitting, line, keyboard_beside(source), plan, seconds, countdown

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from dorf.errors import DorfError
 from dorf.live.feed import STALE_S, Arrival, Feed
+from dorf.live.inlet import Inlet
 
 _PACE_OVER_S = 1.0
 _REAL_TIME = (0.25, 2.0)
@@ -12,21 +13,21 @@ _REAL_TIME = (0.25, 2.0)
 _MOST_HELD_BYTES = 64 << 20
 
 
-def without_backlog(feed: Feed, *, may_be_replay: bool) -> Iterator[Arrival]:
+def without_backlog(inlet: Inlet, *, may_be_replay: bool) -> Iterator[tuple[Feed, Arrival]]:
     """The arrivals from when the frames begin to come in real time.
 
     A pipe that ends or falls silent before that holds a recording, which is kept if it ``may_be_replay``.
     """
-    arrivals, held, has_frames = iter(feed), list[Arrival](), False
+    (feed,), arrivals, held, has_frames = inlet.feeds, iter(inlet), list[Arrival](), False
     started = checked = checked_s = 0.0
-    for arrival in arrivals:
+    for _, arrival in arrivals:
         now = time.monotonic()
         if not has_frames:
             has_frames, started, checked = arrival.capture is not None, now, now
         if has_frames and (arrival.data or arrival.capture):
             held.append(arrival)
         else:
-            yield arrival
+            yield feed, arrival
         if held and held[-1].position - held[0].position > _MOST_HELD_BYTES:
             held, may_be_replay = [], False
         if has_frames and feed.stalled and may_be_replay:
@@ -42,6 +43,6 @@ def without_backlog(feed: Feed, *, may_be_replay: bool) -> Iterator[Arrival]:
     else:
         if has_frames and not may_be_replay:
             raise DorfError(f"{feed.source.name} held old frames alone; to replay a file, give its name")
-    feed.resume()
-    yield from held
+    feed.silent_s = 0  # The frames that were held back end a stall.
+    yield from ((feed, arrival) for arrival in held)
     yield from arrivals

@@ -1,31 +1,14 @@
-"""From sources to recognised gestures."""
+"""The hub in one call: gestures from a source, or its signal and motion with no model."""
 
-import os
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
 from typing import Any, Unpack
 
 from dorf._util.files import StrPath
-from dorf.errors import DorfError, NotApplicableError
-from dorf.fast.meter import MeterUpdate
-from dorf.live.adapting import Adaptation
-from dorf.live.detect.tracker import Tracker
 from dorf.live.events import Event, Status
-from dorf.live.feed import STALE_S, Replay
-from dorf.live.keeping import keep as keep_event
-from dorf.live.monitoring import follow
-from dorf.live.receivers import ReadOptions, Sources, each_of, open_receivers
-from dorf.live.recognising import LiveDetector
-from dorf.live.sources import is_file
-from dorf.recognizer import Recognizer
-from dorf.recognizer.detection.peaks import Frames
-
-Model = Recognizer | Adaptation | StrPath
-_Item = tuple[MeterUpdate | Status, Frames]
+from dorf.live.hub import Hub
+from dorf.live.receivers import ReadOptions, Sources
+from dorf.live.recognition import Model, Recognition
 
 
 class Options(ReadOptions, total=False):
@@ -79,74 +62,27 @@ def watch(
     ...         print(item.label)
     push-pull
     """
-    adaptation = model if isinstance(model, Adaptation) else Adaptation(model) if adapt else None
-    model = adaptation.model if adaptation else model
-    recognizer = Recognizer.load(model) if isinstance(model, str | os.PathLike) else model
-    assert not isinstance(recognizer, Adaptation)
-    form, count = recognizer.input_, len(each_of(source))
-    if form and form.rate_hz is None:
-        raise NotApplicableError("a stream needs a model that knows its rate: train again with --rate")
-    if form and count not in {len(setup.radios) for setup in form.setups}:
-        raise NotApplicableError(
-            f"the model was trained on {form.receivers} receiver{'s' if form.receivers > 1 else ''}, "
-            f"and takes a source for each, in their order; got {count}"
-        )
-    detector = LiveDetector(
-        recognizer, pause_s=pause_s, longest_s=longest_s, sequences=sequences, cooldown_s=cooldown_s
+    recognition = Recognition(
+        model,
+        pause_s=pause_s,
+        longest_s=longest_s,
+        sequences=sequences,
+        cooldown_s=cooldown_s,
+        keep=keep,
+        adapt=adapt,
     )
-    tracker = Tracker(count, pause_s=detector.pause_s, kept_s=detector.kept_s)
-    if keep is not None:
-        Path(keep).mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        if form:
-            options["like"] = {**form.readings, **(options.get("like") or {})}
-        receivers = stack.enter_context(open_receivers(source, form.transmitters if form else (), **options))
-        live = [feed.source for feed in receivers.feeds if feed.source.is_live]
-        trouble = None
-        if adaptation:
-            is_replay = all(isinstance(feed, Replay) or feed.source.is_replay for feed in receivers.feeds)
-            stack.enter_context(adaptation.running(is_replay=is_replay))
-        items: Iterator[_Item] = ((item, tracker.frames) for item in follow(receivers, tracker))
-        if all(map(is_file, each_of(source))) and not options.get("speed"):
-            items = stack.enter_context(closing(_ahead(items)))
-        for item, frames in items:
-            if isinstance(item, Status):
-                problem = item.problem or trouble or (adaptation.problem if adaptation else None)
-                problem = problem or detector.problem
-                yield item._replace(problem=problem) if problem else item
-                trouble = None
-                continue
-            for event, _, peak, steps in detector.decisions(item, frames):
-                if (age_s := max((each.waited_s for each in live), default=0.0)) > STALE_S:
-                    trouble = f"motion from {age_s:.0f} s ago was dropped, since dorf fell behind"
-                    continue
-                clock = datetime.now(UTC) - timedelta(seconds=age_s) if live else None
-                yield replace(event, clock=clock)
-                try:
-                    for gesture in (peak, *steps):
-                        if keep is not None and gesture and gesture.recording:
-                            keep_event(Path(keep), event, gesture.recording)
-                except (DorfError, OSError) as error:
-                    trouble = f"an event could not be kept: {error}"
-                if adaptation and peak:
-                    adaptation.consider(peak)
+    with Hub(source, form=recognition.model.input_, **options) as hub:
+        hub.join(recognition)
+        yield from hub
 
 
-def _ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
-    """Reads and measures the next stretch of a file on a thread, while the last one is being named."""
+def monitor(source: Sources, **options: Unpack[ReadOptions]) -> Generator[Status, None, None]:
+    """A ``Status`` about four times a second of the stream, and as often while no frames come.
 
-    def take(stretch: list[_Item]) -> None:
-        for item in items:
-            stretch.append(item)
-            if item[1] is not stretch[0][1]:  # The meter has taken its next step.
-                return
+    ``source`` and the options are those of ``watch``.
 
-    with ThreadPoolExecutor(1) as pool:
-        coming: list[_Item] = []
-        taking = pool.submit(take, coming)
-        while not taking.exception() and coming:
-            stretch, coming = coming, []
-            taking = pool.submit(take, coming)
-            yield from stretch
-        yield from coming
-        taking.result()
+    >>> any(status.moving for status in dorf.live.monitor("wave.pcap"))
+    True
+    """
+    with Hub(source, may_grow=True, **options) as hub:
+        yield from (item for item in hub if isinstance(item, Status))

@@ -3,20 +3,24 @@
 import math
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Literal, Unpack
 
 import numpy as np
 
+from dorf._util.checks import check_positive
 from dorf.capture import Capture, array_times
 from dorf.datasets.trial import Files
-from dorf.errors import DorfError
+from dorf.errors import DorfError, NotApplicableError
 from dorf.live.backlog import without_backlog
-from dorf.live.feed import Arrival, Feed, Replay
+from dorf.live.feed import Arrival, Feed
+from dorf.live.inlet import Inlet, Replay
 from dorf.live.sources import BAUD, Openable, Pipe, is_file, open_source
 from dorf.reading import Stream, is_streamable
 from dorf.reading.options import LayoutOptions
+from dorf.recognizer.input_form import InputForm
 
 Sources = Openable | Capture | tuple[Openable | Capture, ...]
 """One source, or a tuple with one for each receiver."""
@@ -39,18 +43,11 @@ class ReadOptions(LayoutOptions, total=False):
     member: str | None
 
 
-class _Receiver:
-    """A feed, and what takes its times to the shared clock."""
+class _Alignment:
+    """Takes one receiver's times to the shared clock."""
 
-    def __init__(self, feed: Feed, backlog: Backlog) -> None:
-        self.feed, self.has_ended = feed, False
-        is_pipe = isinstance(feed.source, Pipe) and not feed.source.is_live
-        self.arrivals = iter(feed)
-        if is_pipe and backlog != "use":
-            self.arrivals = without_backlog(feed, may_be_replay=backlog == "skip unless all")
-        self.is_timely = is_pipe or feed.source.is_live
+    def __init__(self) -> None:
         self.latest_s = -math.inf
-        self.retry_at = 0.0
         self._offset_s = 0.0
 
     def aligned(self, capture: Capture, arrived_s: float) -> Capture:
@@ -67,52 +64,83 @@ class _Receiver:
         return Capture.unchecked(capture.csi, times + self._offset_s, capture.info, capture.rssi_dbm)
 
 
+class _Reader:
+    """An inlet that is being read."""
+
+    def __init__(self, inlet: Inlet, backlog: Backlog) -> None:
+        self.inlet, self.has_ended, self.retry_at = inlet, False, 0.0
+        is_pipe = isinstance(inlet.source, Pipe)
+        self.arrivals = iter(inlet)
+        if is_pipe and backlog != "use":
+            self.arrivals = without_backlog(inlet, may_be_replay=backlog == "skip unless all")
+        self.is_timely = is_pipe or inlet.source.is_live
+
+
 class Receivers:
     """Iterates over what arrives, with the number of its receiver, until all have ended.
 
     Files count from their first frames. Live sources are lined up by when their frames arrive.
     """
 
-    def __init__(self, feeds: Sequence[Feed], backlog: Backlog = "use") -> None:
-        self.feeds = list(feeds)
-        self._receivers = [_Receiver(feed, backlog) for feed in feeds]
+    def __init__(self, inlets: Sequence[Inlet], backlog: Backlog = "use") -> None:
+        self.inlets = list(inlets)
+        self.is_idle = True
+        """Whether the latest arrival brought no frames."""
+        self._readers = [_Reader(inlet, backlog) for inlet in inlets]
+        self._alignments: defaultdict[Feed, _Alignment] = defaultdict(_Alignment)
         self._origin: float | None = None
+
+    @property
+    def feeds(self) -> list[Feed]:
+        """One for each receiver."""
+        return [feed for inlet in self.inlets for feed in inlet.feeds]
 
     @property
     def absent(self) -> list[int]:
         """The receivers that have stalled or ended."""
-        return [at for at, each in enumerate(self._receivers) if each.has_ended or each.feed.stalled]
+        are_absent = (each.has_ended or feed.stalled for each in self._readers for feed in each.inlet.feeds)
+        return [number for number, is_absent in enumerate(are_absent) if is_absent]
 
     @property
     def has_lost_one(self) -> bool:
         """Whether a receiver has ended."""
-        return any(each.has_ended for each in self._receivers)
+        return any(each.has_ended for each in self._readers)
 
     @property
     def problem(self) -> str | None:
-        return next(filter(None, (feed.problem for feed in self.feeds)), None)
+        return next(filter(None, (inlet.problem for inlet in self.inlets)), None)
 
     def __iter__(self) -> Iterator[tuple[int, Arrival]]:
-        while receiver := self._furthest_behind():
-            arrival = next(receiver.arrivals, None)
-            receiver.has_ended, arrival = arrival is None, arrival or Arrival()
-            if capture := arrival.capture:
-                if len(self._receivers) > 1 and receiver.is_timely:
-                    arrived = time.monotonic() - receiver.feed.source.waited_s
-                    self._origin = arrived - _BREAK_S if self._origin is None else self._origin
-                    arrival = arrival._replace(
-                        capture=(capture := receiver.aligned(capture, arrived - self._origin))
-                    )
-                receiver.latest_s = float(np.asarray(capture.times)[-1])
-            elif not arrival.data and receiver.feed.stalled:
-                receiver.retry_at = time.monotonic() + _RETRY_S
-            yield self._receivers.index(receiver), arrival
+        while reader := self._furthest_behind():
+            found = next(reader.arrivals, None)
+            reader.has_ended, (feed, arrival) = found is None, found or (reader.inlet.feeds[0], Arrival())
+            if arrival.capture:
+                arrival = arrival._replace(capture=self._on_clock(feed, arrival, reader.is_timely))
+            elif not arrival.data and feed.stalled:
+                reader.retry_at = time.monotonic() + _RETRY_S
+            self.is_idle = not arrival.capture
+            yield self.feeds.index(feed), arrival
 
-    def _furthest_behind(self) -> _Receiver | None:
+    def _on_clock(self, feed: Feed, arrival: Arrival, is_timely: bool) -> Capture:
+        assert arrival.capture
+        alignment, capture = self._alignments[feed], arrival.capture
+        if len(self.feeds) == 1:
+            # A lone receiver's clock is the shared one, which a board that appears later must join.
+            self._origin = arrival.arrived - feed.time_s
+        elif is_timely:
+            self._origin = arrival.arrived - _BREAK_S if self._origin is None else self._origin
+            capture = alignment.aligned(capture, arrival.arrived - self._origin)
+        alignment.latest_s = float(np.asarray(capture.times)[-1])
+        return capture
+
+    def _furthest_behind(self) -> _Reader | None:
         """One that is silent is tried only now and then, so that the others are not kept waiting."""
         now = time.monotonic()
-        running = (each for each in self._receivers if not each.has_ended)
-        return min(running, key=lambda each: (max(each.retry_at, now), each.latest_s), default=None)
+
+        def place(reader: _Reader) -> tuple[float, float]:
+            return max(reader.retry_at, now), self._alignments[reader.inlet.feeds[0]].latest_s
+
+        return min((each for each in self._readers if not each.has_ended), key=place, default=None)
 
 
 def each_of(sources: Sources) -> tuple[Openable | Capture, ...]:
@@ -132,8 +160,9 @@ def check_distinct(sources: Iterable[object]) -> None:
 @contextmanager
 def open_receivers(
     sources: Sources,
-    known_transmitters: tuple[str, ...] = (),
+    form: InputForm | None = None,
     *,
+    may_grow: bool = False,
     carrier_hz: float | None = None,
     rate_hz: float | None = None,
     transmitter: str | None = None,
@@ -143,16 +172,21 @@ def open_receivers(
     member: str | None = None,
     **layout: Unpack[LayoutOptions],
 ) -> Iterator[Receivers]:
-    """Without a ``transmitter``, they follow one of ``known_transmitters`` if they hear it."""
+    """The arguments are those of ``Hub``. Only a source that is given alone can have several boards."""
+    given, known_transmitters = each_of(sources), form.transmitters if form else ()
+    speed = None if speed is None else check_positive(speed, "speed")
+    if form:
+        layout["like"] = {**form.readings, **(layout.get("like") or {})}
     is_transposed = not (layout.get("axes") or "time").lower().startswith("time")
     needs_file = member or layout.get("variable") or is_transposed
     usual_axes = (answers.get("axes", "time") for answers in (layout.get("like") or {}).values())
     may_need_file = needs_file or not all(axes.startswith("time") for axes in usual_axes)
 
-    def stream(address: str | None) -> Stream:
-        return Stream(carrier_hz, address, rate_hz=rate_hz, **layout)
+    def new_stream() -> Stream:
+        preferred = next(iter(known_transmitters), None)
+        return Stream(carrier_hz, transmitter, preferred=preferred, rate_hz=rate_hz, **layout)
 
-    def feed(source: Openable | Capture) -> Feed:
+    def inlet(source: Openable | Capture) -> Inlet:
         path = os.fspath(source) if isinstance(source, str | os.PathLike) and is_file(source) else None
         if path and (may_need_file or not is_streamable(path)):
             options = {"carrier_hz": carrier_hz, "rate_hz": rate_hz, "transmitter": transmitter}
@@ -164,12 +198,18 @@ def open_receivers(
         if isinstance(source, Capture):
             return Replay(source if rate_hz is None else _at_rate(source, rate_hz), speed=speed)
         opened = stack.enter_context(open_source(source, baud=baud))
-        if transmitter or not known_transmitters:
-            return Feed(opened, stream(transmitter), speed=speed)
-        return Feed(opened, stream(known_transmitters[0]), fallback=stream(None), speed=speed)
+        if opened.has_senders and len(given) == 1:
+            return Inlet(opened, new_stream, count=form.receivers if form else None, may_grow=may_grow)
+        return Inlet(opened, new_stream, speed=speed, count=1)
 
     with ExitStack() as stack:
-        yield Receivers([feed(source) for source in each_of(sources)], backlog)
+        receivers = Receivers([inlet(source) for source in given], backlog)
+        if form and len(receivers.feeds) not in {len(setup.radios) for setup in form.setups}:
+            raise NotApplicableError(
+                f"the model was trained on {form.receivers} receiver{'s' if form.receivers > 1 else ''}, "
+                f"and takes a source for each, in their order; got {len(given)}"
+            )
+        yield receivers
 
 
 def _at_rate(capture: Capture, rate_hz: float) -> Capture:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dorf._util.checks import check_positive
-from dorf.errors import DorfError, NotApplicableError
+from dorf.errors import DorfError, NotApplicableError, TooSlowError
 from dorf.fast.meter import PAUSE_S, MeterUpdate
 from dorf.live.detect.segmenter import checked_seconds
 from dorf.recognizer import Recognizer
@@ -54,12 +54,21 @@ class LiveDetector:
         self.kept_s = 2 * detector.window_s + _PROBE_S
         """How far back it may ask for frames."""
         self._are_unlike: deque[bool] = deque(maxlen=_LATEST)
-        self._probe_s, self._fits = math.inf, False
+        self._probe_s, self._has_fitted = math.inf, False
+        self._misfits: deque[DorfError] = deque(maxlen=2)
+        """The latest probes in a row that failed. One alone can be due to a gap."""
 
     @property
     def problem(self) -> str | None:
-        """What to do, if nearly all of the latest motions were unlike the model's gestures."""
+        """Why the model cannot take the frames, or what to do if most motion is unlike its gestures."""
+        if len(self._misfits) == self._misfits.maxlen:
+            return f"nothing can be recognised: {self._misfits[-1]}"
         return _UNFAMILIAR if sum(self._are_unlike) >= _MOSTLY * _LATEST else None
+
+    def check(self) -> None:
+        """Raise the reason, if the stream was always too slow for the model."""
+        if not self._has_fitted and self._misfits and isinstance(self._misfits[-1], TooSlowError):
+            raise self._misfits[-1]
 
     def decisions(self, update: MeterUpdate, frames: Frames) -> Iterator[Decision]:
         """Those that ``update`` completes."""
@@ -76,16 +85,23 @@ class LiveDetector:
         return threshold_at(self._model.detector_, checked_sensitivity(self._model.sensitivity))
 
     def _probe(self, update: MeterUpdate, frames: Frames) -> None:
-        """A stream that the model cannot take fails at its start, and does not just stay silent."""
+        """A stream of the wrong radio fails at its start. One that is slow, or changes, may recover."""
         self._probe_s = min(self._probe_s, update.time + _PROBE_S)
-        if self._fits or not (update.time >= self._probe_s or update.ended):
+        if update.time < self._probe_s and (self._has_fitted or not update.ended):
             return
         self._probe_s = update.time + _PROBE_S
+        if not (recording := frames(update.time - _PROBE_S, update.time)):
+            return
         try:
-            if recording := frames(update.time - _PROBE_S, update.time):
+            if self._has_fitted:
+                self._model.admit(recording)
+            else:
                 self._model.recognize(recording, cut=True)
-                self._fits = True
-        except NotApplicableError:
-            raise
-        except DorfError:
-            pass  # Too few frames so far.
+        except DorfError as error:
+            is_wrong_radio = isinstance(error, NotApplicableError) and not isinstance(error, TooSlowError)
+            if is_wrong_radio and not self._has_fitted:
+                raise
+            self._misfits.append(error.with_traceback(None))
+        else:
+            self._has_fitted = True
+            self._misfits.clear()

@@ -14,6 +14,9 @@ from dorf.reading.options import Description, LayoutOptions
 if TYPE_CHECKING:
     from dorf._core.captures import _Arrivals
 
+Datagram = tuple[float, bytes]
+"""Its time of arrival in seconds, and its UDP payload."""
+
 
 def parsed_info(carrier_hz: float | None, fields: dict[str, Any]) -> CaptureInfo:
     """A ``CaptureInfo`` from the core's fields, in which the caller's ``carrier_hz`` replaces the file's."""
@@ -53,10 +56,11 @@ def even_times(
 class Stream:
     """Turns the bytes of a live source, in chunks of any size, into captures. See ``is_streamable``.
 
-    The stream follows the commonest transmitter and shape of its first quarter second. Captures share one
-    ``info`` object for as long as it does; it turns to another only when that has clearly taken over for two
-    seconds. Times count from the first frame and never run backwards: a late frame is left out, and when the
-    source's clock restarts they go on after a gap of one second. The options are those of :func:`dorf.read`.
+    The stream follows ``preferred`` if it hears that transmitter, or else the commonest of its first quarter
+    second. Captures share one ``info`` object for as long as it does; it turns to another transmitter or
+    shape only when that has clearly taken over. Times count from the first frame and never run backwards: a
+    late frame is left out, and when the source's clock restarts they go on after a gap of one second. The
+    other options are those of :func:`dorf.read`.
 
     >>> stream = dorf.reading.Stream()
     >>> with open("wave.pcap", "rb") as file:
@@ -64,13 +68,14 @@ class Stream:
     """
 
     offsets: NDArray[np.int64]
-    """Where each frame of the latest capture starts, counted over all the bytes fed."""
+    """Where each frame of the latest capture starts, counted over all the bytes or datagrams fed."""
 
     def __init__(
         self,
         carrier_hz: float | None = None,
         transmitter: str | None = None,
         *,
+        preferred: str | None = None,
         shape: tuple[int, int] | None = None,
         rate_hz: float | None = None,
         chip: str | None = None,
@@ -82,16 +87,21 @@ class Stream:
         self._stream = captures.Stream(
             self._description.known(chip),
             options.mac_address(transmitter),
+            options.mac_address(preferred),
             options.antennas(shape),
         )
         self.offsets = np.empty(0, np.int64)
 
-    def feed(self, data: bytes) -> Capture | None:
+    def feed(self, data: bytes | list[Datagram]) -> Capture | None:
         """The frames that ``data`` completes. The newest are held until what follows confirms them.
+
+        ``data`` is the next bytes, or a list of one board's datagrams as ``(seconds of arrival, payload)``.
 
         Raises:
             DorfError: Megabytes have passed and they are no capture.
         """
+        if isinstance(data, list):
+            return self._capture(self._stream.feed_datagrams(data))
         return self._capture(self._stream.feed(bytes(data)))
 
     def flush(self) -> Capture | None:
@@ -109,6 +119,11 @@ class Stream:
     def format(self) -> str | None:
         """The format, once it is known."""
         return self._stream.source()["format"]
+
+    @property
+    def instead(self) -> str | None:
+        """What comes in place of the wanted frames, while none of those do."""
+        return self._stream.instead()
 
     @property
     def header(self) -> bytes:

@@ -13,7 +13,7 @@ from dorf.datasets import Dataset, Trial
 from dorf.datasets.failures import none_usable
 from dorf.datasets.receiver_info import ReceiverInfo
 from dorf.datasets.recording_info import RecordingInfo, odd_clocks
-from dorf.errors import DorfError, NotApplicableError
+from dorf.errors import DorfError, NotApplicableError, TooSlowError
 from dorf.reading.options import Readings, commonest_readings
 from dorf.recognizer.excerpt import around, motion_span
 from dorf.recognizer.input_spec import COMMON_RANGE, InputSpec, Rates, specs_of
@@ -129,7 +129,8 @@ class InputForm:
         info = RecordingInfo.of(recording)
         spec = self._spec_for(info)
         if spec is None:
-            raise NotApplicableError(self.setups[0].mismatch(info))
+            error = NotApplicableError if self.setups[0].radio_mismatch(info) else TooSlowError
+            raise error(self.setups[0].mismatch(info))
         recording = spec.conform(recording, info)
         if not cut and self._is_too_long(info):
             return self._excerpt(recording, info)

@@ -42,6 +42,10 @@ class InputSpec:
 
     def mismatch(self, info: RecordingInfo) -> str | None:
         """Why a recording cannot be brought to this form, and what to do; or ``None``."""
+        return self.radio_mismatch(info) or self._slowness(info)
+
+    def radio_mismatch(self, info: RecordingInfo) -> str | None:
+        """The same, whatever the recording's rate."""
         if (given := len(info.receivers)) != (needed := len(self.radios)):
             fix = "Give only those that it was trained on" if given > needed else _JOIN_RECEIVERS
             return f"the recording has {_receivers(given)}, and the model needs {needed}. {fix}"
@@ -58,6 +62,9 @@ class InputSpec:
         for own, theirs in zip(self.radios, info.receivers, strict=True):
             if mismatch := own.mismatch(theirs):
                 return mismatch
+        return None
+
+    def _slowness(self, info: RecordingInfo) -> str | None:
         for rates, rate_hz in zip(self.rates_hz, info.rates_hz, strict=True):
             if rate_hz < _SLOWEST * rates.lowest:
                 return (

@@ -7,6 +7,7 @@ use dorf_core::capture::{self, Chip, Choice, Format, Frame, Group, Log, Mac, Ove
 use ndarray::{Axis, Ix3};
 use numpy::{Complex32, PyArray, PyArray1, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyDict, PyTuple};
 
 pyo3::import_exception!(dorf.errors, AmbiguousError);
@@ -179,7 +180,8 @@ impl Parser {
         antennas: Option<(usize, usize)>,
         group: Option<usize>,
     ) -> PyResult<(Dict<'py>, Dict<'py>, Vec<Dict<'py>>, capture::Tally)> {
-        let (log, choice) = (&self.0.log, Choice { transmitter: transmitter.map(Mac), antennas, group });
+        let (log, choice) =
+            (&self.0.log, Choice { transmitter: transmitter.map(Mac), preferred: None, antennas, group });
         let selection = py.detach(|| capture::select(&log.frames, &choice)).map_err(to_python)?;
         let frames = selection.frames();
         let view = capture::usable(log, &frames);
@@ -241,14 +243,37 @@ impl Stream {
 #[pymethods]
 impl Stream {
     #[new]
-    fn new(known: Known, transmitter: Option<[u8; 6]>, antennas: Option<(usize, usize)>) -> Self {
-        let choice = Choice { transmitter: transmitter.map(Mac), antennas, group: None };
+    fn new(
+        known: Known,
+        transmitter: Option<[u8; 6]>,
+        preferred: Option<[u8; 6]>,
+        antennas: Option<(usize, usize)>,
+    ) -> Self {
+        let choice = Choice {
+            transmitter: transmitter.map(Mac),
+            preferred: preferred.map(Mac),
+            antennas,
+            group: None,
+        };
         Self { stream: capture::Stream::new(overrides(known), choice), described: 0 }
     }
 
     fn feed<'py>(&mut self, py: Python<'py>, data: &[u8]) -> PyResult<Arrivals<'py>> {
         py.detach(|| self.stream.feed(data)).map_err(to_python)?;
         self.take(py, false)
+    }
+
+    fn feed_datagrams<'py>(
+        &mut self,
+        py: Python<'py>,
+        datagrams: Vec<(f64, PyBackedBytes)>,
+    ) -> PyResult<Arrivals<'py>> {
+        datagrams.iter().for_each(|(time, payload)| self.stream.feed_datagram(*time, payload));
+        self.take(py, false)
+    }
+
+    fn instead(&self) -> Option<String> {
+        self.stream.instead()
     }
 
     fn flush<'py>(&mut self, py: Python<'py>) -> PyResult<Arrivals<'py>> {

@@ -9,21 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dorf.capture import Capture, Recording
-from dorf.fast.meter import in_order
 
-_LATE_S = 0.25
-"""A step back of less than this is a late frame, and a longer one a clock that restarts."""
-_RESTART_GAP_S = 1.0
 _MERGED_FRAMES = 24
 
 
 class History:
-    """Frames of one shape, on a clock that never runs backwards."""
+    """Frames of one transmitter and shape. Their clock must never run backwards."""
 
     def __init__(self) -> None:
         self._pieces: list[Capture] = []
         self._firsts: list[float] = []
-        self._offset_s = 0.0
         self.latest_s = -math.inf
 
     def snapshot(self) -> "History":
@@ -32,25 +27,25 @@ class History:
         twin._pieces, twin._firsts = self._pieces.copy(), self._firsts.copy()
         return twin
 
+    @property
+    def transmitter(self) -> str | None:
+        return self._pieces[-1].info.transmitter if self._pieces else None
+
     def fits(self, capture: Capture) -> bool:
         """Whether its frames can stand beside the earlier ones."""
         if not self._pieces or (old := self._pieces[-1].info) is (new := capture.info):
             return True
-        same = all(getattr(old, name) == getattr(new, name) for name in ("links", "carrier_hz", "has_phase"))
+        names = ("transmitter", "links", "carrier_hz", "has_phase")
+        same = all(getattr(old, name) == getattr(new, name) for name in names)
         return same and np.array_equal(old.subcarriers, new.subcarriers)
 
     def add(self, capture: Capture) -> None:
-        """Frames of another shape replace the earlier ones."""
+        """Frames that do not fit replace the earlier ones."""
         if not self.fits(capture):
             self._pieces, self._firsts = [], []
-        capture = in_order(capture)
-        times = _times(capture) + self._offset_s
-        if len(times) and times[0] < self.latest_s - _LATE_S:
-            step_s = self.latest_s + _RESTART_GAP_S - times[0]
-            self._offset_s, times = self._offset_s + step_s, times + step_s
-        piece = _part(Capture.unchecked(capture.csi, times, capture.info, capture.rssi_dbm), self.latest_s)
+        piece = _part(capture, self.latest_s)
         if piece.csi.shape[-1]:
-            self.latest_s = float(times[-1])
+            self.latest_s = float(_times(piece)[-1])
             if self._pieces and self._pieces[-1].csi.shape[-1] + piece.csi.shape[-1] <= _MERGED_FRAMES:
                 self._pieces[-1] = _joined([self._pieces[-1], piece])
             else:

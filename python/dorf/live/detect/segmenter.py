@@ -4,16 +4,22 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
+
 from dorf._util.checks import check_positive
 from dorf.capture import Capture
 from dorf.errors import DorfError
-from dorf.fast.meter import PAUSE_S, MeterUpdate
+from dorf.fast.meter import PAUSE_S, MeterUpdate, in_order
 from dorf.live.detect.tracker import Tracker
 
 LONGEST_S = 10.0
 MOST_SECONDS = 600
 MARGIN_S = 0.4
 """The stillness that is kept on each side of a motion."""
+
+_LATE_S = 0.25
+"""A step back of less than this is a late frame, and a longer one a clock that restarts."""
+_RESTART_GAP_S = 1.0
 
 
 class Segment(NamedTuple):
@@ -36,6 +42,7 @@ class Segmenter:
         self._longest_s = checked_seconds(longest_s, "longest_s")
         kept_s = longest_s + 4 * checked_seconds(pause_s, "pause_s") + 2 * MARGIN_S
         self._tracker = Tracker(pause_s=pause_s, kept_s=kept_s)
+        self._offset_s = 0.0
         self.level_db = 0.0
         """How far the latest motion stands above the still room."""
         self.moving = False
@@ -51,6 +58,7 @@ class Segmenter:
 
     def push(self, capture: Capture) -> Iterator[Segment]:
         """Take the next frames, and give the motions that they complete."""
+        capture = self._continued(in_order(capture))
         return chain(self._segments(self._tracker.add(capture)), self._segments(self._tracker.advance()))
 
     def flush(self) -> Iterator[Segment]:
@@ -58,6 +66,13 @@ class Segmenter:
         segments = self._segments(self._tracker.flush())
         self.level_db, self.moving = 0.0, False
         return segments
+
+    def _continued(self, capture: Capture) -> Capture:
+        """The caller's captures may each count from zero, unlike those of a stream."""
+        times, latest_s = np.asarray(capture.times), self._tracker.histories[0].latest_s
+        if len(times) and times[0] + self._offset_s < latest_s - _LATE_S:
+            self._offset_s = latest_s + _RESTART_GAP_S - times[0]
+        return Capture.unchecked(capture.csi, times + self._offset_s, capture.info, capture.rssi_dbm)
 
     def _segments(self, updates: Iterable[MeterUpdate]) -> Iterator[Segment]:
         """All the work is done before this returns, so a caller may ignore the result."""

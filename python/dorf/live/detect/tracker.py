@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Iterator
 from functools import partial
 
+import numpy as np
+
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.fast.meter import LONGEST_WINDOW_S, PAUSE_S, WINDOW_FRAMES, WINDOW_S, Meter, MeterUpdate
@@ -12,6 +14,8 @@ from dorf.recognizer.detection.peaks import Frames
 
 _AT_ONCE_S = 30.0
 _UNFIT_S = 2.0
+_NOTICE_S = 5.0
+"""How long a change of transmitter stands as the problem."""
 
 
 class Tracker:
@@ -30,11 +34,27 @@ class Tracker:
         self._is_flushed = True
         self._failure, self._failing_since_s = "the stream has no frames", math.inf
         self._has_measured = False
+        self._notice, self._notice_until_s = "", -math.inf
 
     @property
     def problem(self) -> str | None:
-        """Why frames have not been fit to measure for a while."""
-        return self._failure if self._updated_s - self._failing_since_s > _UNFIT_S else None
+        """Why frames have not been fit to measure for a while, or what has just changed in them."""
+        if self._updated_s - self._failing_since_s > _UNFIT_S:
+            return self._failure
+        return self._notice if self._updated_s < self._notice_until_s else None
+
+    def suit(self, *, pause_s: float, kept_s: float) -> None:
+        """Take a model's pause, and keep frames for as long as it needs them."""
+        if pause_s != self._pause_s:
+            self._meter = None
+        self._pause_s, self._kept_s = pause_s, max(self._kept_s, kept_s)
+
+    def grow(self, receivers: int) -> Iterator[MeterUpdate]:
+        """Make room for that many receivers. A new one ends what was under way."""
+        if receivers > len(self.histories):
+            yield from self.flush()
+            self.histories += [History() for _ in range(receivers - len(self.histories))]
+            self._meter = None
 
     def check(self) -> None:
         """Raise a ``DorfError`` that says why, if no frames were ever fit to measure."""
@@ -42,11 +62,16 @@ class Tracker:
             raise DorfError(f"cannot look for motion: {self._failure}")
 
     def add(self, capture: Capture, receiver: int = 0) -> Iterator[MeterUpdate]:
-        """Take a receiver's next frames. Those of another shape end what was under way."""
+        """Take a receiver's next frames. Those of another transmitter or shape end what was under way."""
         history = self.histories[receiver]
         if not history.fits(capture):
             yield from self.flush()
             self._meter = None
+            if history.transmitter != capture.info.transmitter:
+                self._notice = (
+                    f"the transmitter changed from {history.transmitter} to {capture.info.transmitter}"
+                )
+                self._notice_until_s = np.asarray(capture.times)[0] + _NOTICE_S
         history.add(capture)
         if self._meter is None and (start_s := history.next_s(self._updated_s)) < math.inf:
             self._meter = Meter(len(self.histories), start_s, self._pause_s)

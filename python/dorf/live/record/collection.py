@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
+from dorf._util import pcap
 from dorf._util.file_kinds import RECORDING
 from dorf._util.files import guarded_write
 from dorf.datasets.marks import IGNORE, is_ignored
@@ -18,7 +19,8 @@ SITTINGS = ".sittings"
 """The folder of the long recordings. It is hidden, so that they are not taken for trials."""
 
 _SUFFIXES = {"nexmon": ".pcap", "esp32": ".csv", "intel5300": ".dat", "atheros": ".dat", "table": ".csv"}
-_PCAPNG = b"\x0a\x0d\x0d\x0a"
+_CONTAINERS = {b"\x0a\x0d\x0d\x0a": ".pcapng", pcap.FILE_HEADER[:4]: ".pcap", b"ESPR": ".espr"}
+"""By their first bytes. They can hold several formats."""
 _FOLDER_NAME = re.compile(r'[^.\x00-\x1f<>:"/\\|?*][^\x00-\x1f<>:"/\\|?*]{0,99}(?<!\.)')
 _NUMBERED = re.compile(r"([0-9]+)(\.rx[0-9]+)?\.\w+")
 
@@ -103,7 +105,7 @@ def _save(folder: Path, contents: Sequence[Iterable[bytes]], formats: Sequence[s
     heads = [next(each) for each in pieces]
     endings = [
         f".rx{receiver}" * (len(heads) > 1)
-        + (".pcapng" if head.startswith(_PCAPNG) else _SUFFIXES.get(format or "", ".csi"))
+        + (_CONTAINERS.get(head[:4]) or _SUFFIXES.get(format or "", ".csi"))
         for receiver, (head, format) in enumerate(zip(heads, formats, strict=True), 1)
     ]
     folder.mkdir(parents=True, exist_ok=True)

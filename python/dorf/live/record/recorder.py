@@ -1,17 +1,18 @@
-"""Cutting recordings out of a stream, as the bytes that the hardware wrote."""
+"""Cutting recordings out of a stream, as the bytes or the datagrams that the hardware sent."""
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dorf import fast
+from dorf._util import pcap
 from dorf.capture import Capture
 from dorf.errors import DorfError
 from dorf.live.detect.segmenter import Segmenter
 from dorf.live.feed import Arrival
-from dorf.live.receivers import Receivers
+from dorf.live.hub import Hub, Output
 from dorf.live.record.sitting import Sitting
 from dorf.live.sources import File
 from dorf.reading import Stream
@@ -20,6 +21,7 @@ _LONGEST_GAP_S = 0.5
 _LEAST_SHARE = 0.5
 _EDGE_S = 0.1
 _MOST_UNTIMED_BYTES = 8 << 20
+_MOST_UNTIMED_DATAGRAMS = 1024
 _MOST_AHEAD_S = 60.0
 _ROUNDING_S = 5e-7
 """A frame this close to a clip's end lies on it, and is left out as it is from a mark."""
@@ -40,20 +42,25 @@ class Clip(NamedTuple):
 
 
 class _Buffer:
-    """One receiver's recent bytes, and the time and the place of each frame in them."""
+    """One receiver's recent bytes or datagrams, and the time and the place of each frame in them."""
 
     def __init__(self) -> None:
-        self._bytes, self._position = bytearray(), 0
+        self._data: Any = bytearray()
+        """A list, once datagrams have come."""
+        self._position = 0
         self._times, self._offsets = np.empty(0), np.empty(0, np.int64)
         self._gaps: list[tuple[float, float]] = []
         self.latest_s = -math.inf
 
     def add(self, arrival: Arrival) -> None:
-        if arrival.data and arrival.position != self._position + len(self._bytes):
-            self._bytes, self._position = bytearray(), arrival.position
-        self._bytes += arrival.data
+        if arrival.data and self._data and arrival.position == self._position + len(self._data):
+            self._data += arrival.data
+        elif arrival.data:
+            self._data = list(arrival.data) if isinstance(arrival.data, list) else bytearray(arrival.data)
+            self._position = arrival.position
         if arrival.capture is not None:
-            times, is_whole = np.asarray(arrival.capture.times), arrival.offsets >= self._position
+            times = np.asarray(arrival.capture.times)
+            is_whole = (arrival.offsets >= self._position) & bool(self._data)
             edges = np.append(self.latest_s, times)
             self._gaps += [
                 (edges[at], edges[at + 1]) for at in np.flatnonzero(np.diff(edges) > _LONGEST_GAP_S)
@@ -81,46 +88,51 @@ class _Buffer:
         first, stop = np.minimum(self._times.searchsorted([start_s, end_s]), len(self._times) - 1)
         if first >= stop:
             return b""
-        return bytes(
-            self._bytes[
-                self._offsets[first:stop].min() - self._position : self._offsets[stop] - self._position
-            ]
-        )
+        part = self._data[
+            self._offsets[first:stop].min() - self._position : self._offsets[stop] - self._position
+        ]
+        return pcap.records(part) if isinstance(part, list) else bytes(part)
 
     def forget(self, before_s: float) -> None:
         frames = min(int(self._times.searchsorted(before_s)), max(len(self._times) - 1, 0))
         self._times, self._offsets = self._times[frames:], self._offsets[frames:]
         self._gaps = [gap for gap in self._gaps if gap[1] >= before_s]
-        end, kept = self._position + len(self._bytes), int(self._offsets.min()) if len(self._offsets) else 0
-        if len(self._offsets) <= 1 and end - max(kept, self._position) > 2 * _MOST_UNTIMED_BYTES:
-            # Bytes that bring no frames must not pile up.
-            self._times, self._offsets, kept = self._times[:0], self._offsets[:0], end - _MOST_UNTIMED_BYTES
+        end, kept = self._position + len(self._data), int(self._offsets.min()) if len(self._offsets) else 0
+        most = _MOST_UNTIMED_DATAGRAMS if isinstance(self._data, list) else _MOST_UNTIMED_BYTES
+        if len(self._offsets) <= 1 and end - max(kept, self._position) > 2 * most:
+            # Data that brings no frames must not pile up.
+            self._times, self._offsets, kept = self._times[:0], self._offsets[:0], end - most
         if kept > self._position:
-            del self._bytes[: kept - self._position]
+            del self._data[: kept - self._position]
             self._position = kept
 
 
-class Recorder:
+class Recorder(Output):
     """A place in a stream, which moves on by the frames' clock. Past the end it raises ``EOFError``.
 
-    ``transmitter`` and ``rate_hz`` are those that the receivers were opened with. A ``sitting`` is
-    given all frames that are passed.
+    It joins ``hub`` and keeps that going while it waits or records, so other outputs work meanwhile.
+    ``transmitter`` and ``rate_hz`` are those that the hub was opened with. A ``sitting`` is given all
+    frames that are passed.
     """
 
     def __init__(
         self,
-        receivers: Receivers,
+        hub: Hub,
         *,
         transmitter: str | None = None,
         rate_hz: float | None = None,
         sitting: Sitting | None = None,
     ) -> None:
-        self.receivers, self._transmitter, self._rate_hz = receivers, transmitter, rate_hz
-        if not all(feed.has_bytes for feed in receivers.feeds):
+        self._hub, self.receivers, self._transmitter, self._rate_hz = hub, hub.receivers, transmitter, rate_hz
+        if not all(inlet.has_bytes for inlet in hub.receivers.inlets):
             raise DorfError("recordings are cut from a log or a stream, and not from arrays or a packed file")
-        self._arrivals = iter(receivers)
-        self._buffers = [_Buffer() for _ in receivers.feeds]
+        self._buffers = [_Buffer() for _ in hub.receivers.feeds]
         self._now_s, self._sitting = 0.0, sitting
+        hub.join(self)
+
+    def receive(self, receiver: int, arrival: Arrival) -> None:
+        self._buffers += [_Buffer() for _ in self.receivers.feeds[len(self._buffers) :]]
+        self._buffers[receiver].add(arrival)
 
     @property
     def _heard_s(self) -> float:
@@ -198,7 +210,7 @@ class Recorder:
                 f"tail -c +1 -F {growing[0].name} | dorf record ... --source -"
             )
         pairs = zip(feeds, self._buffers, strict=True)
-        files = tuple(feed.stream.header + buffer.cut(self._now_s, end_s) for feed, buffer in pairs)
+        files = tuple(feed.header + buffer.cut(self._now_s, end_s) for feed, buffer in pairs)
         self._move_to(max(self._now_s, min(self._buffers[0].frame_s(end_s), self._heard_s)))
         return files
 
@@ -218,15 +230,14 @@ class Recorder:
             parts = [buffer.cut(start_s, end_s) for buffer in self._buffers]
             if any(parts):
                 span = (self._buffers[0].frame_s(start_s), min(end_s, broke_s + _LONGEST_GAP_S))
-                sitting.add(span, parts, [feed.stream for feed in self.receivers.feeds])
+                sitting.add(span, parts, self.receivers.feeds)
             if broke_s < math.inf:
                 sitting.break_off()
             start_s = max(start_s, end_s)
 
     def _pull(self) -> None:
-        if self.receivers.has_lost_one or not (item := next(self._arrivals, None)):
+        if self.receivers.has_lost_one or not self._hub.step():
             raise EOFError
-        self._buffers[item[0]].add(item[1])
 
     def _read_back(self, data: bytes) -> list[Capture]:
         """The verdict is on what would be saved."""

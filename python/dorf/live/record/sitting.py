@@ -9,9 +9,9 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from dorf.datasets.marks import IGNORE, Span
+from dorf.live.feed import Feed
 from dorf.live.record.collection import Collection
 from dorf.live.record.marks_file import Row, trial_row
-from dorf.reading import Stream
 
 _LONGEST_S = 600.0
 """A recording is read whole, so a longer sitting goes on in another file."""
@@ -47,13 +47,13 @@ class Sitting:
         self._stretches: list[_Stretch] = []
         self._attempts: list[_Attempt] = []
 
-    def add(self, span: Span, parts: Sequence[bytes], streams: Sequence[Stream]) -> None:
+    def add(self, span: Span, parts: Sequence[bytes], feeds: Sequence[Feed]) -> None:
         """Each receiver's frames in ``span``, which starts at the first receiver's first frame."""
         if not self._spools:
             self._spools = [TemporaryFile(dir=self._collection.root) for _ in parts]  # noqa: SIM115
         last = self._stretches[-1] if self._stretches else None
         if not last or last.is_over or span[0] - last.span[0] > _LONGEST_S:
-            last = self._begin(span, streams)
+            last = self._begin(span, feeds)
         for spool, part in zip(self._spools, parts, strict=True):
             spool.write(part)
         last.stops, last.span = [spool.tell() for spool in self._spools], (last.span[0], span[1])
@@ -86,7 +86,7 @@ class Sitting:
                 spool.close()
         return rows
 
-    def _begin(self, span: Span, streams: Sequence[Stream]) -> _Stretch:
+    def _begin(self, span: Span, feeds: Sequence[Feed]) -> _Stretch:
         if self._stretches and (
             not self._attempts or self._attempts[-1].span[1] <= self._stretches[-1].span[0]
         ):
@@ -94,7 +94,7 @@ class Sitting:
             for spool, start in zip(self._spools, self._stretches.pop().starts, strict=True):
                 spool.truncate(spool.seek(start))
         starts = [spool.seek(0, os.SEEK_END) for spool in self._spools]
-        headers, formats = [each.header for each in streams], [each.format for each in streams]
+        headers, formats = [feed.header for feed in feeds], [feed.stream.format for feed in feeds]
         self._stretches.append(_Stretch((span[0], span[0]), headers, formats, starts, starts))
         return self._stretches[-1]
 
@@ -137,7 +137,8 @@ class Sitting:
 
 
 def _chunks(header: bytes, spool: IO[bytes], start: int, stop: int) -> Iterator[bytes]:
-    yield header
     spool.seek(start)
+    if header:  # The first chunk tells what kind of file it is.
+        yield header
     for at in range(start, stop, _CHUNK_BYTES):
         yield spool.read(min(_CHUNK_BYTES, stop - at))

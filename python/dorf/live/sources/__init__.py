@@ -1,32 +1,38 @@
-"""Where a stream's bytes come from. Each source gives what a capture file would hold, piece by piece."""
+"""Where packets come from. Each source gives them with their sender and their time of arrival."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
 from dorf._util.files import StrPath
 from dorf.errors import DorfError
-from dorf.live.sources.base import CHUNK, ByteSource, File, Pieces, checked_bytes
+from dorf.live.sources.base import CHUNK, File, Pieces, Source, checked_bytes
+from dorf.live.sources.espectre import Espectre
 from dorf.live.sources.pipes import NamedPipe, Pipe
 from dorf.live.sources.serial import BAUD, Serial
+from dorf.live.sources.tcp import open_tcp
 from dorf.live.sources.udp import Udp
 
-__all__ = ["BAUD", "ByteSource", "File", "Openable", "Pipe", "is_file", "open_source"]
+__all__ = ["BAUD", "FORMS", "File", "Openable", "Pipe", "Source", "is_file", "open_source"]
 
-Openable = StrPath | ByteSource | BinaryIO | Iterable[bytes]
+Openable = StrPath | Source | BinaryIO | Iterable[bytes]
 
-_FORMS = "udp://HOST:PORT, serial://DEVICE, - for standard input, or a capture file"
-_SERIAL_PORT = re.compile(r"/dev/(tty[A-Z.]|cu\.|serial/).*|COM\d+")
+FORMS = (
+    "udp://HOST:PORT, tcp://HOST:PORT, http://BOARD:62587, serial://DEVICE, - for standard input, "
+    "or a capture file"
+)
+_NETWORK: dict[str, Callable[[str], Source]] = {"udp": Udp, "tcp": open_tcp, "http": Espectre}
+_SERIAL_PORT = re.compile(r"/dev/(tty[A-Z.]|cu\.|serial/).*|COM\d+(\?.*)?")
 
 
-def open_source(source: Openable, *, baud: int = BAUD) -> ByteSource:
-    """Open ``udp://HOST:PORT``, ``serial://DEVICE``, ``-``, a file, a binary stream or pieces of bytes.
+def open_source(source: Openable, *, baud: int = BAUD) -> Source:
+    """Open what ``--source`` takes, a binary stream or pieces of bytes.
 
     A serial port or a network address that is not there yet is waited for.
     """
-    if isinstance(source, ByteSource):
+    if isinstance(source, Source):
         return source
     if source == "-":
         pipe = Pipe("standard input", lambda: os.read(0, CHUNK))
@@ -34,11 +40,11 @@ def open_source(source: Openable, *, baud: int = BAUD) -> ByteSource:
         return pipe
     if isinstance(source, str) and "://" in source:
         scheme, _, device = source.partition("://")
-        if scheme.lower() == "udp":
-            return Udp(source)
+        if scheme.lower() in _NETWORK:
+            return _NETWORK[scheme.lower()](source)
         if scheme.lower() == "serial" and device:
             return Serial(device, baud)
-        raise DorfError(f"the source {source!r} is none of {_FORMS}")
+        raise DorfError(f"the source {source!r} is none of {FORMS}")
     if isinstance(source, str | os.PathLike):
         if is_file(source):
             return File(Path(source))
@@ -49,7 +55,7 @@ def open_source(source: Openable, *, baud: int = BAUD) -> ByteSource:
         return Pipe("the stream", lambda: checked_bytes(read(CHUNK)))
     if isinstance(source, Iterable):
         return Pieces([source] if isinstance(source, bytes | bytearray) else source)
-    raise DorfError(f"a source is {_FORMS}; got {type(source).__name__}")
+    raise DorfError(f"a source is {FORMS}; got {type(source).__name__}")
 
 
 def is_file(source: object) -> bool:

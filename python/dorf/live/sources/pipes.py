@@ -3,11 +3,11 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from dorf.live.sources.base import CHUNK, GATHER_S, RETRY_S, ByteSource
+from dorf.live.sources.base import CHUNK, GATHER_S, RETRY_S, Packets, Source
 
 _BACKLOG_PIECES = 1024
 _BUFFER_BYTES = 4000
@@ -15,53 +15,67 @@ _BUFFER_BYTES = 4000
 _IDLE_S = 0.05
 
 
-class Pipe(ByteSource):
-    """Calls ``read`` on a thread until it gives no bytes, so that waiting for it blocks nothing else."""
+class Threaded(Source):
+    """Takes its packets on a thread, so that waiting for them blocks nothing else."""
 
-    def __init__(self, name: str, read: Callable[[], bytes]) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
         self._closed = threading.Event()
-        self._pieces: queue.Queue[tuple[float, bytes | Exception]] = queue.Queue(_BACKLOG_PIECES)
-        self._thread = threading.Thread(target=self._pump, args=[read], daemon=True)
-        self._thread.start()
+        self._queue: queue.Queue[Packets | Exception | None] = queue.Queue(_BACKLOG_PIECES)
 
-    def poll(self, timeout_s: float) -> bytes | None:
-        """The next piece; ``b""`` if none comes in time, and ``None`` at the end."""
+    def poll(self, timeout_s: float) -> Packets | None:
+        """The next packets; empty ones if none come in time, and ``None`` at the end."""
         try:
-            arrived, piece = self._pieces.get(timeout=timeout_s)
+            packets = self._queue.get(timeout=timeout_s)
         except queue.Empty:
-            self.waited_s = 0.0
-            return b""
-        if isinstance(piece, Exception):
-            raise piece
-        self.waited_s = time.monotonic() - arrived
-        return piece or None
+            packets = Packets.now()
+        if isinstance(packets, Exception):
+            raise packets
+        self.waited_s = time.monotonic() - packets.arrived if packets else 0.0
+        return packets
 
-    def __iter__(self) -> Iterator[bytes]:
+    def __iter__(self) -> Iterator[Packets]:
         return iter(lambda: self.poll(_IDLE_S), None)
 
     def close(self) -> None:
         self._closed.set()
 
-    def _pump(self, read: Callable[[], bytes]) -> None:
+    def _start(self, coming: Iterable[Packets]) -> None:
+        self._thread = threading.Thread(target=self._pump, args=[coming], daemon=True)
+        self._thread.start()
+
+    def _pump(self, coming: Iterable[Packets]) -> None:
         try:
-            gathered = 0
-            while not self._closed.is_set() and (piece := read()):
-                self._put(piece)
-                gathered += len(piece)
-                if len(piece) < _BUFFER_BYTES:
-                    # A source that fills the buffer during a rest gets shorter rests.
-                    time.sleep(GATHER_S * min(1, _BUFFER_BYTES / gathered))
-                    gathered = 0
-            self._put(b"")
+            for packets in coming:
+                if packets.data:
+                    self._put(packets)
+            self._put(None)
         except Exception as error:
             self._put(error)
 
-    def _put(self, item: bytes | Exception) -> None:
-        arrived = time.monotonic()
+    def _put(self, item: Packets | Exception | None) -> None:
         while not self._closed.is_set():
             with suppress(queue.Full):
-                return self._pieces.put((arrived, item), timeout=RETRY_S)
+                return self._queue.put(item, timeout=RETRY_S)
+
+    def _gathered(self, read: Callable[[], bytes]) -> Iterator[Packets]:
+        """What ``read`` gives until it gives no bytes, with rests in which more can gather."""
+        gathered = 0
+        while not self._closed.is_set() and (piece := read()):
+            yield Packets.now(piece)
+            gathered += len(piece)
+            if len(piece) < _BUFFER_BYTES:
+                # A source that fills the buffer during a rest gets shorter rests.
+                time.sleep(GATHER_S * min(1, _BUFFER_BYTES / gathered))
+                gathered = 0
+
+
+class Pipe(Threaded):
+    """Calls ``read`` until it gives no bytes."""
+
+    def __init__(self, name: str, read: Callable[[], bytes]) -> None:
+        super().__init__(name)
+        self._start(self._gathered(read))
 
 
 class NamedPipe(Pipe):

@@ -1,72 +1,63 @@
-"""Nexmon's packets on a UDP socket."""
+"""Boards that send datagrams to a port of this computer."""
 
 import errno
 import time
 from collections.abc import Iterator
-from urllib.parse import urlsplit
 
 from dorf._core.udp import Receiver
-from dorf._util import pcap
 from dorf.errors import DorfError
-from dorf.live.sources.base import GATHER_S, RETRY_S, ByteSource
+from dorf.live.sources.base import CHUNK, GATHER_S, RETRY_S, Packets, Sender
+from dorf.live.sources.radio import Address, RadioSource
 
-_PACKETS_AT_ONCE = 1024
 
+class Udp(RadioSource):
+    """Each datagram is timed on arrival. The socket binds to the given address alone."""
 
-class Udp(ByteSource):
-    """Nexmon's packets, as a pcap file timed on arrival. The socket binds to the given address alone."""
-
-    is_live = True
-    patience_s = 1.0
-    preamble = len(pcap.FILE_HEADER)
+    has_senders = True
     silence_hint = (
-        "Only udp://0.0.0.0:5500 hears Nexmon's broadcast, and Linux drops it unless the interface has an "
+        "Does the board send to this computer's address and this port, and does the firewall let it? Only "
+        "udp://0.0.0.0:5500 hears Nexmon's broadcast, and Linux drops it unless the interface has an "
         "address: ip addr add 10.10.10.1/24 dev wlan0"
     )
-    noise_hint = "Only Nexmon's packets are read from UDP."
+    noise_hint = (
+        "dorf reads the datagrams of Nexmon, RuView, Micro-ESPectre, PicoScenes and FeitCSI, and an ESP32's "
+        "CSI_DATA rows. Does the board send raw CSI?"
+    )
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, text: str) -> None:
+        address = Address.parse(text, "udp://0.0.0.0:5500")
+        self._host, self.port, self.board = address.host, address.port, address.board
+        self._receiver: Receiver | None = None
+        super().__init__(address.name, is_name_known=bool(self.port))
+
+    def _open(self) -> None:
         try:
-            parts = urlsplit(address)
-            host, port = parts.hostname, parts.port
-        except ValueError:
-            host = port = None
-        if not host or port is None:
-            raise DorfError(f"{address!r} must name a host and a port, such as udp://0.0.0.0:5500")
-        self._host, self.port, self.name = host, port, f"udp://{parts.netloc}"
-        self._receiver = self._bind()
-
-    @property
-    def dropped(self) -> int:
-        return self._receiver.dropped if self._receiver else 0
-
-    def __iter__(self) -> Iterator[bytes]:
-        yield pcap.FILE_HEADER
-        while self._receiver is None:
-            yield b""
-            time.sleep(RETRY_S)
-            self._receiver = self._bind()
-        while True:
-            taken = time.monotonic()
-            datagrams = self._receiver.take(_PACKETS_AT_ONCE)
-            self.waited_s = max(0, taken - self._bound - datagrams[0][0]) if datagrams else 0.0
-            yield pcap.records(datagrams, self._start_s)
-            if len(datagrams) < _PACKETS_AT_ONCE:
-                time.sleep(max(0, taken + GATHER_S - time.monotonic()))
-
-    def close(self) -> None:
-        if self._receiver:
-            self._receiver.close()
-
-    def _bind(self) -> Receiver | None:
-        try:
-            receiver = Receiver(self._host, self.port)
+            self._receiver = Receiver(self._host, self.port)
         except OSError as error:
             if error.errno != errno.EADDRNOTAVAIL:
                 raise DorfError(f"cannot listen on {self.name}: {error.strerror}") from None
             self.absence = "no interface of this computer has that address"
-            return None
-        self._start_s, self._bound = time.time(), time.monotonic()
-        self.absence, self.port = None, receiver.port
+            return
+        self.absence, self.port = None, self._receiver.port
         self.name = f"{self.name.rpartition(':')[0]}:{self.port}"
-        return receiver
+
+    def _receive(self) -> Iterator[Packets]:
+        while self._receiver is None:
+            yield Packets.now()
+            if self._closed.wait(RETRY_S):
+                return
+            self._open()
+        receiver = self._receiver
+        try:
+            while not self._closed.is_set():
+                taken, self.dropped, self.foreign = time.monotonic(), receiver.dropped, receiver.foreign
+                senders = receiver.take(CHUNK)
+                lag_s = time.monotonic() - receiver.now_s
+                for address, node, datagrams in senders:
+                    yield Packets(datagrams, datagrams[-1][0] + lag_s, Sender(address, node))
+                if not senders:
+                    yield Packets.now()
+                if not receiver.has_more:
+                    time.sleep(max(0, taken + GATHER_S - time.monotonic()))
+        finally:
+            receiver.close()

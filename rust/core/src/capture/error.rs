@@ -14,7 +14,7 @@ pub enum Error {
     #[error("it is empty")]
     Empty,
     #[error(
-        "it is not a CSI capture in a known format (Nexmon pcap or pcapng, Intel 5300, Atheros, ESP32, \
+        "it is not a CSI capture in a known format (pcap or pcapng, Intel 5300, Atheros, ESP32, ESPectre, \
          FeitCSI, PicoScenes, a text table, npz, npy, MATLAB, HDF5): {0}"
     )]
     Unrecognised(String),

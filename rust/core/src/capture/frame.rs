@@ -41,7 +41,7 @@ pub struct Shape {
     /// The part of the band that holds signal, for a receiver that stores all of it whatever the frame.
     pub occupied: Option<Blocks>,
     pub has_phase: bool,
-    /// In a table that numbers several receivers or senders, which of them, counted as they appear.
+    /// Which of the boards in a pcap file, or of the receivers or senders that a table numbers, counted as they appear.
     pub receiver: u8,
 }
 

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::error::{Error, Reason, Tally};
+use super::formats::Format;
 use super::frame::{Chip, Frame, LegacyField};
 use super::memory::Buffer;
 use super::rows::{Answers, Description};
@@ -29,6 +30,10 @@ pub struct Log {
     /// The first dialect and the first container that were met.
     pub dialect: Option<&'static str>,
     pub container: Option<&'static str>,
+    /// The format of the first datagram, where the input is datagrams or a pcap file.
+    pub(super) inner_format: Option<Format>,
+    /// In a pcap file, the board whose datagram is being read.
+    pub(super) receiver: Option<u8>,
     /// The latest file header: what must come before a record for it to be read.
     pub header: Vec<u8>,
     /// Whether text turned out to be a table, not an ESP32's log.
@@ -67,6 +72,8 @@ impl Log {
             damaged_bytes: 0,
             dialect: None,
             container: None,
+            inner_format: None,
+            receiver: None,
             header: Vec::new(),
             has_ended: false,
             position: 0,
@@ -95,6 +102,7 @@ impl Log {
         parts.into_iter().for_each(|part| self.packed.extend_from_slice(part));
         frame.offset = start + frame.legacy_field.map_or(0, LegacyField::bytes);
         (frame.position, frame.missed) = (self.position, self.missed);
+        frame.shape.receiver = self.receiver.unwrap_or(frame.shape.receiver);
         frame.blank = self.packed[frame.offset..].iter().all(|&byte| byte == 0);
         if let Some(imaginary_first) = self.imaginary_first.filter(|_| frame.shape.has_phase) {
             frame.storage.imaginary_first = imaginary_first;

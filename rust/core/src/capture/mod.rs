@@ -7,6 +7,7 @@
 mod bytes;
 mod encoding;
 mod error;
+mod following;
 mod formats;
 mod frame;
 mod log;
@@ -27,7 +28,7 @@ mod usable;
 mod wrapping_clock;
 
 pub use error::{Error, Tally};
-pub use formats::Format;
+pub use formats::{Format, Sender};
 pub use frame::{Chip, Frame, Link, Links, Mac, Shape};
 pub use log::{Log, Overrides};
 pub use parser::Parser;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::error::{Error, MAX_FRAMES};
-use super::formats::{self, Assembler, Format, Text};
+use super::formats::{self, Assembler, Boards, Format, Text};
 use super::log::{Log, Overrides};
 use super::memory::Buffer;
 use super::records::Scan;
@@ -30,7 +30,7 @@ impl Parser {
     /// `expected` is the size of the input where that is known, and otherwise 0.
     pub fn new(overrides: Overrides, expected: usize) -> Self {
         Self::with(
-            Assembler::in_order(overrides.chip),
+            Boards::of_file(Assembler::in_order(overrides.chip)),
             Text::of_file(&overrides.description),
             &overrides,
             expected,
@@ -39,18 +39,22 @@ impl Parser {
 
     /// For a live source, whose packets may have crossed a network.
     pub(super) fn live(overrides: Overrides) -> Self {
-        Self::with(Assembler::reordering(overrides.chip), Text::live(&overrides.description), &overrides, 0)
+        let boards = Boards::of_stream(Assembler::reordering(overrides.chip));
+        Self::with(boards, Text::live(&overrides.description), &overrides, 0)
     }
 
-    fn with(nexmon: Assembler, text: Text, overrides: &Overrides, expected: usize) -> Self {
+    fn with(boards: Boards, text: Text, overrides: &Overrides, expected: usize) -> Self {
         thread_local!(static PENDING: Cell<Vec<u8>> = Cell::default());
         let (log, pending) = (Log::new(&overrides.description.given), Buffer::new(&PENDING));
-        let readers = formats::readers(nexmon, text);
+        let readers = formats::readers(boards, text);
         Self { log, readers, pending, searched: 0, received: 0, expected, found_csi: false }
     }
 
     pub fn format(&self) -> Option<Format> {
-        (self.readers.len() == 1).then(|| if self.log.is_table { Format::Table } else { self.readers[0].0 })
+        let detected = (self.readers.len() == 1).then(|| self.readers[0].0);
+        self.log
+            .inner_format
+            .or(detected.map(|format| if self.log.is_table { Format::Table } else { format }))
     }
 
     /// The bytes of an incomplete last record.
@@ -83,7 +87,7 @@ impl Parser {
     }
 
     fn advance(&mut self, at_end: bool) -> Result<(), Error> {
-        if self.format().is_none() && !self.detect(at_end) {
+        if self.readers.len() > 1 && !self.detect(at_end) {
             return if self.searched > DETECTION_BYTES { Err(self.refusal()) } else { Ok(()) };
         }
         // Unpacked text can take four times its length, and Nexmon may be holding a frame.
@@ -142,8 +146,11 @@ impl Parser {
             _ if self.received == 0 => Error::Empty,
             Some(format) => self.no_csi(format, &self.log, self.pending.len()),
             None => {
-                let mut readers =
-                    formats::readers(Assembler::in_order(None), Text::live(&Default::default())).into_iter();
+                let mut readers = formats::readers(
+                    Boards::of_file(Assembler::in_order(None)),
+                    Text::live(&Default::default()),
+                )
+                .into_iter();
                 let Some((format, mut reader)) = readers.find(|(_, reader)| reader.resembles(&self.pending))
                 else {
                     return Error::unrecognised(&self.pending);

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::fmt;
 use std::hash::Hash;
 
 use super::error::{Error, Reason, Tally};
 use super::frame::{Frame, Mac, Shape};
 use super::modes;
+use super::tones::Plan;
 use crate::clock::strays;
 
 /// Frames of one transmitter and one shape.
@@ -36,6 +38,14 @@ impl Group {
     }
 }
 
+impl fmt::Display for Group {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rx, tx) = self.shape.links.extent();
+        let sender = self.transmitter.map_or("an unrecorded transmitter".to_owned(), |mac| mac.to_string());
+        write!(out, "of shape {rx}x{tx} at {} MHz from {sender}", self.shape.occupied_mhz())
+    }
+}
+
 /// A damaged file can have as many transmitters as frames.
 const MOST_KEYS: usize = 1 << 16;
 
@@ -46,6 +56,8 @@ pub(super) const STRAY_TIME: Reason = "with a stray timestamp";
 #[derive(Clone, Copy, Default)]
 pub struct Choice {
     pub transmitter: Option<Mac>,
+    /// The transmitter to take where it is heard, if none is asked for.
+    pub preferred: Option<Mac>,
     /// The numbers of receive antennas and of streams.
     pub antennas: Option<(usize, usize)>,
     /// A place in the list of groups.
@@ -83,15 +95,40 @@ pub fn transmitters(frames: &[Frame]) -> Vec<(Mac, usize)> {
 
 impl Choice {
     /// The commonest shape of the commonest transmitter, among those asked for.
-    pub fn pick(&self, groups: &[(Group, usize)]) -> Result<Group, Error> {
+    fn pick(&self, groups: &[(Group, usize)]) -> Result<Group, Error> {
         let allowed = groups.iter().enumerate().filter(|(place, (group, _))| {
             self.transmitter.is_none_or(|mac| group.transmitter == Some(mac))
                 && self.antennas.is_none_or(|antennas| group.shape.links.extent() == antennas)
                 && self.group.is_none_or(|wanted| *place == wanted)
         });
         let senders = totals(allowed.clone().map(|(_, (group, count))| (group.transmitter, *count)));
-        let commonest = allowed.map(|(_, (group, _))| *group).find(|group| group.transmitter == senders[0].0);
+        let commonest_of =
+            |sender| allowed.clone().map(|(_, (group, _))| *group).find(|group| group.transmitter == sender);
+        let commonest = self
+            .preferred
+            .and_then(|mac| commonest_of(Some(mac)))
+            .or_else(|| commonest_of(senders.first()?.0));
         commonest.ok_or_else(|| Error::NoSuchFrames { wanted: self.describe(), present: describe(groups) })
+    }
+
+    /// The group to read among `frames`, which form `groups`. It may be that of an ESP32's merged modes.
+    pub(super) fn pick_merged(&self, frames: &[Frame], groups: &[(Group, usize)]) -> Result<Group, Error> {
+        let group = self.pick(groups)?;
+        Ok(if self.has_modes_to_merge(group, groups) { modes::merged(frames, group) } else { group })
+    }
+
+    fn has_modes_to_merge(&self, group: Group, groups: &[(Group, usize)]) -> bool {
+        self.is_shape_open()
+            && groups.iter().filter(|(other, _)| other.transmitter == group.transmitter).count() > 1
+    }
+
+    pub(super) fn is_shape_open(&self) -> bool {
+        self.group.is_none() && self.antennas.is_none()
+    }
+
+    /// The LLTF of `frame` if that belongs to `group`, and otherwise `frame`.
+    pub(super) fn reduced(&self, frame: &Frame, group: Group) -> Frame {
+        frame.legacy().filter(|lltf| self.is_shape_open() && Group::of(lltf) == group).unwrap_or(*frame)
     }
 
     fn describe(&self) -> String {
@@ -106,11 +143,7 @@ impl Choice {
 
 fn describe(groups: &[(Group, usize)]) -> String {
     const SHOWN: usize = 8;
-    let one = |(group, count): &(Group, usize)| {
-        let (rx, tx) = group.shape.links.extent();
-        let sender = group.transmitter.map_or("an unrecorded transmitter".to_owned(), |mac| mac.to_string());
-        format!("{count} of shape {rx}x{tx} at {} MHz from {sender}", group.shape.occupied_mhz())
-    };
+    let one = |(group, count): &(Group, usize)| format!("{count} {group}");
     let more = (groups.len() > SHOWN).then(|| format!("{} more groups", groups.len() - SHOWN));
     groups.iter().take(SHOWN).map(one).chain(more).collect::<Vec<_>>().join(", ")
 }
@@ -137,12 +170,14 @@ pub fn select<'a>(all: &'a [Frame], choice: &Choice) -> Result<Selection<'a>, Er
     if groups.is_empty() {
         return Err(Error::NoFrames(Tally::from([(BLANK, all.len() as u64)])));
     }
-    let group = choice.pick(&groups)?;
-    let is_shape_open = choice.group.is_none() && choice.antennas.is_none();
-    let merged = if is_shape_open { modes::merged(all, &groups, group)? } else { None };
-    let (all, group) = match merged {
-        Some((frames, group)) => (Cow::Owned(frames), group),
-        None => (Cow::Borrowed(all), group),
+    let group = choice.pick_merged(all, &groups)?;
+    let all = if group.shape.plan == Plan::Legacy && choice.has_modes_to_merge(group, &groups) {
+        let mut frames = Vec::new();
+        frames.try_reserve_exact(all.len()).map_err(|_| Error::OutOfMemory)?;
+        frames.extend(all.iter().map(|frame| choice.reduced(frame, group)));
+        Cow::Owned(frames)
+    } else {
+        Cow::Borrowed(all)
     };
     let (mut places, mut left_out) = (Vec::new(), Tally::new());
     places.try_reserve_exact(all.len()).map_err(|_| Error::OutOfMemory)?;

@@ -3,7 +3,8 @@
 //! Each decision is taken at a frame, on the frames around it, so chunk sizes do not change the result.
 
 use super::error::{Error, Tally};
-use super::formats::Format;
+use super::following::{Following, Home};
+use super::formats::{Assembler, Board, Format};
 use super::frame::Frame;
 use super::log::{Log, Overrides};
 use super::parser::Parser;
@@ -15,31 +16,19 @@ use super::usable::usable;
 /// The first choice of a group waits for this many frames and seconds, or for `MOST_HELD` frames.
 const WARM_UP: (usize, f64) = (12, 0.25);
 const MOST_HELD: usize = 512;
-/// The choice is reviewed after this many seconds, or `MOST_REVIEWED` frames.
-const REVIEW_S: f64 = 2.0;
-const MOST_REVIEWED: usize = 8192;
-
-/// The group that the stream follows.
-struct Following {
-    group: Group,
-    view: View,
-    /// The source's frames since the last review.
-    recent: Vec<Frame>,
-    /// The highest frame rate that a review has found it to have.
-    best_rate_hz: f64,
-    /// Whether a review has found that another group took over.
-    replaced: bool,
-}
 
 pub struct Stream {
     parser: Parser,
+    /// The reader for a source of datagrams, and how many it has taken.
+    board: Board,
+    datagrams: u64,
     choice: Choice,
     clock: RunningClock,
     /// The leading frames of the log that are on the running clock. Their time is NaN if they have none.
     timed: usize,
     /// The leading frames of the log that were handed over.
     taken: usize,
-    following: Option<Following>,
+    following: Option<(Following, View)>,
     /// How often a group was chosen.
     choices: u64,
     /// The time of the first frame that was handed over.
@@ -63,6 +52,8 @@ pub struct Batch<'a> {
 impl Stream {
     pub fn new(overrides: Overrides, choice: Choice) -> Self {
         Self {
+            board: Board::new(Assembler::reordering(overrides.chip)),
+            datagrams: 0,
             parser: Parser::live(overrides),
             choice,
             clock: RunningClock::default(),
@@ -88,8 +79,29 @@ impl Stream {
         self.parser.feed(bytes)
     }
 
+    /// Takes one board's datagram, which arrived at `time`. The position of its frames is its number.
+    pub fn feed_datagram(&mut self, time: f64, payload: &[u8]) {
+        let log = &mut self.parser.log;
+        log.position = self.datagrams;
+        self.datagrams += 1;
+        if let Err(reason) = self.board.add(payload, time, log) {
+            log.skip(reason);
+        }
+    }
+
+    /// What comes in place of the frames that are wanted, while none of those do.
+    pub fn instead(&self) -> Option<String> {
+        if let Some(Error::NoSuchFrames { wanted, present }) = &self.mismatch {
+            return Some(format!("none come {wanted}, and the latest were {present}"));
+        }
+        let (Following { group, instead, .. }, _) = self.following.as_ref()?;
+        let (other, rate_hz) = (*instead)?;
+        Some(format!("none come {group}, and {rate_hz:.0} a second come {other}"))
+    }
+
     /// Stops waiting for the rest of any frame.
     pub fn flush(&mut self) -> Result<(), Error> {
+        self.board.flush(&mut self.parser.log);
         self.parser.flush()
     }
 
@@ -112,25 +124,33 @@ impl Stream {
         self.set_times(hurry);
         let mut members = Vec::new();
         while self.taken < self.timed {
-            let Some(following) = self.following.as_mut().filter(|following| !following.replaced) else {
+            let Some((following, _)) =
+                self.following.as_mut().filter(|(following, _)| following.successor.is_none())
+            else {
                 match self.warm_up(hurry) {
                     Some(count) if members.is_empty() => self.choose(count),
                     _ => break,
                 }
                 continue;
             };
-            let frame = &self.parser.log.frames[self.taken];
-            match if frame.time.is_nan() { Some(STRAY_TIME) } else { following.group.rejects(frame) } {
+            let frame = &mut self.parser.log.frames[self.taken];
+            let reduced = self.choice.reduced(frame, following.group);
+            let rejection =
+                if frame.time.is_nan() { Some(STRAY_TIME) } else { following.group.rejects(&reduced) };
+            match rejection {
                 Some(reason) => *self.left_out.entry(reason).or_default() += 1,
                 None => members.push(self.taken),
             }
-            following.watch(frame, &self.choice);
+            if !frame.time.is_nan() {
+                following.watch(frame, rejection.is_none(), &self.choice);
+            }
+            *frame = reduced;
             self.taken += 1;
         }
         let log = &self.parser.log;
         let frames: Vec<&Frame> = members.into_iter().map(|place| &log.frames[place]).collect();
         let origin = *self.origin.get_or_insert(frames.first()?.time);
-        Some(Batch { log, frames, view: &self.following.as_ref()?.view, origin, choice: self.choices })
+        Some(Batch { log, frames, view: &self.following.as_ref()?.1, origin, choice: self.choices })
     }
 
     fn set_times(&mut self, hurry: bool) {
@@ -157,13 +177,23 @@ impl Stream {
         let log = &self.parser.log;
         let held = &log.frames[self.taken..][..count];
         let groups = groups(held);
-        match self.choice.pick(&groups) {
+        let members = |group: Group| {
+            let choice = self.choice;
+            held.iter()
+                .map(move |frame| choice.reduced(frame, group))
+                .filter(move |frame| group.rejects(frame).is_none())
+        };
+        let before = self.following.as_ref().map(|(following, _)| following);
+        let successor =
+            before.and_then(|before| before.successor).filter(|&group| members(group).next().is_some());
+        match successor.map_or_else(|| self.choice.pick_merged(held, &groups), Ok) {
             Ok(group) => {
-                let members: Vec<&Frame> =
-                    held.iter().filter(|frame| group.rejects(frame).is_none()).collect();
-                let view = usable(log, &members);
-                self.following =
-                    Some(Following { group, view, recent: Vec::new(), best_rate_hz: 0.0, replaced: false });
+                let members: Vec<Frame> = members(group).collect();
+                let view = usable(log, &members.iter().collect::<Vec<_>>());
+                let preferred =
+                    self.choice.preferred.map(|mac| Home { transmitter: Some(mac), rate_hz: 0.0 });
+                let home = before.map_or(preferred, |before| before.home);
+                (self.following, self.mismatch) = (Some((Following::new(group, home), view)), None);
                 self.choices += 1;
             }
             Err(mismatch) => {
@@ -172,33 +202,5 @@ impl Stream {
                 self.taken += count;
             }
         }
-    }
-}
-
-impl Following {
-    /// Notes any frame of the source, to learn when another group has clearly replaced this one, as when the
-    /// source restarts with new settings.
-    fn watch(&mut self, frame: &Frame, choice: &Choice) {
-        if frame.time.is_nan() {
-            return;
-        }
-        self.recent.push(*frame);
-        let span = frame.time - self.recent[0].time;
-        if span < REVIEW_S && self.recent.len() < MOST_REVIEWED {
-            return;
-        }
-        let groups = groups(&self.recent);
-        self.recent.clear();
-        let rate_hz = |wanted: Group| {
-            groups
-                .iter()
-                .find(|(group, _)| *group == wanted)
-                .map_or(0.0, |(_, count)| *count as f64 / span.max(REVIEW_S))
-        };
-        self.best_rate_hz = self.best_rate_hz.max(rate_hz(self.group));
-        let Ok(rival) = choice.pick(&groups) else { return };
-        // Beacons that go on while the source stalls must not take over, least of all a neighbour's.
-        let needed = if rival.transmitter == self.group.transmitter { 0.25 } else { 2.0 };
-        self.replaced = rate_hz(rival) > (4.0 * rate_hz(self.group)).max(needed * self.best_rate_hz);
     }
 }

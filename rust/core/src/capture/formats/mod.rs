@@ -1,8 +1,11 @@
 //! The capture formats, one to a module.
 
 mod atheros;
+mod datagrams;
+mod espectre;
 mod feitcsi;
 mod intel5300;
+mod network;
 mod nexmon;
 mod nexmon_frames;
 mod pcap;
@@ -11,6 +14,8 @@ mod text;
 
 use std::sync::LazyLock;
 
+pub use datagrams::Sender;
+pub(super) use datagrams::{Board, Boards};
 pub(super) use nexmon_frames::Assembler;
 pub(super) use text::Text;
 
@@ -29,6 +34,8 @@ pub enum Format {
     Atheros,
     Intel5300,
     Esp32,
+    /// ESPectre's HTTP body. It has the name of the radio, so that a model takes it like any ESP32's frames.
+    Espectre,
     Table,
 }
 
@@ -40,16 +47,17 @@ impl Format {
             Self::FeitCsi => "feitcsi",
             Self::Atheros => "atheros",
             Self::Intel5300 => "intel5300",
-            Self::Esp32 => "esp32",
+            Self::Esp32 | Self::Espectre => "esp32",
             Self::Table => "table",
         }
     }
 }
 
 /// A fresh reader of each format, the most distinctive first. That of ESP32 logs also reads tables.
-pub(super) fn readers(nexmon: Assembler, text: Text) -> Vec<(Format, Box<dyn Scan>)> {
+pub(super) fn readers(boards: Boards, text: Text) -> Vec<(Format, Box<dyn Scan>)> {
     vec![
-        (Format::Nexmon, Box::new(Chain::new(pcap::Pcap::new(nexmon)))),
+        (Format::Nexmon, Box::new(Chain::new(pcap::Pcap::new(boards)))),
+        (Format::Espectre, Box::new(Chain::new(espectre::Espectre::default()))),
         (Format::PicoScenes, Box::new(Chain::new(picoscenes::PicoScenes::default()))),
         (Format::FeitCsi, Box::new(Chain::new(feitcsi::FeitCsi::default()))),
         (Format::Atheros, Box::new(Chain::new(atheros::Atheros::default()))),

@@ -8,7 +8,6 @@ use crate::capture::tones::{Order, channel_khz};
 
 pub const PORT: u16 = 5500;
 pub const MARK: [u8; 2] = [0x11, 0x11];
-pub const FOREIGN: Reason = "packets that are not Nexmon CSI (UDP port 5500)";
 
 /// What builds from before late 2019 write in place of a chip id.
 const FILLER_ID: u16 = 0xdead;
@@ -85,11 +84,8 @@ pub struct Packet<'a> {
 }
 
 impl<'a> Packet<'a> {
-    /// Reads a payload. `chip` overrides the one that it names.
+    /// Reads a payload that starts with the mark. `chip` overrides the one that it names.
     pub fn parse(payload: &'a [u8], chip: Option<Chip>) -> Result<Self, Reason> {
-        if !payload.starts_with(&MARK) {
-            return Err(FOREIGN);
-        }
         let (dialect, tones) =
             Dialect::of(payload).ok_or("Nexmon packets of a length that fits no firmware")?;
         // The header ends with the link, the chanspec and the chip id.

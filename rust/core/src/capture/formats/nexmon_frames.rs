@@ -12,6 +12,7 @@ use super::nexmon::{Dialect, FrameKey, Packet};
 use super::total_dbm;
 
 /// A frame that more packets may join.
+#[derive(Clone)]
 struct Open {
     key: FrameKey,
     first_time: f64,
@@ -24,6 +25,7 @@ struct Open {
     rssi_per_antenna: bool,
 }
 
+#[derive(Clone)]
 pub struct Assembler {
     chip: Option<Chip>,
     /// How many frames may stay open for packets that they lack.

@@ -1,6 +1,5 @@
-//! The pcap and pcapng containers around Nexmon's packets. Files of either kind may follow one another.
+//! The pcap and pcapng containers around the boards' datagrams. Files of either kind may follow one another.
 
-use etherparse::{EtherType, LaxSlicedPacket, TransportSlice};
 use pcap_parser::traits::PcapNGPacketBlock;
 use pcap_parser::{Block, Linktype};
 
@@ -9,14 +8,14 @@ use crate::capture::error::Reason;
 use crate::capture::log::{DAMAGED, Log};
 use crate::capture::records::{Records, Start};
 
-use super::nexmon::{FOREIGN, MARK, PORT};
-use super::nexmon_frames::Assembler;
+use super::datagrams::Boards;
+use super::network::{self, Fragments};
 
 const FILE_HEADER: usize = 24;
 const PACKET_HEADER: usize = 16;
 const LONGEST_PACKET: usize = 1 << 18;
-/// Enough of a packet to see its UDP port and Nexmon's mark.
-const PEEK: usize = 128;
+/// Enough of a packet to see what kind of datagram it holds.
+const PEEK: usize = 144;
 const SECTION: u32 = 0x0a0d_0d0a;
 const BYTE_ORDER: u32 = 0x1a2b_3c4d;
 const MOST_INTERFACES: usize = 1024;
@@ -35,15 +34,23 @@ pub struct Pcap {
     interfaces: Vec<Interface>,
     /// The second of the first packet. Dates in an f64 would lose their nanoseconds.
     epoch: Option<i64>,
-    assembler: Assembler,
+    fragments: Fragments,
+    boards: Boards,
 }
 
 impl Pcap {
     /// Until a file header says otherwise, the packets are what tcpdump writes on Nexmon's devices.
-    pub fn new(assembler: Assembler) -> Self {
+    pub fn new(boards: Boards) -> Self {
         let interfaces =
             vec![Interface { link_type: Linktype::ETHERNET, ticks_per_second: 1_000_000, offset_s: 0 }];
-        Self { is_pcapng: false, big_endian: false, interfaces, epoch: None, assembler }
+        Self {
+            is_pcapng: false,
+            big_endian: false,
+            interfaces,
+            epoch: None,
+            fragments: Fragments::default(),
+            boards,
+        }
     }
 
     fn number(&self, bytes: &[u8], at: usize) -> usize {
@@ -58,7 +65,7 @@ impl Pcap {
         let Some(head) = bytes.get(PACKET_HEADER..PACKET_HEADER + stored.min(PEEK)) else {
             return Start::Unknown;
         };
-        match csi_payload(self.interfaces[0].link_type, head) {
+        match network::datagram(self.interfaces[0].link_type, head) {
             Ok(_) => Start::Record(PACKET_HEADER + stored),
             Err(_) => Start::Plausible(PACKET_HEADER + stored),
         }
@@ -145,53 +152,24 @@ impl Pcap {
         sent: u32,
         log: &mut Log,
     ) -> Result<(), Reason> {
-        let payload = csi_payload(interface.link_type, data)?;
+        let joined;
+        let (address, payload) = match network::datagram(interface.link_type, data) {
+            Err(network::FRAGMENT) => {
+                let Some(whole) = self.fragments.add(interface.link_type, data)? else { return Ok(()) };
+                joined = whole;
+                (joined.0, joined.1.as_slice())
+            }
+            other => other?,
+        };
         let unit = interface.ticks_per_second;
         let second = (ticks / unit).cast_signed().wrapping_add(interface.offset_s);
         let time = second.wrapping_sub(*self.epoch.get_or_insert(second)) as f64
             + (ticks % unit) as f64 / unit as f64;
         let cut = data.len() < sent as usize;
-        let added = self.assembler.add(payload, time, log);
+        let added = self.boards.add(address, payload, time, log);
         added.map_err(
             |reason| if cut { "packets cut by the snapshot length (use tcpdump -s 0)" } else { reason },
         )
-    }
-}
-
-/// The UDP payload of a Nexmon packet, sized by its UDP length: some devices append spare bytes.
-fn csi_payload(link_type: Linktype, data: &[u8]) -> Result<&[u8], Reason> {
-    // What the firmware writes, IPv4 with no options or fragments, is read far quicker this way.
-    if let (Linktype::ETHERNET, Some((headers, payload))) = (link_type, data.split_first_chunk::<42>())
-        && let [8, 0, 0x45, _, _, _, _, _, 0 | 0x40, 0, _, 17, .., port_high, port_low, high, low, _, _] =
-            headers[12..]
-        && u16::from_be_bytes([port_high, port_low]) == PORT
-        && payload.starts_with(&MARK)
-    {
-        let stated = usize::from(u16::from_be_bytes([high, low])).saturating_sub(8);
-        return Ok(&payload[..stated.min(payload.len())]);
-    }
-    let after = |header: usize, kind: usize| {
-        let network = data.get(header..)?;
-        Some(LaxSlicedPacket::from_ether_type(
-            EtherType(u16::from_be_bytes([data[kind], data[kind + 1]])),
-            network,
-        ))
-    };
-    let packet = match link_type {
-        Linktype::ETHERNET => after(14, 12),
-        Linktype::LINUX_SLL => after(16, 14),
-        Linktype::LINUX_SLL2 => after(20, 0),
-        Linktype::RAW | Linktype::IPV4 => LaxSlicedPacket::from_ip(data).ok(),
-        Linktype::NULL | Linktype::LOOP => data.get(4..).and_then(|ip| LaxSlicedPacket::from_ip(ip).ok()),
-        _ => return Err("packets of a link type that carries no Nexmon CSI"),
-    };
-    match packet.and_then(|packet| packet.transport) {
-        Some(TransportSlice::Udp(udp))
-            if udp.destination_port() == PORT && udp.payload().starts_with(&MARK) =>
-        {
-            Ok(udp.payload())
-        }
-        _ => Err(FOREIGN),
     }
 }
 
@@ -252,6 +230,6 @@ impl Records for Pcap {
     }
 
     fn flush(&mut self, log: &mut Log) {
-        self.assembler.flush(log);
+        self.boards.flush(log);
     }
 }

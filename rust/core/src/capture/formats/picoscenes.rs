@@ -10,10 +10,10 @@ use crate::capture::wrapping_clock::WrappingClock;
 
 use super::{COUNTS_DISAGREE, NO_CSI, UNKNOWN_TONES, atheros, feitcsi, intel5300};
 
-const MARK: u32 = 0x2015_0315;
+pub const MARK: u32 = 0x2015_0315;
 /// Where the segments start in a frame of version 1. Later ones count their 802.11 frames there.
 const SEGMENTS: usize = 11;
-const LONGEST_FRAME: usize = 4 << 20;
+pub const LONGEST_FRAME: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct PicoScenes {

@@ -16,7 +16,8 @@ use crate::capture::log::Log;
 use crate::capture::records::Scan;
 use crate::capture::rows::Description;
 
-use esp32::Esp32;
+pub use esp32::buffer::Buffers;
+pub use esp32::{Esp32, has_mark};
 use lines::{has_many_numbers, line_length};
 use table::Table;
 

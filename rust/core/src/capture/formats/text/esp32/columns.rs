@@ -58,7 +58,12 @@ pub struct Columns {
     pub transmitter: Mac,
     pub rssi_dbm: f32,
     pub microseconds: u32,
-    pub primary_khz: u32,
+    pub control: RxControl,
+}
+
+/// What is known of how a frame was received, and so of its list.
+pub struct RxControl {
+    pub primary_khz: Option<u32>,
     pub radio: Option<PhyColumns>,
     pub junk: Junk,
 }
@@ -132,7 +137,8 @@ impl Columns {
             _ if radio.is_some() => Junk::FirstWord,
             _ => return Err(BAD_COLUMNS),
         };
-        Ok(Self { dialect, transmitter, rssi_dbm, microseconds, primary_khz, radio, junk })
+        let control = RxControl { primary_khz: Some(primary_khz), radio, junk };
+        Ok(Self { dialect, transmitter, rssi_dbm, microseconds, control })
     }
 }
 

@@ -13,7 +13,7 @@ use crate::capture::log::Log;
 use crate::capture::rows::{Form, Parts, coherence, is_twelve_bit};
 use crate::capture::tones::{Order, Plan};
 
-use super::columns::{Columns, PhyColumns};
+use super::columns::{PhyColumns, RxControl};
 use super::layout::{Layout, NULLS_MISPLACED, Seams};
 
 const NO_LAYOUT: Reason = "lines whose count of numbers fits no layout";
@@ -45,7 +45,7 @@ impl PhyColumns {
     }
 }
 
-impl Columns {
+impl RxControl {
     /// The layout that the columns name for `count` values.
     fn stated(&self, count: usize) -> Option<Layout> {
         self.radio?.layout(count)
@@ -148,34 +148,35 @@ impl Fields {
         log.push(frame, [bytemuck::cast_slice(&self.packed)]);
     }
 
-    pub fn frame(&mut self, numbers: &[f32], columns: &Columns) -> Result<Frame, Reason> {
+    pub fn frame(&mut self, numbers: &[f32], control: &RxControl) -> Result<Frame, Reason> {
         self.is_settling = false;
-        let (parts, layout) = self.interpret(numbers, columns)?;
+        let (parts, layout) = self.interpret(numbers, control)?;
         if !pack_integers(&self.values, &mut self.packed) {
             return Err(BAD_LIST);
         }
-        let side = columns.radio.map_or(0, |radio| radio.side);
+        let side = control.radio.map_or(0, |radio| radio.side);
         let towards_secondary_mhz = if layout.plan.width_mhz() == 40 { 10 * side } else { 0 };
-        let carrier_khz = columns.primary_khz.saturating_add_signed(1000 * i32::from(towards_secondary_mhz));
-        let shape = Shape::new(None, Links::grid(1, layout.links), layout.plan, Some(carrier_khz));
+        let carrier_khz =
+            control.primary_khz.map(|khz| khz.saturating_add_signed(1000 * i32::from(towards_secondary_mhz)));
+        let shape = Shape::new(None, Links::grid(1, layout.links), layout.plan, carrier_khz);
         let storage = Storage {
             encoding: Encoding::Int16,
             order: layout.order,
             tones: layout.size() as u16,
             imaginary_first: parts.has_phase(),
-            junk: if layout.lead == 0 { columns.junk } else { Junk::None },
+            junk: if layout.lead == 0 { control.junk } else { Junk::None },
         };
         let legacy_field = (layout.lead > 0).then_some(LegacyField {
             has_nulls: layout.lead == 64,
             upper_first: if layout.lead == 64 { side == 0 } else { layout.order.upper_first },
-            junk: columns.junk,
+            junk: control.junk,
             offset_mhz: -towards_secondary_mhz,
         });
-        let was_read_as_pairs = columns.stated(numbers.len() / 2).is_some()
-            || (columns.radio.is_none() && [106, 114, 128, 234, 256, 490, 512].contains(&numbers.len()));
+        let was_read_as_pairs = control.stated(numbers.len() / 2).is_some()
+            || (control.radio.is_none() && [106, 114, 128, 234, 256, 490, 512].contains(&numbers.len()));
         let was_misread = match parts.form {
             Form::Amplitudes | Form::TwelveBit => was_read_as_pairs,
-            _ => columns.was_misread(layout, self.values.len()),
+            _ => control.was_misread(layout, self.values.len()),
         };
         Ok(Frame {
             legacy_field,
@@ -191,27 +192,27 @@ impl Fields {
     }
 
     /// How `numbers` are to be read. It leaves their values in `self`.
-    fn interpret(&mut self, numbers: &[f32], columns: &Columns) -> Result<(Parts, Layout), Reason> {
+    fn interpret(&mut self, numbers: &[f32], control: &RxControl) -> Result<(Parts, Layout), Reason> {
         const PAIRS: Parts = Parts::of(Form::Cartesian);
         const WORDS: Parts = Parts::of(Form::TwelveBit);
         const AMPLITUDES: Parts = Parts::of(Form::Amplitudes);
-        let (is_even, junk) = (numbers.len().is_multiple_of(2), columns.junk_values());
+        let (is_even, junk) = (numbers.len().is_multiple_of(2), control.junk_values());
         self.take(PAIRS, numbers);
-        if let Some(stated) = columns.stated(self.values.len()).filter(|_| is_even)
+        if let Some(stated) = control.stated(self.values.len()).filter(|_| is_even)
             && (stated.has_nulls(&self.power, junk)
                 || self.power[stated.lead..].iter().all(|&power| power == 0.0))
         {
-            return Ok((PAIRS, columns.by_nulls(&self.power).unwrap_or(stated)));
+            return Ok((PAIRS, control.by_nulls(&self.power).unwrap_or(stated)));
         }
-        let shown = columns.by_nulls(&self.power).filter(|_| is_even);
+        let shown = control.by_nulls(&self.power).filter(|_| is_even);
         if is_twelve_bit(numbers) && !(shown.is_some() && coherence(&self.values[2..]) > 0.8) {
             self.take(WORDS, numbers);
             return Ok((WORDS, self.ordered(Layout::new(Plan::Alternate, Order::USED, 1))));
         }
         // Builds that print amplitudes keep the columns, and print one number for each pair.
-        if (shown.is_none() || columns.radio.is_some()) && numbers.iter().all(|&number| number >= 0.0) {
+        if (shown.is_none() || control.radio.is_some()) && numbers.iter().all(|&number| number >= 0.0) {
             self.take(AMPLITUDES, numbers);
-            if let Some(layout) = columns.by_nulls(&self.power) {
+            if let Some(layout) = control.by_nulls(&self.power) {
                 return Ok((AMPLITUDES, layout));
             }
             self.take(PAIRS, numbers);
@@ -220,11 +221,11 @@ impl Fields {
             return Ok((PAIRS, layout));
         }
         let count = self.values.len();
-        let layout = columns.stated(count).or(columns.without_nulls(count)).filter(|_| is_even);
+        let layout = control.stated(count).or(control.without_nulls(count)).filter(|_| is_even);
         let has_some_layout = is_even && !Layout::with_nulls(count).is_empty();
         let layout = layout.ok_or(if has_some_layout { NULLS_MISPLACED } else { NO_LAYOUT })?;
         self.check(&layout, junk)?;
-        Ok((PAIRS, if columns.stated(count).is_some() { layout } else { self.ordered(layout) }))
+        Ok((PAIRS, if control.stated(count).is_some() { layout } else { self.ordered(layout) }))
     }
 
     /// The only check of a layout that no null tones confirm: its tones must be neither zero nor noise.

@@ -1,5 +1,6 @@
 //! ESP32 logs: a line of text for each frame, from ESP32-CSI-Tool, esp-csi or esp-radar.
 
+pub mod buffer;
 pub mod columns;
 mod fields;
 pub mod layout;
@@ -115,12 +116,21 @@ impl Esp32 {
                 None => return done,
             };
             log.position = position + done as u64;
-            self.each_row(window[..length].trim_ascii_end(), log, |fields, (frame, dialect), log| {
-                log.dialect.get_or_insert(dialect);
-                fields.push(frame, log);
-            });
+            self.read_line(&window[..length], log);
             done += length;
         }
+    }
+
+    /// Reads a datagram, whose last line need not end.
+    pub fn read_lines(&mut self, text: &[u8], log: &mut Log) {
+        text.split(|byte| b"\n\r\0".contains(byte)).for_each(|line| self.read_line(line, log));
+    }
+
+    fn read_line(&mut self, line: &[u8], log: &mut Log) {
+        self.each_row(line.trim_ascii_end(), log, |fields, (frame, dialect), log| {
+            log.dialect.get_or_insert(dialect);
+            fields.push(frame, log);
+        });
     }
 
     /// Whether a last line without a line end was finished.
@@ -158,7 +168,7 @@ impl Esp32 {
     /// The frame in what follows the mark, and the dialect.
     fn row(&mut self, text: &[u8], separator: u8) -> Result<(Frame, &'static str), Reason> {
         let columns = Columns::read(self.read_numbers(text, separator)?, separator)?;
-        let mut frame = self.fields.frame(&self.numbers, &columns)?;
+        let mut frame = self.fields.frame(&self.numbers, &columns.control)?;
         frame.transmitter = Some(columns.transmitter);
         frame.rssi_dbm = columns.rssi_dbm;
         frame.time = self.clock.seconds(columns.microseconds);
