@@ -1,8 +1,10 @@
 """Where networks run, on how many threads, and the random numbers that they draw."""
 
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
@@ -13,9 +15,19 @@ _counts_to_restore: list[int] = []
 _choices_to_restore: list[bool] = []
 
 
+@cache
 def best_device() -> torch.device:
-    """The GPU if there is one."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """The GPU if there is one that PyTorch can compute on."""
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    # A card is also "available" if it is too old or too new for this build's kernels. Only running one tells.
+    try:
+        torch.ones(1, device="cuda").sum().item()
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0]
+        warnings.warn(f"PyTorch cannot use this GPU, so networks run on the CPU: {reason}", stacklevel=1)
+        return torch.device("cpu")
+    return torch.device("cuda")
 
 
 @contextmanager
@@ -53,7 +65,7 @@ def seeded(seed: int) -> Iterator[None]:
 
     Ordinary modules take their starting weights and their dropout from there, so threads must take turns.
     """
-    gpus = [torch.cuda.current_device()] if torch.cuda.is_available() else []
+    gpus = [torch.cuda.current_device()] if best_device().type == "cuda" else []
     with _GLOBAL_GENERATORS, torch.random.fork_rng(gpus, device_type="cuda"):
         for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu] for gpu in gpus)):
             generator.manual_seed(seed)

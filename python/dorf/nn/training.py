@@ -1,6 +1,9 @@
 """The trainer that all networks share."""
 
+import atexit
+import gc
 import math
+import sys
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
@@ -20,6 +23,16 @@ from dorf.nn.classifier import Inputs, TrainedNetwork, batch_of
 from dorf.nn.device import best_device, cpu_threads, repeatable_convolutions, seeded
 
 _MOST = 10**8
+
+
+@atexit.register
+def _let_triton_unload() -> None:
+    """Undo the ``gc.freeze`` by which the command line shortens its exit.
+
+    PyTorch's optimisers import Triton, whose bindings print 30 lines about leaks if they are not collected.
+    """
+    if "triton" in sys.modules:
+        gc.unfreeze()
 
 
 @dataclass(frozen=True, kw_only=True)
