@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from torch import nn
 
 import dorf
@@ -107,6 +108,57 @@ def test_a_users_own_module_is_evaluated():
 
     data = simulate.dataset(2, ["push-pull", "shake"], 4, variety=0.1, **RADIO)
     assert dorf.evaluate(data, Small(input="spectrogram", steps=60)).methods["small"].mean >= 0.8
+
+
+class OwnTensor(NetworkMethod):
+    """Its image is the spread of each tone, in a unit too large for half precision."""
+
+    name = "own"
+
+    def extract(self, recording):
+        sizes = np.abs(recording[0].csi)
+        return {"image": 1e7 * np.diff(sizes / sizes.mean()).std(axis=-1, keepdims=True)}
+
+    def network(self, shape, classes):
+        return nn.Sequential(nn.Flatten(), nn.LazyBatchNorm1d(), nn.LazyLinear(classes))
+
+
+def test_a_users_own_tensor_is_learned():
+    data = simulate.dataset(1, ["push-pull", "shake"], 8, variety=0.1, **RADIO)
+    method, labels = OwnTensor(steps=100), (data.labels == "shake").astype(np.intp)
+    features = [method.extract(trial.load()) for trial in data]
+    method.fit(features, labels, np.zeros_like(labels))
+    assert np.mean(method.predict_proba(features).argmax(axis=1) == labels) >= 0.8
+    assert method.recipe(16).augment is None and create("cnn").recipe(16).augment is not None
+    with pytest.raises(DorfError, match=r"one shape; it gave \(2, 30, 1\) and \(3, 30, 1\)"):
+        method.predict_proba([{"image": features[0]["image"][:2]}])
+
+
+@pytest.mark.parametrize(
+    ("features", "complaint"),
+    [
+        (lambda csi: {"mine": np.abs(csi)}, r"must give \{.image.*it gave \{mine: float32 \(3, 30, 160\)"),
+        (lambda csi: {"image": np.abs(csi[0])}, r"shaped \(channel, row, time\); it gave .*\(30, 160\)"),
+        (lambda csi: {"image": csi}, "real numbers.*complex64"),
+        (lambda csi: {"image": np.abs(csi[..., : np.abs(csi[0, 0]).argmax() + 1])}, "an image of one shape"),
+    ],
+)
+def test_an_extract_that_gives_no_image_is_told_what_to_give(features, complaint):
+    class Wrong(OwnTensor):
+        def extract(self, recording):
+            return features(recording[0].csi)
+
+    with pytest.raises(DorfError, match=complaint):
+        dorf.evaluate(simulate.dataset(2, ["push-pull", "shake"], 2, **RADIO), Wrong(steps=1))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [RandomForestClassifier(), [RandomForestClassifier], "sklearn.ensemble:RandomForestClassifier"],
+)
+def test_a_scikit_learn_estimator_is_pointed_to_the_feature_extractor(estimator):
+    with pytest.raises(DorfError, match=r"^RandomForestClassifier is a scikit-learn.*FeatureExtractor"):
+        choose(estimator, seed=0)
 
 
 def test_without_pytorch_a_method_names_the_extra_at_once_and_all_goes_on(monkeypatch):

@@ -61,14 +61,27 @@ def create_method(choice: Choice, seed: int = 0) -> Method:
             found = found(seed=seed)
         except TypeError as error:
             raise DorfError(f"cannot create the method {choice}: {error}") from None
+    if not isinstance(found, Method) and _is_estimator(found):
+        name = (found if isinstance(found, type) else type(found)).__name__
+        raise DorfError(
+            f"{name} is a scikit-learn estimator, and no method. Use it in scikit-learn, as in "
+            "make_pipeline(dorf.FeatureExtractor(), ESTIMATOR), "
+            "or call it from a subclass of dorf.methods.Method"
+        )
     if not isinstance(found, Method) or not isinstance(getattr(found, "name", None), str):
         raise DorfError(f"{choice!r} is no method: subclass dorf.methods.Method, and give the class a name")
     return dataclasses.replace(found, **_settings(found, settings)) if settings else found
 
 
+def _is_estimator(choice: object) -> bool:
+    return hasattr(choice, "fit") and hasattr(choice, "get_params")
+
+
 def _expand(choices: Choice | Iterable[Choice]) -> list[Choice]:
     expanded: list[Choice] = []
-    for choice in [choices] if isinstance(choices, str) or not isinstance(choices, Iterable) else choices:
+    # A forest can be iterated too, but over its trees.
+    is_one = isinstance(choices, str) or _is_estimator(choices)
+    for choice in [choices] if is_one or not isinstance(choices, Iterable) else choices:
         if isinstance(choice, str):
             for name in [choice] if ":" in choice else map(str.strip, choice.lower().split(",")):
                 expanded += [

@@ -13,6 +13,7 @@ from dorf._util.extras import require_torch
 from dorf._util.mapped import Mapped
 from dorf._util.types import Arrays, Floats, Indices
 from dorf.capture import Recording
+from dorf.errors import DorfError
 from dorf.methods.base import Method
 from dorf.methods.baselines.amplitude import magnitudes
 from dorf.methods.baselines.layout import Layout
@@ -34,6 +35,8 @@ _MOST_TONES, _LEAST_TONES, _ROWS = 16, 4, 48
 class NetworkMethod(Method):
     """Subclass it with a ``name`` and a ``network``, to train any PyTorch module on images of one size.
 
+    For a tensor of your own, let ``extract`` give ``{"image": array}``, shaped (channel, row, time).
+
     >>> from torch import nn
     >>> class Linear(NetworkMethod):
     ...     name = "linear"
@@ -42,6 +45,8 @@ class NetworkMethod(Method):
     """
 
     parallel_folds = True
+    _has_own_tensor = False
+    """Whether ``fit`` got images of an unknown kind. dorf cannot tell which changes keep their class."""
 
     input: str = "amplitudes"
     """Or ``spectrogram``."""
@@ -67,6 +72,7 @@ class NetworkMethod(Method):
 
         per_epoch = math.ceil(trials / _BATCH)
         steps = self.steps or max(_LEAST_STEPS, _EPOCHS * per_epoch)
+        vary = augment.vary_amplitudes if self.input == "amplitudes" else augment.vary_spectrograms
         return Recipe(
             steps=steps,
             batch=_BATCH,
@@ -76,7 +82,7 @@ class NetworkMethod(Method):
             patience=math.ceil(
                 steps / per_epoch / 2
             ),  # With fewer, training could stop while the learning rate is at its peak.
-            augment=augment.vary_amplitudes if self.input == "amplitudes" else augment.vary_spectrograms,
+            augment=None if self._has_own_tensor else vary,
         )
 
     def extract(self, recording: Recording) -> Arrays:
@@ -89,15 +95,19 @@ class NetworkMethod(Method):
     def fit(self, features: Sequence[Arrays], labels: Indices, groups: Indices) -> None:
         from dorf.nn import train, validation_trials
 
-        self._amplitudes = _AmplitudeImages.fit(features) if self.input == "amplitudes" else None
-        images = np.array([self._image(trial).astype(np.float16) for trial in features])
+        has_amplitudes = {"series", "links", "rate_hz"} <= features[0].keys()
+        self._amplitudes = _AmplitudeImages.fit(features) if has_amplitudes else None
+        self._has_own_tensor = self.input == "amplitudes" and not has_amplitudes
+        # dorf's own images are near 1, so half precision holds them. Other values may overflow it.
+        precision = np.float32 if self._has_own_tensor else np.float16
+        images = self._stacked([self._image(trial).astype(precision) for trial in features])
         self._sizes = [*images.shape[1:], int(labels.max()) + 1]
         validation = validation_trials(labels, groups, seed=self.seed)
         recipe = self.recipe(len(labels) - len(validation))
         self._classifier = train(self._build, images, labels, recipe, validation=validation, seed=self.seed)
 
     def predict_proba(self, features: Sequence[Arrays]) -> Floats:
-        return self._classifier.predict_proba(Mapped(self._image, features))
+        return self._classifier.predict_proba(Mapped(self._image_as_trained, features))
 
     def state(self) -> Arrays:
         scaling = self._amplitudes.state() if self._amplitudes else {}
@@ -106,7 +116,7 @@ class NetworkMethod(Method):
     def restore(self, state: Arrays) -> None:
         from dorf.nn import restore
 
-        self._amplitudes = _AmplitudeImages.restore(state) if self.input == "amplitudes" else None
+        self._amplitudes = _AmplitudeImages.restore(state) if {"links", "unit"} <= state.keys() else None
         self._sizes = state["sizes"].tolist()
         self._classifier = restore(self._build, state)
 
@@ -115,7 +125,32 @@ class NetworkMethod(Method):
         return self.network((channels, rows, frames), classes)
 
     def _image(self, trial: Arrays) -> Series:
-        return self._amplitudes.image(trial) if self._amplitudes else trial["image"]
+        if self._amplitudes:
+            return self._amplitudes.image(trial)
+        image = trial.get("image")
+        if image is None or image.ndim != 3 or np.iscomplexobj(image):
+            given = ", ".join(f"{name}: {array.dtype} {array.shape}" for name, array in trial.items())
+            raise DorfError(
+                f'extract of the method {self.name} must give {{"image": array}}, with real numbers shaped '
+                f"(channel, row, time); it gave {{{given}}}"
+            )
+        return image
+
+    def _image_as_trained(self, trial: Arrays) -> Series:
+        image = self._image(trial)
+        self._check_one_shape({image.shape, tuple(self._sizes[:-1])})
+        return image
+
+    def _stacked(self, images: list[Series]) -> Series:
+        self._check_one_shape({image.shape for image in images})
+        return np.array(images)
+
+    def _check_one_shape(self, shapes: set[tuple[int, ...]]) -> None:
+        if len(shapes) > 1:
+            raise DorfError(
+                f"extract of the method {self.name} must give every trial an image of one shape; "
+                f"it gave {min(shapes)} and {max(shapes)}"
+            )
 
 
 @dataclass(frozen=True, eq=False)
