@@ -13,12 +13,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.runner }}
+    timeout-minutes: 120
     defaults:
       run:
         shell: bash
     steps:
+      - name: Keep line ends as they are committed
+        run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
       - uses: astral-sh/setup-uv@v7
         with:
@@ -27,11 +30,17 @@ jobs:
         with:
           args: --profile wheel --locked --strip --out dist
           manylinux: "2014"
+      - name: Install the broker, whose tests are skipped on the other systems
+        if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y mosquitto
+      - name: Install the wheel as the README says, and use it
+        if: runner.os != 'Windows'
+        run: .ci/check-install dist/*.whl
       - name: Test the wheel
         env:
           UV_TORCH_BACKEND: cpu
         run: |
-          uv venv
+          uv venv --clear
           uv pip install --group test dist/*.whl
           uv run --no-project pytest -n auto --ignore tests/test_rust.py
       - uses: actions/upload-artifact@v6

@@ -43,10 +43,12 @@ class Board:
         self.unplug()
 
     def plug(self):
+        import termios
         import tty
 
         self._ends = os.openpty()
         tty.setraw(self._ends[1])
+        self._first_speed = termios.tcgetattr(self._ends[1])[4]
         self.path.symlink_to(os.ttyname(self._ends[1]))
         return self
 
@@ -60,7 +62,7 @@ class Board:
         """Opening a port empties it, and sets its speed."""
         import termios
 
-        while termios.tcgetattr(self._ends[1])[4] == termios.B38400:
+        while termios.tcgetattr(self._ends[1])[4] == self._first_speed:
             time.sleep(0.02)
         time.sleep(0.05)
 
@@ -82,6 +84,8 @@ class Running:
         elif isinstance(transport, Board):
             source = transport.source
         command = [sys.executable, "-m", "dorf", *map(str, arguments), "--source", source]
+        if source.startswith("serial://") and "--baud" not in command:
+            command += ["--baud", "115200"]  # The pseudo-terminals of macOS refuse the default.
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
