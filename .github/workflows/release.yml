@@ -40,7 +40,7 @@ jobs:
         env:
           UV_TORCH_BACKEND: cpu
         run: |
-          uv venv --clear
+          uv venv
           uv pip install --group test dist/*.whl
           uv run --no-project pytest -n auto --ignore tests/test_rust.py
       - uses: actions/upload-artifact@v6
