@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from dorf.errors import DorfError, NotApplicableError
 from dorf.methods import registry
@@ -80,8 +80,8 @@ def _is_estimator(choice: object) -> bool:
 def _expand(choices: Choice | Iterable[Choice]) -> list[Choice]:
     expanded: list[Choice] = []
     # A forest can be iterated too, but over its trees.
-    is_one = isinstance(choices, str) or _is_estimator(choices)
-    for choice in [choices] if is_one or not isinstance(choices, Iterable) else choices:
+    is_one = isinstance(choices, str) or _is_estimator(choices) or not isinstance(choices, Iterable)
+    for choice in cast("Iterable[Choice]", [choices] if is_one else choices):
         if isinstance(choice, str):
             for name in [choice] if ":" in choice else map(str.strip, choice.lower().split(",")):
                 expanded += [
