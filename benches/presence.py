@@ -1,7 +1,7 @@
 """How much of the time `dorf monitor` says that someone moves: python benches/presence.py
 
 Needs DORF_TEST_DATA. Each recording is a stream of its own, so a walk has no still start. Lower rates keep
-every second or fourth frame.
+every second, fourth or tenth frame.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ from harness import print_table
 from results import load
 
 SETTLING_S = 2
-STEPS = {"100 Hz": 1, "50 Hz": 2, "25 Hz": 4}
+STEPS = {"100 Hz": 1, "50 Hz": 2, "25 Hz": 4, "10 Hz": 10}
 LOOPED_S = 120
 GESTURE_ENDS_S = 0.5
 
@@ -44,6 +44,15 @@ def looped(capture):
     return replace(settled.take(frames), times=np.r_[0, np.abs(np.diff(settled.times[frames])).cumsum()])
 
 
+def switched(capture, dwell_s=0.25):
+    """As from a router that switches at random to an antenna with another echo."""
+    rng = np.random.default_rng(len(capture.times))
+    is_other = np.cumsum(rng.random(len(capture.times)) < np.diff(capture.times).mean() / dwell_s) % 2
+    turns = rng.random() + capture.info.subcarriers[:, None] * rng.uniform(0.5, 2) / 64
+    other = capture.csi * (1 + rng.uniform(0.3, 0.7) * np.exp(2j * np.pi * turns))
+    return replace(capture, csi=np.where(is_other, other, capture.csi).astype(np.complex64))
+
+
 def rate_rows(home, chips):
     rooms = {"`home`": home} | {
         f"`home`, {room}": home[home.subjects == room] for room in sorted(set(home.subjects))
@@ -53,6 +62,7 @@ def rate_rows(home, chips):
         yield f"{name}: empty", *at_each_rate(captures(data, "empty"))
     yield "`home`: sitting and standing", *at_each_rate(captures(home, "sit", "stand"))
     yield "`home`: empty, looped", *at_each_rate(captures(home, "empty"), looped)
+    yield "`home`: empty, with simulated switching", *at_each_rate(captures(home, "empty"), switched)
     yield "`presence`: moving", *at_each_rate(captures(chips, "moving"))
     yield "`presence`: still", *at_each_rate(captures(chips, "still"))
     yield "`presence`: still, looped", *at_each_rate(captures(chips, "still"), looped)

@@ -10,7 +10,7 @@ WINDOW_FRAMES: int
 LONGEST_WINDOW_S: float
 
 _Movement = tuple[float, float, float]
-_Reading = tuple[bool, float, float, float, float | None, str | None]
+_Reading = tuple[bool, float, float, float, float | None, str | None, bool]
 _Look = tuple[float, list[_Movement], _Movement | None, float, _Reading | None]
 
 @final

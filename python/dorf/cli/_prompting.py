@@ -11,6 +11,7 @@ from pathlib import Path
 from dorf._util.terminal import as_text
 from dorf.cli._status import StatusLine
 from dorf.errors import DorfError
+from dorf.live.placement import too_slow
 from dorf.live.record import Clip, Collection, Recorder, Sitting
 from dorf.live.sources import Pipe
 from dorf.recognizer import BACKGROUND
@@ -154,6 +155,8 @@ class Prompter:
     def _keep(self, clip: Clip) -> list[Path] | None:
         """Save a clip at once, and give its paths if it is open to being redone."""
         paths = self._save(self.plan[self.done], clip)
+        if self.done == 1 and self._rate_hz and (slowness := too_slow(self._rate_hz)):
+            self.line.note_once(f"note: {slowness}.", "the rate")
         if clip.warning:
             self.line.note(f"That one may be bad: {clip.warning}.")
         if not (self.keyboard and clip.warning):

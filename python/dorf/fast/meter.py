@@ -57,6 +57,8 @@ class MeterReading(NamedTuple):
     """The power of a tone over that of its noise."""
     failure: str | None = None
     """Why the frames were not fit to measure."""
+    is_mixed: bool = False
+    """Whether the frames keep switching between channels, of which only the commonest is measured."""
 
 
 class MeterUpdate(NamedTuple):

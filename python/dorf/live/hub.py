@@ -24,8 +24,10 @@ _Measured = tuple[MeterUpdate | Status | None, Frames]
 class Output:
     """Something that a hub feeds. Override the methods that concern it."""
 
-    problem: str | None = None
-    """Why it cannot do its work at present. The hub's statuses carry it."""
+    @property
+    def problem(self) -> str | None:
+        """Why it cannot do its work at present. The hub's statuses carry it."""
+        return None
 
     def join(self, hub: "Hub") -> None:
         """It is about to be fed."""

@@ -52,7 +52,7 @@ class Recognition(Output):
         self._stack = ExitStack()
 
     @property
-    def problem(self) -> str | None:  # type: ignore[override]
+    def problem(self) -> str | None:
         return self._trouble or (self._adaptation and self._adaptation.problem) or self._detector.problem
 
     def join(self, hub: Hub) -> None:

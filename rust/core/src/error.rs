@@ -24,6 +24,8 @@ pub enum Error {
     WindowSize { frames: usize, least: usize, most: usize },
     #[error("{tones} subcarriers are too few: it takes {needed} to tell timing from phase")]
     TooFewTones { tones: usize, needed: usize },
+    #[error("the CSI is frozen, the same in every frame: restart the receiver")]
+    Frozen,
     #[error("interrupted")]
     Interrupted,
 }

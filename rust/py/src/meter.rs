@@ -9,7 +9,7 @@ use crate::trial::CoreCapture;
 
 /// The fields of `dorf.fast.meter.Movement`, `MeterReading` and `MeterUpdate`.
 type MovementFields = (f64, f64, f32);
-type ReadingFields = (bool, f32, f64, f64, Option<f32>, Option<String>);
+type ReadingFields = (bool, f32, f64, f64, Option<f32>, Option<String>, bool);
 type UpdateFields = (f64, Vec<MovementFields>, Option<MovementFields>, f64, Option<ReadingFields>);
 
 /// About how many operations an update does on each value of the frames that are new to it.
@@ -55,9 +55,10 @@ impl Meter {
 
 fn update_fields(MeterUpdate { time_s, ended, under_way, settled_s, reading }: MeterUpdate) -> UpdateFields {
     let movement = |Movement { start_s, end_s, strength }| (start_s, end_s, strength);
-    let reading = reading.map(|MeterReading { is_moving, level_db, rate_hz, gap_s, snr_db, failure }| {
-        (is_moving, level_db, rate_hz, gap_s, snr_db, failure)
-    });
+    let reading =
+        reading.map(|MeterReading { is_moving, level_db, rate_hz, gap_s, snr_db, failure, is_mixed }| {
+            (is_moving, level_db, rate_hz, gap_s, snr_db, failure, is_mixed)
+        });
     (time_s, ended.into_iter().map(movement).collect(), under_way.map(movement), settled_s, reading)
 }
 

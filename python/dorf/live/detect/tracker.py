@@ -16,6 +16,10 @@ _AT_ONCE_S = 30.0
 _UNFIT_S = 2.0
 _NOTICE_S = 5.0
 """How long a change of transmitter stands as the problem."""
+MIXED = (
+    "the frames come from two channels or more, so gestures are unreliable. The router switches its "
+    "antennas, or the board hears several transmitters: use a sender with one antenna, and filter by its MAC"
+)
 
 
 class Tracker:
@@ -33,7 +37,7 @@ class Tracker:
         self._updated_s = -math.inf
         self._is_flushed = True
         self._failure, self._failing_since_s = "the stream has no frames", math.inf
-        self._has_measured = False
+        self._has_measured = self._is_mixed = False
         self._notice, self._notice_until_s = "", -math.inf
 
     @property
@@ -41,7 +45,9 @@ class Tracker:
         """Why frames have not been fit to measure for a while, or what has just changed in them."""
         if self._updated_s - self._failing_since_s > _UNFIT_S:
             return self._failure
-        return self._notice if self._updated_s < self._notice_until_s else None
+        if self._updated_s < self._notice_until_s:
+            return self._notice
+        return MIXED if self._is_mixed else None
 
     def suit(self, *, pause_s: float, kept_s: float) -> None:
         """Take a model's pause, and keep frames for as long as it needs them."""
@@ -102,6 +108,7 @@ class Tracker:
         self.frames = partial(recording_between, [history.snapshot() for history in self.histories])
         for update in meter.advance(recent, until_s, is_last=is_last):
             self._updated_s = update.time
+            self._is_mixed = update.reading.is_mixed if update.reading else self._is_mixed
             if update.reading and update.reading.failure:
                 self._failure = update.reading.failure
                 self._failing_since_s = min(self._failing_since_s, update.time)

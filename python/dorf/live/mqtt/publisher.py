@@ -13,6 +13,7 @@ from typing import Self
 
 from dorf.errors import DorfError
 from dorf.live.events import UNKNOWN, Event, Status
+from dorf.live.hub import Output
 from dorf.live.mqtt import discovery
 from dorf.live.mqtt.broker import Broker, Connection, Handler
 from dorf.live.mqtt.sensors import Sensors
@@ -25,7 +26,7 @@ _MOST_NOTES = 4
 _QUOTED_BYTES = 20
 
 
-class Publisher:
+class Publisher(Output):
     """Passes what ``watch`` or ``monitor`` gives to a broker, which it waits for and reconnects to.
 
     ``labels`` are the gestures to announce, by default those of ``model``. With none there are only the

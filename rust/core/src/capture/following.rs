@@ -37,8 +37,8 @@ pub struct Following {
     pub instead: Option<(Group, f64)>,
     /// The source's frames since the last review.
     recent: Vec<Frame>,
-    /// How many of them lie up to the latest followed frame.
-    until_own: usize,
+    /// How many of them lie up to the latest followed frame, unless the silence after it has been reviewed.
+    until_own: Option<usize>,
     /// The times of the latest followed frames, and of the transmitter's frames of other modes since then.
     own_times: [f64; OTHER_MODE_FRAMES],
     other_mode_times: Vec<f64>,
@@ -54,7 +54,7 @@ impl Following {
             successor: None,
             instead: None,
             recent: Vec::new(),
-            until_own: 0,
+            until_own: None,
             own_times: [f64::NAN; OTHER_MODE_FRAMES],
             other_mode_times: Vec::new(),
             best_rate_hz: 0.0,
@@ -66,23 +66,27 @@ impl Following {
     pub fn watch(&mut self, frame: &Frame, is_own: bool, choice: &Choice) {
         self.recent.push(*frame);
         if is_own {
-            (self.until_own, self.instead) = (self.recent.len(), None);
+            (self.until_own, self.instead) = (Some(self.recent.len()), None);
             self.own_times.rotate_left(1);
             self.own_times[OTHER_MODE_FRAMES - 1] = frame.time;
             self.other_mode_times.clear();
         } else if choice.is_shape_open() {
             self.watch_mode(frame);
         }
-        let silent_s = self.recent.get(self.until_own).map_or(0.0, |first| frame.time - first.time);
-        if self.until_own > 0 && silent_s >= SILENCE_S {
-            self.best_rate_hz =
-                self.best_rate_hz.max(rate_hz(self.group, &self.recent[..self.until_own], choice));
-            self.recent.drain(..self.until_own);
-        } else if frame.time - self.recent[0].time < REVIEW_S && self.recent.len() < MOST_REVIEWED {
+        let has_lasted = |first: &Frame, seconds: f64| frame.time - first.time >= seconds;
+        let is_due = match self.until_own {
+            Some(own) if !is_own => has_lasted(&self.recent[own], SILENCE_S),
+            _ => has_lasted(&self.recent[0], REVIEW_S),
+        };
+        if !is_due && self.recent.len() < MOST_REVIEWED {
             return;
         }
-        let recent = std::mem::take(&mut self.recent);
-        self.until_own = 0;
+        let mut recent = std::mem::take(&mut self.recent);
+        if let Some(own @ 1..) = self.until_own.filter(|_| is_due && !is_own) {
+            self.best_rate_hz = self.best_rate_hz.max(rate_hz(self.group, &recent[..own], choice));
+            recent.drain(..own);
+        }
+        self.until_own = is_own.then_some(0);
         self.successor = self.successor.or_else(|| self.review(&recent, choice));
     }
 

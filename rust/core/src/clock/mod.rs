@@ -124,9 +124,14 @@ impl Clock {
 
     /// The rate, if the frames are dense enough for Doppler.
     pub fn sensing_rate_hz(&self) -> Result<f64> {
+        self.rate_hz_from(MIN_RATE_HZ)
+    }
+
+    /// The rate, if it is at least `needed_hz` and most of the time has frames.
+    pub fn rate_hz_from(&self, needed_hz: f64) -> Result<f64> {
         let (rate_hz, duration_s) = (self.rate_hz()?, self.duration_s());
-        if rate_hz < MIN_RATE_HZ {
-            return Err(Error::TooSparse { rate_hz, needed_hz: MIN_RATE_HZ });
+        if rate_hz < needed_hz {
+            return Err(Error::TooSparse { rate_hz, needed_hz });
         }
         let lost = self.steps().filter(|&step| step > gap_s(rate_hz)).sum::<f64>() / duration_s;
         if lost > 1.0 - MIN_COVERAGE {

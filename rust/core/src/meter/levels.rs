@@ -18,7 +18,7 @@ use ndarray::{Array1, Axis};
 
 use super::directions::Directions;
 use super::filters::{BANDS, Band, Filters};
-use super::seconds;
+use super::{WINDOW_S, screening, seconds};
 use crate::clock::Clock;
 use crate::packets::ComplexSeries;
 use crate::paths::{self, level, noise};
@@ -37,6 +37,10 @@ pub const LEVEL: usize = 4;
 pub type Levels = [f32; CUES];
 
 const LEAST_FRAMES: usize = 6;
+/// A router's beacons come 9.8 times a second, and a few are lost.
+const LEAST_RATE_HZ: f64 = 8.5;
+/// Faster streams are thinned to between this rate and twice that.
+const THINNED_HZ: f64 = 90.0;
 /// The weights of the average over ticks: a Gaussian of 35 ms.
 const AVERAGE: [f32; 7] = [0.23, 0.52, 0.85, 1.0, 0.85, 0.52, 0.23];
 const MARGIN: usize = AVERAGE.len() / 2;
@@ -53,17 +57,29 @@ pub struct Measured {
     pub levels: Vec<Option<Levels>>,
     /// The power of a tone over that of its noise.
     pub snr_db: f32,
+    /// When the frames switched between channels, during the ticks.
+    pub switches: Vec<f64>,
 }
 
 /// The levels at `ticks`, from the frames on `clock`.
 pub fn measure(
     channel: Channel,
-    clock: Clock,
+    clock: &Clock,
     directions: &Directions,
     ticks: Range<i64>,
 ) -> Result<Measured> {
+    let distinct = screening::without_repeats(channel.csi, clock);
+    if distinct.times.len() == 1 && clock.times.len() >= LEAST_FRAMES {
+        return Err(Error::Frozen);
+    }
+    distinct.rate_hz_from(LEAST_RATE_HZ)?;
+    let every =
+        ((distinct.times.len() as f64 / distinct.duration_s().max(WINDOW_S) / THINNED_HZ) as usize).max(1);
+    let kept: Vec<bool> = (0..distinct.times.len()).rev().map(|age| age % every == 0).collect();
+    let (clock, mut switches) = screening::one_channel(channel.csi, &distinct.filtered(&kept));
+    switches.retain(|time| (seconds(ticks.start)..seconds(ticks.end)).contains(time));
     // The frames keep their own times: interpolating would smooth the jitter that the noise is judged by.
-    let rate_hz = clock.sensing_rate_hz()?;
+    let rate_hz = clock.rate_hz()?;
     let sanitizer = Sanitizer::new(channel, clock, Preset::Default, rate_hz)?;
     let times = &sanitizer.clock.times;
     if times.len() < LEAST_FRAMES {
@@ -110,7 +126,11 @@ pub fn measure(
     };
     let levels =
         (0..count - 2 * MARGIN).map(|tick| filters.is_covered[tick + MARGIN].then(|| levels_at(tick)));
-    Ok(Measured { levels: levels.collect(), snr_db: -decibels(2.0 * far_floor / links.len() as f32) })
+    Ok(Measured {
+        levels: levels.collect(),
+        snr_db: -decibels(2.0 * far_floor / links.len() as f32),
+        switches,
+    })
 }
 
 /// How steadily the received level rises or falls over each of `stretches`. In a narrow band, that is most of what

@@ -1,6 +1,6 @@
 //! The motion meter: whether anything moves in a stream, and where each movement starts and ends.
 //!
-//! About four times a second it gives an update. The latest frames are cleaned and give the [`levels`] of some ticks of
+//! About four times a second it gives an update. The latest frames pass a [`screening`], are cleaned and give the [`levels`] of some ticks of
 //! 20 ms. These are compared with the [`still_room`], and endpointing joins them into [`movements`]. Each update is due
 //! at a time of the stream and reads only the frames before it, so the result does not depend on how the frames were
 //! grouped on arrival.
@@ -11,6 +11,7 @@ mod directions;
 mod filters;
 mod levels;
 mod movements;
+mod screening;
 mod still_room;
 mod sustained;
 
@@ -40,10 +41,11 @@ pub const WINDOW_S: f64 = 0.72;
 pub const WINDOW_FRAMES: usize = 22;
 pub const LONGEST_WINDOW_S: f64 = 2.0;
 const FIRST_WINDOW_S: f64 = 0.56;
-/// Faster streams are thinned to between this rate and twice that.
-const THINNED_HZ: f64 = 90.0;
 /// The packet rate is that of this many updates.
 const RATE_UPDATES: usize = 8;
+/// The frames come from several channels if they switch this often within this time. One switch can be a door.
+const MIXED_SWITCHES: usize = 8;
+const MIXED_S: f64 = 20.0;
 
 /// A receiver's recent frames.
 #[derive(Clone, Copy)]
@@ -78,6 +80,8 @@ pub struct MeterReading {
     pub snr_db: Option<f32>,
     /// Why the frames were not fit to measure.
     pub failure: Option<String>,
+    /// Whether the frames keep switching between channels, of which only the commonest is measured.
+    pub is_mixed: bool,
 }
 
 #[derive(Default)]
@@ -89,6 +93,8 @@ struct Receiver {
     /// The latest updates' counts of frames, and the times that those took.
     counts: VecDeque<(usize, f64)>,
     last_frame_s: Option<f64>,
+    /// The times of the latest switches between channels.
+    switches: VecDeque<f64>,
 }
 
 /// What each receiver measured; `None` if it had no frames.
@@ -158,7 +164,10 @@ impl Meter {
         if is_last {
             let ended = self.finder.close().into_iter().collect();
             self.is_moving = false;
-            self.receivers.iter_mut().for_each(|receiver| receiver.sustained = SustainedMotion::default());
+            for receiver in &mut self.receivers {
+                // The break is no part of the rate of the frames that follow it.
+                (receiver.sustained, receiver.last_frame_s) = (SustainedMotion::default(), None);
+            }
             updates.push(MeterUpdate { settled_s: f64::INFINITY, ..self.update(until_s, self.tick, ended) });
         }
         Ok(updates)
@@ -194,11 +203,9 @@ impl Meter {
             let recent = before(times, end_s - WINDOW_S);
             let first =
                 recent.min(stop.saturating_sub(WINDOW_FRAMES)).max(before(times, end_s - LONGEST_WINDOW_S));
-            let every = (((stop - recent.min(stop)) as f64 / WINDOW_S / THINNED_HZ) as usize).max(1);
             Some(Clock::repaired(&times[first..stop]).and_then(|mut clock| {
                 clock.frames.iter_mut().for_each(|frame| *frame += first);
-                let kept: Vec<bool> = (0..clock.times.len()).rev().map(|age| age % every == 0).collect();
-                levels::measure(*channel, clock.filtered(&kept), directions, ticks.clone())
+                levels::measure(*channel, &clock, directions, ticks.clone())
             }))
         };
         self.receivers.iter().zip(input).map(measure).collect()
@@ -224,7 +231,7 @@ impl Meter {
             );
             let mut heard_db = 0.0;
             match measured {
-                Some(Ok(Measured { levels, snr_db })) => {
+                Some(Ok(Measured { levels, snr_db, switches })) => {
                     reading.snr_db = Some(reading.snr_db.map_or(*snr_db, |other| other.min(*snr_db)));
                     if let Some(stretch) = Stretch::of(levels) {
                         receiver.room.hear(stretch);
@@ -232,11 +239,15 @@ impl Meter {
                         (reading.level_db, is_moving) =
                             (reading.level_db.max(level_db), is_moving.max(Some(moves)));
                         heard_db = level_db;
+                        // Quick motion can look like a switch too.
+                        receiver.switches.extend(switches.iter().filter(|_| !moves));
                     }
                 }
                 Some(Err(Error::Interrupted)) | None => {}
                 Some(Err(error)) => reading.failure = Some(error.to_string()),
             }
+            receiver.switches.retain(|&time| time > seconds(self.tick) - MIXED_S);
+            reading.is_mixed |= receiver.switches.len() >= MIXED_SWITCHES;
             // Time that was not measured counts as still, so that a silent receiver cannot hold the motion on.
             receiver.sustained.hear(0.0, seconds(skipped));
             receiver.sustained.hear(heard_db, seconds(UPDATE_TICKS));
