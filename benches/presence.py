@@ -1,7 +1,7 @@
 """How much of the time `dorf monitor` says that someone moves: python benches/presence.py
 
 Needs DORF_TEST_DATA. Each recording is a stream of its own, so a walk has no still start. Lower rates keep
-every second, fourth or tenth frame.
+every n-th frame, for the n that comes nearest.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ from harness import print_table
 from results import load
 
 SETTLING_S = 2
-STEPS = {"100 Hz": 1, "50 Hz": 2, "25 Hz": 4, "10 Hz": 10}
+RATES_HZ = (100, 50, 25, 10)
 LOOPED_S = 120
 GESTURE_ENDS_S = 0.5
 
@@ -32,8 +32,12 @@ def share(streams):
     return f"{np.mean(moving):.1%}"
 
 
+def thinned(capture, rate_hz):
+    return capture.take(slice(None, None, max(1, round(1 / np.diff(capture.times).mean() / rate_hz))))
+
+
 def at_each_rate(streams, prepare=lambda capture: capture):
-    return [share(prepare(each.take(slice(None, None, step))) for each in streams) for step in STEPS.values()]
+    return [share(prepare(thinned(each, rate_hz)) for each in streams) for rate_hz in RATES_HZ]
 
 
 def looped(capture):
@@ -89,7 +93,8 @@ def other_rows():
 
 def main():
     home, chips = load("home"), load("presence")
-    print_table(f"Time called moving, from {SETTLING_S} s on", ["Recordings", *STEPS], rate_rows(home, chips))
+    header = ["Recordings", *(f"{rate_hz} Hz" for rate_hz in RATES_HZ)]
+    print_table(f"Time called moving, from {SETTLING_S} s on", header, rate_rows(home, chips))
     print_table("The same on other sets", ["Recordings", "Moving"], other_rows())
 
 

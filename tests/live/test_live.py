@@ -18,6 +18,7 @@ import pytest
 import dorf
 from dorf import DorfError, live, simulate
 from dorf.simulate import Person, encode
+from support import network
 from support.streams import LABELS, Running, joined, packets
 from support.terminal import Terminal
 
@@ -182,22 +183,21 @@ def test_a_replay_prints_json_lines(cli, model, truth, tmp_path):
 
 def test_a_socket_binds_to_its_address_alone_and_is_freed():
     with live.open_source("udp://127.0.0.1:0") as source:
-        with pytest.raises(DorfError, match="cannot listen"):
-            live.open_source(source.name)
+        with socket.socket(type=socket.SOCK_DGRAM) as other, pytest.raises(OSError):
+            other.bind(("127.0.0.1", source.port))
         if sys.platform == "linux":
             # This would fail if the port were taken on every address.
             live.open_source(f"udp://127.0.0.2:{source.port}").close()
-    live.open_source(source.name).close()
+    with socket.socket(type=socket.SOCK_DGRAM) as other:
+        other.bind(("127.0.0.1", source.port))
 
 
 def test_packets_are_timed_on_arrival_even_if_nobody_reads():
-    stream = dorf.reading.Stream()
     with live.open_source("udp://127.0.0.1:0") as source, socket.socket(type=socket.SOCK_DGRAM) as sender:
         for _, payload in packets(simulate.still(0.03, links=1).capture, "udp"):
             sender.sendto(payload, ("127.0.0.1", source.port))
             time.sleep(0.2)
-        pieces = iter(source)
-        capture = stream.feed(next(pieces) + next(pieces)) or stream.flush()
+        (capture,) = network.collect(source, 3)
     assert len(capture.times) == 3 and capture.times[-1] > 0.2
 
 
@@ -207,7 +207,10 @@ def test_packets_are_timed_on_arrival_even_if_nobody_reads():
         ("udp://127.0.0.1", "a host and a port"),
         ("udp://:5500", "a host and a port"),
         ("udp://127.0.0.1:99999", "a host and a port"),
-        ("tcp://127.0.0.1:1", "none of udp://"),
+        ("udp://127.0.0.1:0?bord=1", "can only end with"),
+        ("tcp://127.0.0.1", "a host and a port"),
+        ("ftp://127.0.0.1:1", "none of udp://"),
+        ("serial:///dev/none?rts=1", "can only end with"),
         ("serial://", "none of udp://"),
         (f"serial://{os.devnull}/none", "cannot open the serial port"),
         (b"", "empty"),

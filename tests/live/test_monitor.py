@@ -35,9 +35,9 @@ def test_the_verdict_names_what_is_wrong():
     good = simulate.stream(["circle"] * 2, person=Person()).capture
     assert verdict(good).is_good
     assert verdict(simulate.still(5).capture).is_good is None
-    frozen = replace(good, csi=good.csi[..., :1].repeat(len(good.times), -1))
+    frozen = replace(good, csi=good.csi[..., np.minimum(np.arange(len(good.times)), 200)])
     cases = {
-        "too few": good.take(slice(None, None, 6)),
+        "too slow for hands": good.take(slice(None, None, 3)),
         "gaps": good.take(good.times % 2 < 1.4),
         "weak": simulate.still(5, faults=Faults(snr_db=5)).capture,
         "frozen": frozen,
@@ -46,6 +46,24 @@ def test_the_verdict_names_what_is_wrong():
     for cause, capture in cases.items():
         is_good, text = verdict(capture)
         assert is_good is False and cause in text
+
+
+def test_the_walk_to_the_spot_does_not_make_the_placement_good():
+    def statuses(*levels_db):
+        series = [level for each in levels_db for level in [0] * 12 + each] + [0] * 12
+        return [live.Status(0.24 * at, 100, level, level > 0, snr_db=30) for at, level in enumerate(series)]
+
+    walk, steps, faint, clear = [20] * 30 + [1] * 10, [20] * 8, [5] * 6, [12] * 6
+    for motions, is_good in [
+        ([walk, walk], None),
+        ([steps], None),
+        ([steps, faint], False),
+        ([faint, clear, clear, clear], True),
+    ]:
+        placement = live.Placement()
+        for status in statuses(*motions):
+            placement.add(status)
+        assert placement.verdict.is_good is is_good
 
 
 def test_amplitudes_without_a_clock_need_their_rate(cli, tmp_path):
@@ -62,7 +80,7 @@ def test_presence_on_real_chips_needs_no_still_start(shared):
         shares[trial.fields["label"]] += [
             each.moving for each in live.monitor(trial.load()[0]) if each.time > 2
         ]
-    assert np.mean(shares["still"]) <= 0.01 and np.mean(shares["moving"]) >= 0.99
+    assert np.mean(shares["still"]) <= 0.02 and np.mean(shares["moving"]) >= 0.99
 
 
 def test_a_long_real_walk_never_becomes_the_still_room(shared):

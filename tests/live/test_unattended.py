@@ -71,6 +71,26 @@ def test_the_serial_lines_that_reset_a_board_are_cleared_in_a_safe_order(tmp_pat
         assert changes == [("rts", False), ("dtr", False)]
 
 
+def test_dtr_can_be_raised(tmp_path, monkeypatch):
+    import serial
+
+    levels = []
+    monkeypatch.setattr(serial.Serial, "_update_dtr_state", lambda port: levels.append(port.dtr))
+    with Board(tmp_path / "port").plug() as board, live.open_source(f"{board.source}?dtr=1"):
+        assert levels == [True]
+
+
+def test_a_board_that_vanishes_while_its_port_is_set_up_is_waited_for(tmp_path, monkeypatch):
+    import termios
+
+    def vanish(*_):
+        raise termios.error(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(termios, "tcflush", vanish)
+    with Board(tmp_path / "port").plug() as board:
+        assert "not plugged in" in next(live.monitor(board.source)).problem
+
+
 def test_an_address_that_is_not_up_yet_is_waited_for_and_silence_gets_a_hint(monkeypatch):
     real, refusals = udp.Receiver, [OSError(errno.EADDRNOTAVAIL, "not yet")] * 5
 

@@ -17,8 +17,8 @@ REFUSED = {
     "table_positive_decibels.csv": ("--scale db", {"scale": "db"}),
     "table_slow_microseconds.csv": ("--time-unit us", {"time_unit": "us"}),
 }
-# These are about motion in a stream and about packets from the network, not about reading a file.
-NOT_ABOUT_FILES = ("still_", "stream_", "esp32_udp")
+# These are about motion in a stream, and tests/live/test_radios.py has them.
+NOT_ABOUT_FILES = ("still_", "stream_")
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,16 @@
 """A simulated day in a home, run as fast as `dorf live` takes it: an ESP32, a broker, and their troubles."""
 
 import json
+import random
 import signal
 import time
+from itertools import cycle
 from typing import NamedTuple
 
 from dorf import simulate
+from dorf.simulate import encode
 from support.broker import wait_until
-from support.streams import LABELS, Running, joined, packets
+from support.streams import LABELS, Running
 
 
 class Day(NamedTuple):
@@ -19,18 +22,26 @@ class Day(NamedTuple):
 
 
 def live_through(model, board, broker, rounds, *, rest_s=1.5, runs=1, observe=lambda process: None):
-    """Each round has the gestures of `LABELS`, and ends as the board restarts.
+    """Each round has the gestures of `LABELS`, and ends as the board prints junk and restarts. After every
+    second round it roams to the other of two access points.
 
     In each of dorf's `runs` the board is absent at first and unplugged twice, and the broker is down once.
     """
     truth = simulate.stream(LABELS, person=simulate.Person(), rest_s=rest_s, links=1)
-    log, lines, in_outage = joined(packets(truth.capture, "esp32")), [], 0
+    waiting, junk = simulate.still(2.5, links=1).capture, random.Random(0).randbytes(5000) + b"\n"
+    logs = [
+        b"".join(
+            line for part in (waiting, truth.capture) for line in encode.esp32_lines(part, transmitter=mac)
+        )
+        for mac in ("02:00:00:00:00:0a", "02:00:00:00:00:0b")
+    ]
+    logs, lines, in_outage = cycle([logs[0], logs[0], logs[1], logs[1]]), [], 0
     stretch = max((rounds // runs - 2) // 2, 1)
     broker.start()
 
     def play():
         count = len(running.lines) + len(LABELS)
-        board.write(log)
+        board.write(next(logs) + junk)
         running.await_lines(count)
         observe(running.process)
 

@@ -81,6 +81,8 @@ class Running:
             source = f"serial://{os.ttyname(self._terminal[1])}"
         elif transport == "udp":
             source = "udp://127.0.0.1:0"
+        elif str(transport).startswith("udp://"):
+            source, transport = transport, "udp"
         elif isinstance(transport, Board):
             source = transport.source
         command = [sys.executable, "-m", "dorf", *map(str, arguments), "--source", source]
@@ -93,7 +95,8 @@ class Running:
         assert greeting.startswith("Listening to"), greeting + self.process.stderr.read().decode()
         if transport == "udp":
             self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-            self._socket.connect(("127.0.0.1", int(greeting.rpartition(":")[2])))
+            self.port = int(greeting.rpartition(":")[2])
+            self._socket.connect(("127.0.0.1", self.port))
         self.lines, self.heard_at = [], []
         self._reader = threading.Thread(target=self._collect if collect else None)
         self._reader.start()

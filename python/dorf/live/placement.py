@@ -33,8 +33,8 @@ def too_slow(rate_hz: float) -> str | None:
     if rate_hz >= _HANDS_HZ:
         return None
     return (
-        f"{rate_hz:.0f} frames a second are too few. The board is too slow for hands, and shows only presence "
-        f"and large motions: send on a timer, 100 a second"
+        f"{rate_hz:.0f} frames a second are too few. The board is too slow for hands, and shows only "
+        f"presence and large motions: send on a timer, 100 a second"
     )
 
 
@@ -77,7 +77,9 @@ class Placement:
                 "stillness between. If no motion shows, put the radios on either side of you",
             )
         if (level_db := min(levels)) < _LEAST_MOTION_DB:
-            return Verdict(False, f"your gesture is faint ({level_db:.0f} dB): put the radios on either side of you")
+            return Verdict(
+                False, f"your gesture is faint ({level_db:.0f} dB): put the radios on either side of you"
+            )
         return Verdict(True, f"your gesture stands {level_db:.0f} dB above the still room")
 
     def _gesture_levels(self) -> Iterator[float]:
@@ -87,7 +89,9 @@ class Placement:
         starts = np.flatnonzero(np.diff(times) > _PAUSE_S + UPDATE_S) + 1
         for own_times, own in zip(np.split(times, starts), np.split(levels, starts), strict=True):
             strong_s = own_times[own >= _STRONG * own.max(initial=0)]
-            is_inside = len(own) and self._statuses[0].time < own_times[0] and strong_s[-1] < self._statuses[-1].time
+            is_inside = (
+                len(own) and self._statuses[0].time < own_times[0] and strong_s[-1] < self._statuses[-1].time
+            )
             if is_inside and strong_s[-1] - strong_s[0] <= _LONGEST_GESTURE_S:
                 yield float(np.quantile(own, 0.9))
 

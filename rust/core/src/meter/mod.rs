@@ -253,6 +253,7 @@ impl Meter {
             receiver.sustained.hear(heard_db, seconds(UPDATE_TICKS));
         }
         self.is_moving = is_moving.unwrap_or(self.is_moving && reading.failure.is_none());
+        self.finder.set_rate(reading.rate_hz);
         for (tick, excess) in (first..).zip(self.excess(&measures, UPDATE_TICKS)) {
             ended.extend(self.finder.step(tick, excess));
         }

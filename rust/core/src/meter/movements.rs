@@ -16,6 +16,8 @@ const RINGING_TICKS: usize = 8;
 const ONSET_DB: f32 = 4.0;
 const ONSET_TICKS: f32 = 14.0;
 const LAPSE: f32 = 0.3;
+/// Below this rate a peak of noise lasts longer, so each tick counts for less. `benches/presence.py` set it.
+const FULL_WEIGHT_HZ: f64 = 20.0;
 /// Missing frames are no proof of stillness, so they count for less.
 const MISSING_WEIGHT: f32 = 0.3;
 
@@ -38,6 +40,8 @@ struct Open {
 #[derive(Clone)]
 pub struct Finder {
     pause_ticks: f32,
+    /// What a high tick counts towards the onset.
+    weight: f32,
     open: Option<Open>,
     lately_db: [f32; RINGING_TICKS],
 }
@@ -47,9 +51,15 @@ impl Finder {
     pub fn new(pause_s: f64) -> Self {
         Self {
             pause_ticks: (pause_s / TICK_S).round().max(1.0) as f32,
+            weight: 1.0,
             open: None,
             lately_db: [0.0; RINGING_TICKS],
         }
+    }
+
+    /// Takes the frame rate of the ticks to come, which is 0 if it is unknown.
+    pub fn set_rate(&mut self, rate_hz: f64) {
+        self.weight = if rate_hz > 0.0 { (rate_hz / FULL_WEIGHT_HZ).min(1.0) as f32 } else { 1.0 };
     }
 
     /// Takes the next tick, which is `None` if its frames are missing, and gives the movement that it completes.
@@ -70,7 +80,7 @@ impl Finder {
         open.peak_db = excess_db.max(open.peak_db - PEAK_FALL_DB);
         if open.high_ticks < ONSET_TICKS {
             let earlier = (open.high_ticks - LAPSE * open.still_ticks).max(0.0);
-            open.high_ticks = earlier + if excess_db > ONSET_DB { 1.0 } else { 0.0 };
+            open.high_ticks = earlier + if excess_db > ONSET_DB { self.weight } else { 0.0 };
         }
         open.still_ticks = 0.0;
         None
