@@ -67,7 +67,9 @@ class Boards:
         self.senders, self.too_few = (boards, []) if is_enough else ([], boards)
 
     def _admit(self, boards: list[Sender], is_silent: Callable[[int], bool]) -> None:
-        """A board that comes back with a new address takes its old place."""
+        """A board that comes back with a new address takes its old place. A crowd of new ones is a flood."""
+        if len(boards) > MOST_BOARDS:
+            return
         for board in boards:
             places = [at for at, old in enumerate(self.senders) if old.node == board.node and is_silent(at)]
             places = [at for at in places if self.senders[at] not in boards]

@@ -55,6 +55,8 @@ class Feed:
         self.silent_s = 0.0
         """How long no frame has come."""
         self.has_datagrams = False
+        self.is_flooded = False
+        """Whether frames come faster than any radio makes them. They are then thrown away."""
         self._counts: deque[tuple[float, int]] = deque()
         self._started = self._now = self._heard = time.monotonic()
         self._is_flushed = True
@@ -119,6 +121,7 @@ class Feed:
         if capture is not None:
             self.silent_s = 0
             self._count(capture)
+            capture = None if self.is_flooded else capture
             if self._speed:
                 time.sleep(max(0, self._started + self.time_s / self._speed - time.monotonic()))
         self.received += len(data)
@@ -136,7 +139,7 @@ class Feed:
         self._counts.append((self.time_s, self.frames))
         while self._counts[1][0] < self.time_s - _RATE_OVER_S:
             self._counts.popleft()
+        self.is_flooded = self.frames - self._counts[0][1] > _STUCK_FRAMES and self.rate_hz > MAX_RATE_HZ
         # Anyone can flood a port, and that must not end the stream.
-        is_stuck = self.frames - self._counts[0][1] > _STUCK_FRAMES and self.rate_hz > MAX_RATE_HZ
-        if is_stuck and not self.source.has_senders:
+        if self.is_flooded and not self.source.has_senders:
             raise DorfError(f"its clock stands still, or counts over {MAX_RATE_HZ:,} frames a second")

@@ -43,6 +43,8 @@ class Inlet:
         source, first = self.source, self.feeds[0]
         if source.absence and (first.stalled or not first.frames):
             return f"no frames from {source.name}: {source.absence}; waiting"
+        if any(feed.is_flooded and not feed.stalled for feed in self.feeds):
+            return f"{source.name} is flooded with more frames than a radio can make; waiting"
         if source.dropped > self._dropped:
             self._dropped, self._dropped_at = source.dropped, time.monotonic()
         if time.monotonic() - self._dropped_at < STALE_S:
