@@ -34,7 +34,7 @@ _METHODS = {
     "dorf-paper:classifier=ridge": "the DoRF paper's features, with a classifier that needs no PyTorch",
     "cmap": "a baseline from that paper, which sees only amplitudes",
 }
-_NEXT = "Try these next. In a clone, put uv run in front of each."
+_NEXT = "Try these next. If you ran this with uv run, put that in front of each."
 _README = f"""These recordings are simulated. dorf demo made them, and no radio or person took part.
 Each file names the transmitter {SIMULATED_TRANSMITTER}, by which dorf knows that it is simulated.
 """
