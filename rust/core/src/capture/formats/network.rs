@@ -15,6 +15,7 @@ use super::nexmon;
 pub const FRAGMENT: Reason = "fragments of a datagram";
 
 /// The sender and the payload of a board's datagram. The UDP length sizes it, as some devices append spare bytes.
+#[inline(always)]
 pub fn datagram(link_type: Linktype, data: &[u8]) -> Result<(IpAddr, &[u8]), Reason> {
     // What boards write, IPv4 with no options or fragments, is read far quicker this way.
     if let (Linktype::ETHERNET, Some((headers, udp))) = (link_type, data.split_first_chunk::<34>())
@@ -22,6 +23,10 @@ pub fn datagram(link_type: Linktype, data: &[u8]) -> Result<(IpAddr, &[u8]), Rea
     {
         return Ok(([a, b, c, d].into(), payload(UdpSlice::from_slice_lax(udp).map_err(|_| FOREIGN)?)?));
     }
+    in_any_packet(link_type, data)
+}
+
+fn in_any_packet(link_type: Linktype, data: &[u8]) -> Result<(IpAddr, &[u8]), Reason> {
     let (kind, network) = network_layer(link_type, data)?;
     let packet = LaxSlicedPacket::from_ether_type(kind, network);
     match (packet.net.as_ref().and_then(source), packet.ip_payload(), &packet.transport) {
@@ -32,6 +37,7 @@ pub fn datagram(link_type: Linktype, data: &[u8]) -> Result<(IpAddr, &[u8]), Rea
 }
 
 /// Nexmon's mark is only two bytes, so its packets must also go to its port.
+#[inline(always)]
 fn payload(udp: UdpSlice<'_>) -> Result<&[u8], Reason> {
     match Kind::of(udp.payload()) {
         Some(Kind::Nexmon) if udp.destination_port() != nexmon::PORT => Err(FOREIGN),

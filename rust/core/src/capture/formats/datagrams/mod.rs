@@ -38,11 +38,20 @@ pub enum Kind {
 
 impl Kind {
     /// Judges by the first 64 bytes, so `payload` may be cut short.
+    #[inline]
     pub fn of(payload: &[u8]) -> Option<Self> {
+        // Nexmon's files are large and its packets small, so it is told without a call.
+        if payload.first_chunk() == Some(&nexmon::MARK) {
+            Some(Self::Nexmon)
+        } else {
+            Self::of_others(payload)
+        }
+    }
+
+    fn of_others(payload: &[u8]) -> Option<Self> {
         let is_at = |at: usize, mark: &[u8]| payload.get(at..).is_some_and(|rest| rest.starts_with(mark));
         Some(match payload {
             _ if is_at(0, &clockless::RUVIEW_MARK) => Self::RuView,
-            _ if is_at(0, &nexmon::MARK) => Self::Nexmon,
             _ if is_at(0, &picoscenes::MARK.to_le_bytes()) => Self::PicoScenesPiece,
             _ if is_at(4, &picoscenes::MARK.to_le_bytes()) => Self::PicoScenes,
             [_, _, 0x11, 0xc5, ..] => Self::RuViewOther,
@@ -123,6 +132,7 @@ impl Board {
     }
 
     /// Takes a datagram that arrived at `time`.
+    #[inline]
     pub fn add(&mut self, payload: &[u8], time: f64, log: &mut Log) -> Result<(), Reason> {
         let kind = Kind::of(payload).ok_or(FOREIGN)?;
         match kind {
@@ -177,6 +187,7 @@ impl Boards {
         Self { most: 1, ..Self::of_file(nexmon) }
     }
 
+    #[inline]
     pub fn add(&mut self, address: IpAddr, payload: &[u8], time: f64, log: &mut Log) -> Result<(), Reason> {
         let kind = Kind::of(payload).ok_or(FOREIGN)?;
         let node = match kind {
