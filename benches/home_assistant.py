@@ -179,12 +179,9 @@ def checks(home):
 
     found = home.set_sensitivity(0)
     yield "The sensitivity is set to 0", found, found == "0"
-    count = len(home.dorf.lines)
-    yield toggling("One gesture at that sensitivity", 0, lambda: home.play(LABELS[-1:]))
-    labels = [event["label"] for event in home.dorf.events[count:]]
-    yield "What dorf calls it", ", ".join(labels), labels == [dorf.live.UNKNOWN]
-    with home.still_room():
-        yield showing("It counts as unknown motion", UNKNOWN, lambda state: float(state or 0) > 0)
+    note = home.dorf.await_note("the sensitivity is now").strip()
+    yield "What dorf says", note, note.endswith("now 0")
+    yield toggling("One gesture alone", 0, lambda: home.play(LABELS[-1:]))
     home.set_sensitivity(0.6)
     yield toggling("A sequence at 0.6", 1, lambda: home.play(LABELS))
 

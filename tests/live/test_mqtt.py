@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import socket
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -192,13 +193,15 @@ def test_the_share_of_unknown_motion_is_that_of_the_latest_twenty_motions(broker
 
 def test_a_sensitivity_from_the_broker_changes_the_running_recognition(broker, model_for):
     model, labels = Recognizer.load(model_for()), []
+    # A threshold this high passes a gesture only at a very high sensitivity.
+    model.detector_, model.sensitivity = replace(model.detector_, threshold=0.999), 0.999
     stream = simulate.stream(LABELS, person=Person(), rest_s=3)
     with Publisher(f"{broker.start().url}/hall", model=model) as publisher:
         for event in live.recognize(model, stream.capture):
             labels.append(event.label)
             broker.publish(COMMAND, "0")
             assert wait_until(publisher.take_notes) == ["the sensitivity is now 0"]
-        wait_until(lambda: broker.heard("/sensitivity") == ["0.5", "0"])
+        wait_until(lambda: broker.heard("/sensitivity") == ["0.999", "0"])
     assert labels == [LABELS[0], live.UNKNOWN]
 
 

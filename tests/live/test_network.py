@@ -1,6 +1,7 @@
 """Boards that send over UDP, TCP and HTTP, played by stand-ins on loopback."""
 
 import random
+import signal
 import socket
 import sys
 import threading
@@ -109,6 +110,33 @@ def test_a_board_with_a_new_address_is_followed_and_a_bystander_is_not(port):
         assert [board.address for board in inlet.boards.senders] == ["127.0.0.4"]
 
 
+@several_addresses
+def test_a_board_that_changes_its_address_without_a_pause_is_followed(port):
+    written = network.ruview(160)
+    send(port.port, written.frames[:80], step_s=0.01, address="127.0.0.2")
+    send(port.port, written.frames[80:], step_s=0.01, address="127.0.0.3")
+    written.check(*collect(port, 160))
+
+
+def test_a_few_stray_frames_are_no_board(port):
+    written = network.ruview(30)
+    send(port.port, [*network.ruview(3, node=9).frames, *written.frames])
+    written.check(*collect(port, 30))
+
+
+def test_a_late_board_that_is_passed_over_is_named(model_for, port):
+    with ruview_boards(port.port, 2), closing(live.watch(model_for(links=1), port)) as items:
+        statuses = (item for item in items if isinstance(item, live.Status))
+        assert not next(status for status in statuses if status.rate_hz).problem
+        with ruview_boards(port.port, 1):
+            problem = next(status.problem for status in statuses if status.problem)
+    assert "uses 2 at 127.0.0.1 and passes over 1 at 127.0.0.1" in problem
+
+
+def test_a_pcap_of_two_boards_says_that_one_is_used(shared):
+    assert "several boards" in first_problem(shared / "network/ruview_two_boards.pcap")
+
+
 def test_monitor_takes_up_a_board_that_comes_later_and_names_it_when_it_stops(port):
     with ruview_boards(port.port, 1), closing(live.monitor(port)) as statuses:
         next(status for status in statuses if status.rate_hz)
@@ -116,6 +144,7 @@ def test_monitor_takes_up_a_board_that_comes_later_and_names_it_when_it_stops(po
             started_s = next(statuses).time
             assert next(status for status in statuses if status.time > started_s + 2.5).rate_hz > 50
         assert "board 2 at 127.0.0.1" in next(status.problem for status in statuses if status.problem)
+        assert [next(statuses) for _ in range(12)][-1].rate_hz > 50
 
 
 def test_junk_on_the_port_takes_no_room_and_no_frame(monkeypatch):
@@ -168,6 +197,35 @@ def test_a_board_that_connects_by_tcp_is_read_whoever_else_connects():
             written.check(*collect(source, 60))
 
 
+def test_the_header_of_a_table_is_kept_until_its_rows_come():
+    amplitudes = np.abs(made.channel([0], made.LEGACY, 60)[0]).T.round(2)
+    header = "time_s," + ",".join(f"amp_db_{tone}" for tone in range(52)) + "\n"
+    rows = "".join(f"{at / 100}," + ",".join(map(str, row)) + "\n" for at, row in enumerate(amplitudes))
+    with (
+        live.open_source("tcp://127.0.0.1:0") as source,
+        socket.create_connection(("127.0.0.1", source.port)) as board,
+    ):
+        board.sendall(header.encode())
+        threading.Timer(1, board.sendall, [rows.encode()]).start()
+        (capture,) = collect(source, 60)
+    assert np.allclose(capture.csi[0].T, 10 ** (amplitudes / 20), rtol=1e-3)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sources are shared through a Unix socket")
+def test_a_board_that_listens_on_tcp_is_shared_and_taken_over():
+    written = made.esp32(60)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        name = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        with live.open_source(name) as first, live.open_source(name) as second:
+            with server.accept()[0] as connection:
+                time.sleep(0.3)
+                connection.sendall(b"".join(written.frames[:30]))
+                written.check(*collect(first, 30), slice(30))
+            with server.accept()[0] as connection:
+                connection.sendall(b"".join(written.frames[30:]))
+                written.check(*collect(second, 60))
+
+
 def test_espectre_is_waited_for_while_busy_and_asked_again_after_a_cut():
     written = network.espectre(60)
     with EspectreBoard([409, written.frames[:30], 500, written.frames[30:]]) as board:
@@ -204,6 +262,26 @@ def test_record_saves_a_pcap_for_each_board_that_reads_as_one_trial(tmp_path):
             (first,) = np.flatnonzero((written.csi == capture.csi[..., :1]).all((0, 1)))
             written.check(capture, (first + np.arange(len(capture.times))) % 256)
             assert capture.times[-1] == pytest.approx(1, abs=0.2)
+
+
+def test_record_waits_for_all_the_boards_of_the_earlier_recordings(tmp_path):
+    (tmp_path / "ana/b").mkdir(parents=True)
+    for name in ("001.rx1.pcap", "001.rx2.pcap"):
+        (tmp_path / "ana/b" / name).write_bytes(b"earlier")
+    with Running("udp", "record", tmp_path, *RECORD) as recorder, ruview_boards(recorder.port, 2):
+        recorder.await_note("2 boards must send")
+        with ruview_boards(recorder.port, 1):
+            assert recorder.finish()[0] == 0
+    assert len(list(tmp_path.glob("ana/a/*"))) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_ctrl_c_keeps_the_background_so_far(tmp_path):
+    options = ["--background", 600, "--countdown", 0]
+    with Running("udp", "record", tmp_path, *options) as recorder, ruview_boards(recorder.port, 1):
+        time.sleep(4)
+        recorder.finish(signal.SIGINT)
+    assert dorf.read(tmp_path / "home/background/001.pcap").times[-1] > 2
 
 
 def test_record_saves_what_espectre_sent(cli, tmp_path):

@@ -76,7 +76,7 @@ def test_a_sender_that_is_not_followed_is_named_as_the_cause_of_the_silence(tmp_
         for _, row in rows(3, 6, OTHER_MAC):
             board.write(row)
             time.sleep(0.01)
-        assert f"a second come of shape 1x1 at 20 MHz from {OTHER_MAC}" in running.await_note(OTHER_MAC)
+        assert f"{MAC} is silent, and {OTHER_MAC} sends" in running.await_note(OTHER_MAC)
 
 
 def test_a_real_roam_goes_on_to_the_end_and_says_so(cli, shared):

@@ -219,3 +219,10 @@ def test_a_model_of_the_lamp_is_silent_in_another_home(shared):
     assert sum(labels_in(model, trial.load()[0]) == [trial.fields["label"]] for trial in later) >= 15
     home = [path for path in (shared / "data/home").rglob("*") if path.is_file()]
     assert home and not {label for path in home for label in labels_in(model, path)} - {"unknown"}
+
+
+def test_the_lowest_sensitivity_still_passes_a_clear_gesture(model_for):
+    model = dorf.Recognizer.load(model_for())
+    model.sensitivity = 0
+    capture = simulate.stream(LABELS[:1], person=Person()).capture
+    assert [event.label for event in live.recognize(model, capture)] == LABELS[:1]

@@ -92,7 +92,15 @@ class Prompter:
         left_s, shortest_s, dropped = seconds, min(_SHORTEST_PIECE_S, seconds / 2), 0
         while left_s >= shortest_s:
             piece_s = left_s / math.ceil(round(left_s / _LONGEST_PIECE_S, 4))
-            clip, length_s = self.recorder.listen(piece_s, partial(self._show_background, left_s - piece_s))
+            try:
+                clip, length_s = self.recorder.listen(
+                    piece_s, partial(self._show_background, left_s - piece_s)
+                )
+            except KeyboardInterrupt:
+                clip, length_s = self.recorder.heard_until(math.inf)
+                if length_s >= shortest_s and not clip.fault:
+                    self._save(BACKGROUND, clip)
+                raise
             if length_s < shortest_s:
                 dropped += 1
                 if dropped == _MOST_FAILURES:

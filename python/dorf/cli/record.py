@@ -85,6 +85,7 @@ def command(
         hub = stack.enter_context(
             Hub(
                 tuple(source),
+                boards=collection.receivers,
                 baud=baud,
                 speed=replay_speed(speed, source, is_watched=line.shown),
                 backlog=backlog,

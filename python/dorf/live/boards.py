@@ -1,17 +1,22 @@
 """Which of the boards that send to one port is which receiver."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from ipaddress import ip_address
 
-from dorf.errors import DorfError
-from dorf.live.sources.base import Packets, Sender
+from dorf.errors import AmbiguousError, DorfError
+from dorf.live.sources.base import CHUNK, Packets, Sender
 from dorf.reading import Stream
+
+MOST_BOARDS = 16
 
 _GATHER_S = 1.0
 """The packets of new senders wait this long, so that boards which are on together are numbered together."""
+_OVERLAP_S = 0.1
+"""A new sender is another board if the old one is still heard this long after it."""
+_STEADY_FRAMES = 6
+"""Fewer frames while it waits are strays, unless no board sends more."""
 _MOST_WAITING = 1024
-MOST_BOARDS = 16
 _MOST_PASSED_OVER = 256
 
 
@@ -30,28 +35,49 @@ class Boards:
         self.too_few: list[Sender] = []
         """The boards that were last heard, while they are fewer than needed."""
         self.passed_over: set[Sender] = set()
-        """Boards that came while all receivers were alive. They stand elsewhere, and never replace one."""
+        """Boards that found no place. They may stand in another room, so they never get one later."""
         self.has_heard = False
+        self._heard: dict[int, float] = {}
+        """When each receiver's latest packets arrived."""
         self._waiting: list[Packets] = []
         self._first_waiting = math.inf
+        self._openings: dict[Sender, bytes] = {}
+        """What each connection sent before its first frames, such as a table's header."""
 
-    def sort(self, packets: Packets, is_silent: Callable[[int], bool]) -> Iterator[tuple[int, Packets]]:
+    def sort(self, packets: Packets) -> Iterator[tuple[int, Packets]]:
         """The packets that are ready, each with the number of its receiver."""
-        if packets.sender in self.senders:
-            yield self.senders.index(packets.sender), packets
-        elif packets.sender and packets.sender not in self.passed_over:
-            self._waiting.append(packets)
+        ready = [packets]
+        if packets.sender and packets.sender not in self.senders and packets.sender not in self.passed_over:
+            self._waiting.append(self._with_opening(ready.pop()))
             self._first_waiting, self.has_heard = min(self._first_waiting, packets.arrived), True
         if packets.arrived - self._first_waiting > _GATHER_S or len(self._waiting) == _MOST_WAITING:
-            waiting, self._waiting, self._first_waiting = self._waiting, [], math.inf
-            boards = _with_frames(waiting)
-            if self.senders:
-                self._admit(boards, is_silent)
-            else:
-                self._start(boards)
-            yield from (
-                (self.senders.index(each.sender), each) for each in waiting if each.sender in self.senders
-            )
+            ready += self._settle()
+        for each in ready:
+            if each.sender in self.senders:
+                self._heard[number := self.senders.index(each.sender)] = each.arrived
+                yield number, each
+
+    def _with_opening(self, packets: Packets) -> Packets:
+        if packets.sender and isinstance(packets.data, bytes):
+            return packets._replace(data=self._openings.pop(packets.sender, b"") + packets.data)
+        return packets
+
+    def _settle(self) -> list[Packets]:
+        """Decide on the senders that wait, and give their packets."""
+        waiting, self._waiting, self._first_waiting = self._waiting, [], math.inf
+        senders = sorted({each.sender for each in waiting if each.sender}, key=_place)
+        sent = {sender: [each for each in waiting if each.sender == sender] for sender in senders}
+        frames = {sender: _frames(sent[sender]) for sender in senders}
+        boards = [sender for sender in senders if frames[sender] >= _STEADY_FRAMES]
+        if not self.senders:
+            self._start(boards or [sender for sender in senders if frames[sender] > 1])
+        elif len(boards) <= MOST_BOARDS:  # A crowd of new ones is a flood.
+            self._admit({board: sent[board][0].arrived for board in boards})
+        for sender in (each for each in senders if each not in self.senders and not frames[each]):
+            opening = b"".join(each.data for each in sent[sender] if isinstance(each.data, bytes))
+            if 0 < len(opening) <= CHUNK and len(self._openings) < MOST_BOARDS:
+                self._openings[sender] = opening
+        return waiting
 
     def _start(self, boards: list[Sender]) -> None:
         most = self._count or MOST_BOARDS
@@ -66,38 +92,40 @@ class Boards:
         is_enough = len(boards) >= (self._count or 1)
         self.senders, self.too_few = (boards, []) if is_enough else ([], boards)
 
-    def _admit(self, boards: list[Sender], is_silent: Callable[[int], bool]) -> None:
-        """A board that comes back with a new address takes its old place. A crowd of new ones is a flood."""
-        if len(boards) > MOST_BOARDS:
-            return
-        for board in boards:
-            places = [at for at, old in enumerate(self.senders) if old.node == board.node and is_silent(at)]
-            places = [at for at in places if self.senders[at] not in boards]
-            if len(places) == 1:
-                self.senders[places[0]] = board
+    def _admit(self, first_heard: dict[Sender, float]) -> None:
+        """A board that comes back with a new address takes its old place, if that is clear."""
+        for board, first in first_heard.items():
+            vacant = [
+                number
+                for number, old in enumerate(self.senders)
+                if old.node == board.node
+                and old not in first_heard
+                and self._heard[number] < first + _OVERLAP_S
+            ]
+            is_clear = len(vacant) == [other.node for other in first_heard].count(board.node) == 1
+            # The order of receivers matters to a model, and not to a monitor.
+            if is_clear or (vacant and self._may_grow):
+                self.senders[vacant[0]] = board
             elif self._may_grow and len(self.senders) < MOST_BOARDS:
                 self.senders.append(board)
             elif len(self.passed_over) < _MOST_PASSED_OVER:
                 self.passed_over.add(board)
 
 
-def listed(boards: list[Sender]) -> str:
-    return ", ".join(map(str, boards[:MOST_BOARDS]))
+def listed(boards: Iterable[Sender]) -> str:
+    return ", ".join(map(str, sorted(boards, key=_place)[:MOST_BOARDS]))
 
 
-def _with_frames(waiting: list[Packets]) -> list[Sender]:
-    """The senders whose packets hold more than a stray frame, in order."""
-    senders = {each.sender for each in waiting if each.sender}
-    boards = [
-        sender for sender in senders if _frames([each for each in waiting if each.sender == sender]) > 1
-    ]
-    return sorted(boards, key=lambda board: (board.node or 0, ip_address(board.address).packed))
+def _place(board: Sender) -> tuple[int, bytes]:
+    return board.node or 0, ip_address(board.address).packed
 
 
 def _frames(sent: list[Packets]) -> int:
     stream = Stream()
     try:
         captures = [*(stream.feed(packets.data) for packets in sent), *iter(stream.flush, None)]
+    except AmbiguousError:
+        return _STEADY_FRAMES  # A table that needs an option is left to its feed, which has the user's.
     except DorfError:
         return 0
     return sum(capture.csi.shape[-1] for capture in captures if capture)

@@ -63,6 +63,7 @@ class Hub:
     Args:
         form: A model's ``input_``. The hub then reads the transmitter and the layouts that it was trained on,
             and waits for as many boards.
+        boards: How many boards to wait for on a port, if there is no model to say so.
         may_grow: Whether a board that appears later on a port becomes a further receiver.
     """
 
@@ -71,11 +72,14 @@ class Hub:
         source: Sources,
         *,
         form: InputForm | None = None,
+        boards: int | None = None,
         may_grow: bool = False,
         **options: Unpack[ReadOptions],
     ) -> None:
         self._stack = ExitStack()
-        self.receivers = self._stack.enter_context(open_receivers(source, form, may_grow=may_grow, **options))
+        self.receivers = self._stack.enter_context(
+            open_receivers(source, form, boards=boards, may_grow=may_grow, **options)
+        )
         self.tracker = Tracker(len(self.receivers.feeds))
         self._outputs: list[Output] = []
         self._measured = self._stack.enter_context(closing(self._measure()))
@@ -171,9 +175,11 @@ class Hub:
             update.reading,
             [history.rssi_dbm(update.time) for history in self.tracker.histories],
         )
+        rates_hz = [feed.rate_hz for feed in self.receivers.feeds] if self.receivers.absent else []
         return Status(
             time=update.time,
-            rate_hz=reading.rate_hz,
+            # A board that is unplugged is the problem, and the others still measure motion.
+            rate_hz=reading.rate_hz or min(filter(None, rates_hz), default=0.0),
             level_db=reading.level_db,
             moving=reading.moving,
             problem=self.receivers.problem or self.tracker.problem,

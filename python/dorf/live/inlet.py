@@ -13,6 +13,8 @@ from dorf.live.sources.base import Pieces
 from dorf.reading import Stream
 
 _EXPLAIN_AFTER_S = 3.0
+_FURTHER_BOARDS = "packets of further boards"
+"""The core's reason for skipping them in a pcap file."""
 
 
 class Inlet:
@@ -36,6 +38,7 @@ class Inlet:
         self.boards = Boards(source.name, count, may_grow=may_grow)
         self.feeds = [self._new_feed() for _ in range(count or 1)]
         self._dropped, self._dropped_at = 0, -math.inf
+        self._passed_over, self._passed_over_at = 0, -math.inf
 
     @property
     def problem(self) -> str | None:
@@ -53,9 +56,9 @@ class Inlet:
             return self._why_none_yet() if first.silent_s >= _EXPLAIN_AFTER_S else None
         for number, feed in enumerate(self.feeds):
             if feed.stalled:
-                board = f"board {self.boards.senders[number]} on " if len(self.feeds) > 1 else ""
+                board = f"board {self.boards.senders[number]} on " if self.boards.senders[1:] else ""
                 return f"no frames from {board}{source.name}{self._instead(feed)}; waiting"
-        return None
+        return self._unused_boards()
 
     def __iter__(self) -> Iterator[tuple[Feed, Arrival]]:
         try:
@@ -67,11 +70,12 @@ class Inlet:
 
     def _arrivals(self) -> Iterator[tuple[Feed, Arrival]]:
         for packets in self.source:
-            if self.source.has_senders:
-                parts = list(self.boards.sort(packets, lambda number: self.feeds[number].stalled))
-                self.feeds += [self._new_feed() for _ in self.boards.senders[len(self.feeds) :]]
-            else:
-                parts = [(0, packets)] if packets.data else []
+            # A program that shares another's TCP source cannot know beforehand whether that has senders.
+            parts = [(0, packets)] if packets.data and not packets.sender else list(self.boards.sort(packets))
+            self.feeds += [self._new_feed() for _ in self.boards.senders[len(self.feeds) :]]
+            for feed in (self.feeds[number] for number, part in parts if part.sender):
+                if not feed.received:
+                    feed.silent_s = 0  # The wait for its first packets was no stall.
             for number, part in parts:
                 yield from ((self.feeds[number], arrival) for arrival in self.feeds[number].take(part))
             for feed in self.feeds:
@@ -86,9 +90,22 @@ class Inlet:
     def _new_feed(self) -> Feed:
         return Feed(self.source, self._new_stream(), self._speed)
 
+    def _unused_boards(self) -> str | None:
+        name, boards = self.source.name, self.boards
+        if len(boards.passed_over) > self._passed_over:
+            self._passed_over, self._passed_over_at = len(boards.passed_over), time.monotonic()
+        if time.monotonic() - self._passed_over_at < STALE_S:
+            return (
+                f"of the boards on {name}, dorf uses {listed(boards.senders)} and passes over "
+                f"{listed(boards.passed_over)}, which came later. Choose with ?board=, or start again"
+            )
+        if _FURTHER_BOARDS in self.feeds[0].stream.skipped:
+            return f"{name} holds several boards, and only the first is used"
+        return None
+
     def _instead(self, feed: Feed) -> str:
         """What is heard while ``feed`` is silent."""
-        others = sorted(self.boards.passed_over | self.source.other_boards, key=str)
+        others = self.boards.passed_over | self.source.other_boards
         if feed.stream.instead and not feed.is_quiet:
             return f": {feed.stream.instead}"
         return f" (other boards have sent to it: {listed(others)})" if others else ""

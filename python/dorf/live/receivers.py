@@ -162,6 +162,7 @@ def open_receivers(
     sources: Sources,
     form: InputForm | None = None,
     *,
+    boards: int | None = None,
     may_grow: bool = False,
     carrier_hz: float | None = None,
     rate_hz: float | None = None,
@@ -199,7 +200,7 @@ def open_receivers(
             return Replay(source if rate_hz is None else _at_rate(source, rate_hz), speed=speed)
         opened = stack.enter_context(open_source(source, baud=baud))
         if opened.has_senders and len(given) == 1:
-            return Inlet(opened, new_stream, count=form.receivers if form else None, may_grow=may_grow)
+            return Inlet(opened, new_stream, count=form.receivers if form else boards, may_grow=may_grow)
         return Inlet(opened, new_stream, speed=speed, count=1)
 
     with ExitStack() as stack:

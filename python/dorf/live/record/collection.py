@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -48,6 +49,13 @@ class Collection:
         self._labels = list(labels)
         if not any(map(is_background, labels)):
             self._folders[BACKGROUND] = _child(self.folder, "label", BACKGROUND)
+
+    @property
+    def receivers(self) -> int | None:
+        """How many this person's recordings have so far; ``None`` if there are none, or they differ."""
+        trials = (trial_files(folder).values() for folder in self.folder.glob("[!.]*/"))
+        counts = {count for numbers in trials for count in Counter(numbers).values()}
+        return counts.pop() if len(counts) == 1 else None
 
     def prepare(self) -> None:
         """Make the folders, so that a place that cannot be written fails before anyone moves."""

@@ -185,7 +185,11 @@ class Recorder(Output):
                 if self._heard_s <= start_s:
                     raise
                 break
-        broke_s, resumed_s = min(self._gaps(), default=(math.inf, math.inf))
+        return self.heard_until(end_s)
+
+    def heard_until(self, end_s: float) -> tuple[Clip, float]:
+        """The frames that have come already, up to ``end_s`` or to a gap, with the clip's length."""
+        start_s, (broke_s, resumed_s) = self._now_s, min(self._gaps(), default=(math.inf, math.inf))
         length_s = max(min(end_s, broke_s, self._heard_s) - start_s, 0)
         files = self._cut(start_s + length_s)
         if broke_s < end_s:

@@ -12,7 +12,7 @@ from dorf.live.sources.base import CHUNK, File, Pieces, Source, checked_bytes
 from dorf.live.sources.espectre import Espectre
 from dorf.live.sources.pipes import NamedPipe, Pipe
 from dorf.live.sources.serial import BAUD, Serial
-from dorf.live.sources.tcp import open_tcp
+from dorf.live.sources.tcp import Tcp
 from dorf.live.sources.udp import Udp
 
 __all__ = ["BAUD", "FORMS", "File", "Openable", "Pipe", "Source", "is_file", "open_source"]
@@ -23,7 +23,8 @@ FORMS = (
     "udp://HOST:PORT, tcp://HOST:PORT, http://BOARD:62587, serial://DEVICE, - for standard input, "
     "or a capture file"
 )
-_NETWORK: dict[str, Callable[[str], Source]] = {"udp": Udp, "tcp": open_tcp, "http": Espectre}
+_NETWORK: dict[str, Callable[[str], Source]] = {"udp": Udp, "tcp": Tcp, "http": Espectre}
+_LACKS_SCHEME = re.compile(r"(?i)(udp|tcp|http|serial):.*|[\w.-]*:\d+(\?.*)?")
 _SERIAL_PORT = re.compile(r"/dev/(tty[A-Z.]|cu\.|serial/).*|COM\d+(\?.*)?")
 
 
@@ -49,6 +50,8 @@ def open_source(source: Openable, *, baud: int = BAUD) -> Source:
         if is_file(source):
             return File(Path(source))
         path = os.fspath(source)
+        if _LACKS_SCHEME.fullmatch(path):
+            raise DorfError(f"the source {path!r} is none of {FORMS}")
         return Serial(path, baud) if _SERIAL_PORT.fullmatch(path) else NamedPipe(Path(path))
     if hasattr(source, "read"):
         read = getattr(source, "read1", source.read)

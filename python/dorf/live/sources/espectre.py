@@ -8,7 +8,7 @@ from http.client import HTTPConnection, HTTPException
 from dorf.errors import DorfError
 from dorf.live.sources.base import CHUNK, Packets
 from dorf.live.sources.radio import Address
-from dorf.live.sources.tcp import SILENT_S, TcpClient
+from dorf.live.sources.tcp import SILENT_S, Client
 
 PORT = 62587
 
@@ -22,14 +22,14 @@ _FORBIDDEN = (
 )
 
 
-class Espectre(TcpClient):
+class Espectre(Client):
     """Asks without an origin, and after a refusal as a program on the user's own computer."""
 
     noise_hint = "Is this an ESPectre 3 board?"
 
     def __init__(self, text: str) -> None:
         self._headers: dict[str, str] = {}
-        super().__init__(Address.parse(text, f"http://192.168.1.20:{PORT}", PORT))
+        super().__init__(Address.parse(text, f"http://192.168.1.20:{PORT}", http_port=PORT))
 
     def _connection(self) -> Iterator[Packets]:
         _, host, port, path, _ = self._address

@@ -1,5 +1,6 @@
 """What the sources that a radio feeds have in common: they are waited for, never end, and can be shared."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from dorf.live.sources.sharing import Relay
 
 _CLOSING_S = 1.0
 _MOST_NAMED = 8
+_BOARD = re.compile(r"[\d.]+|[\da-f]*:[\da-f:]+")
 
 
 class RadioSource(Threaded):
@@ -86,10 +88,11 @@ class Address(NamedTuple):
     board: str | None
 
     @classmethod
-    def parse(cls, text: str, example: str, default_port: int | None = None) -> "Address":
+    def parse(cls, text: str, example: str, *, http_port: int | None = None) -> "Address":
+        """Only an HTTP source has a default port, and a path."""
         try:
             parts = urlsplit(text)
-            host, port = parts.hostname, default_port if parts.port is None else parts.port
+            host, port = parts.hostname, http_port if parts.port is None else parts.port
             (host or "").encode("idna")
         except ValueError:
             host = port = None
@@ -97,7 +100,8 @@ class Address(NamedTuple):
             raise DorfError(f"{text!r} must name a host and a port, such as {example}")
         options = dict(parse_qsl(parts.query, keep_blank_values=True))
         board = options.pop("board", None)
-        if options or board == "":
+        has_path = parts.path.strip("/") and not http_port
+        if options or has_path or (board is not None and not _BOARD.fullmatch(board)):
             raise DorfError(f"{text!r} can only end with ?board= and a board's number or address")
         bracketed = f"[{host}]" if ":" in host else host
         return cls(f"{parts.scheme}://{bracketed}:{port}", host, port, parts.path, board)

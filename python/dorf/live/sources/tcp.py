@@ -18,16 +18,6 @@ _EVERY_INTERFACE = ("0.0.0.0", "::")
 _MOST_CONNECTIONS = 32
 
 
-def open_tcp(text: str) -> RadioSource:
-    """Listen on an address of this computer, unless a program there does. Connect to any other."""
-    address = Address.parse(text, "tcp://192.168.1.20:5000, or tcp://0.0.0.0:5000 to listen")
-    if address.host in _EVERY_INTERFACE or not address.port:
-        return TcpServer(address)
-    with suppress(DorfError):
-        return TcpServer(address)
-    return TcpClient(address)
-
-
 def cause_of(error: OSError) -> str:
     """Why a connection failed, in words."""
     if isinstance(error, socket.gaierror):
@@ -37,14 +27,12 @@ def cause_of(error: OSError) -> str:
     return "it does not answer" if isinstance(error, TimeoutError) else error.strerror or str(error)
 
 
-class TcpClient(RadioSource):
+class Client(RadioSource):
     """Connects again whenever the connection is lost."""
-
-    noise_hint = "Does the board print its CSI_DATA rows to this port?"
 
     def __init__(self, address: Address) -> None:
         self._address = address
-        super().__init__(address.name)
+        super().__init__(address.name, is_name_known=bool(address.port))
 
     def _open(self) -> None:
         """Connecting can take seconds, so it is left to the thread."""
@@ -65,38 +53,47 @@ class TcpClient(RadioSource):
                 yield from self._gathered(lambda: board.recv(CHUNK))
 
 
-class TcpServer(RadioSource):
-    """Takes the boards that connect. Each address is one board, with one connection that is read."""
+class Tcp(Client):
+    """Listens on an address of this computer, unless a program there does. It connects to any other.
+
+    Of the boards that connect, each address is one, with one connection that is read.
+    """
 
     has_senders = True
-    silence_hint = (
-        "Does the board connect to this computer's address and this port, and does the firewall let it?"
-    )
-    noise_hint = TcpClient.noise_hint
+    silence_hint = "Does the board send to this address and port, and does the firewall let it?"
+    noise_hint = "Does the board print its CSI_DATA rows to this port?"
 
-    def __init__(self, address: Address) -> None:
-        self._host, self.port, self.board = address.host, address.port, address.board
+    def __init__(self, text: str) -> None:
+        address = Address.parse(text, "tcp://192.168.1.20:5000, or tcp://0.0.0.0:5000 to listen")
+        self.port, self.board = address.port, address.board
         self._server: socket.socket | None = None
         self._heard: dict[socket.socket, float] = {}
         """When each connection was made, or last brought data."""
         self._current: dict[Sender, socket.socket] = {}
-        super().__init__(address.name, is_name_known=bool(self.port))
+        super().__init__(address)
 
     def _open(self) -> None:
-        family = socket.AF_INET6 if ":" in self._host else socket.AF_INET
+        host = self._address.host
         try:
-            self._server = socket.create_server((self._host, self.port), family=family)
+            self._server = socket.create_server(
+                (host, self.port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            )
         except OSError as error:
-            raise DorfError(f"cannot listen on {self.name}: {error.strerror}") from None
+            if host in _EVERY_INTERFACE or not self.port:
+                raise DorfError(f"cannot listen on {self.name}: {error.strerror}") from None
+            self.has_senders = False
+            return
         self._server.setblocking(False)
         self.port = self._server.getsockname()[1]
         self.name = f"{self.name.rpartition(':')[0]}:{self.port}"
 
     def _receive(self) -> Iterator[Packets]:
-        if self._server is None:
+        if self._server is None and self.has_senders:
             self._open()
-        assert self._server
-        with self._server as server, selectors.DefaultSelector() as selector:
+        return self._serve(self._server) if self._server else super()._receive()
+
+    def _serve(self, server: socket.socket) -> Iterator[Packets]:
+        with server, selectors.DefaultSelector() as selector:
             selector.register(server, selectors.EVENT_READ)
             try:
                 while not self._closed.is_set():

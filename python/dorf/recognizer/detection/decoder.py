@@ -140,7 +140,11 @@ class Decoder:
 
 
 def threshold_at(detector: Detector, sensitivity: float) -> float:
-    """The fitted threshold holds at a sensitivity of 0.5. Another scales its odds."""
+    """The fitted threshold holds at a sensitivity of 0.5. Another scales its odds.
+
+    At 0 they are nine times as high, and not infinite, so that the clearest gestures still pass.
+    """
+    sensitivity = max(sensitivity, 0.1 + 0.8 * sensitivity)
     odds = detector.threshold * (1 - sensitivity)
     return odds / (odds + (1 - detector.threshold) * sensitivity)
 

@@ -92,11 +92,16 @@ impl Stream {
     /// What comes in place of the frames that are wanted, while none of those do.
     pub fn instead(&self) -> Option<String> {
         if let Some(Error::NoSuchFrames { wanted, present }) = &self.mismatch {
-            return Some(format!("none come {wanted}, and the latest were {present}"));
+            return Some(format!("it was asked for frames {wanted}, and hears only {present}"));
         }
         let (Following { group, instead, .. }, _) = self.following.as_ref()?;
         let (other, rate_hz) = (*instead)?;
-        Some(format!("none come {group}, and {rate_hz:.0} a second come {other}"))
+        Some(match (group.transmitter, other.transmitter) {
+            (Some(own), Some(heard)) if own != heard => {
+                format!("{own} is silent, and {heard} sends {rate_hz:.0} frames a second")
+            }
+            _ => format!("it now gives only frames {other}, {rate_hz:.0} a second"),
+        })
     }
 
     /// Stops waiting for the rest of any frame.
