@@ -1,4 +1,4 @@
-"""The default method on real recordings: python benches/recognizer.py [accuracy|partial|ablation|speed]..."""
+"""The default method on real recordings: python benches/recognizer.py [accuracy|ablation|speed]..."""
 
 import sys
 import time
@@ -72,30 +72,6 @@ def share_right(method: Dorf, features: np.ndarray, labels: np.ndarray) -> float
     return float(np.mean(method.predict_proba(features).argmax(axis=1) == labels))
 
 
-def partial() -> None:
-    """Adapts on a part of one half of a person's trials, and scores all of the other half."""
-    columns, random = [], np.random.default_rng(0)
-    sets = {name: extracted(name) for name in SETS}
-    for number, (features, labels, people) in enumerate(sets.values()):
-        gains, foreign = [], list(sets.values())[number - 1][0]
-        for method, own in folds(Dorf(), features, labels, people):
-            for _ in range(3):
-                seen, test = np.array_split(random.permutation(own), 2)
-                order = random.permutation(np.unique(labels[seen]))
-                parts = [
-                    features[seen[np.isin(labels[seen], order[:count])]] for count in (-(-len(order) // 2), 1)
-                ]
-                before, row = share_right(method, features[test], labels[test]), []
-                for part in (*parts, random.choice(foreign, len(seen))):
-                    adapted = deepcopy(method)
-                    adapted.adapt(part)
-                    row.append(share_right(adapted, features[test], labels[test]) - before)
-                gains.append(row)
-        columns.append([f"{100 * gain:+.1f}" for gain in np.mean(gains, axis=0)])
-    titles = ["Half of the gestures", "One gesture", "Another set's recordings"]
-    print_table("Points gained on all gestures", ["Adapted on", *SETS], zip(titles, *columns, strict=True))
-
-
 def ablation() -> None:
     """A family's features do not depend on the others, so every variant is a slice of the default's."""
     groups = {
@@ -136,7 +112,7 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, partial, ablation, speed)}
+    parts = {part.__name__: part for part in (accuracy, ablation, speed)}
     print(machine())
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import dorf
 from dorf import DorfError
 from dorf.methods.default import ensemble, personal
 from dorf.methods.default.personal import Personal, Trials
@@ -88,6 +89,26 @@ def gains(model, chosen):
 
 def test_adapting_learns_a_person_without_labels(model):
     assert gains(model, lambda labels: labels >= 0) > 0.08
+
+
+def test_adapting_gains_for_a_real_person_who_favours_one_gesture(shared):
+    data = dorf.load_dataset(shared / "data/gestures", pattern="{subject}_{label}_{trial}.dat")
+    own = data[data.subjects == "zz"]
+    model = dorf.Recognizer(streams=False).fit(data[data.subjects != "zz"])
+    counts = dict(zip(model.classes_, [25, 16, 11, 7, 5, 3], strict=True))
+    made = own[np.concatenate([np.flatnonzero(own.labels == label)[:n] for label, n in counts.items()])]
+    before = model.score(made)
+    assert model.adapt(made).score(made) > before + 0.05
+
+
+def test_one_trial_of_each_label_restores_a_real_model_whose_radios_moved(shared):
+    data = dorf.load_dataset(shared / "data/heights")
+    moved = data[data.subjects == "height120"]
+    model = dorf.Recognizer(streams=False).fit(data[data.subjects != "height120"])
+    is_shown = np.isin(np.arange(len(moved)), np.unique(moved.labels, return_index=True)[1])
+    assert (
+        model.score(moved[~is_shown]) < 0.5 < 0.75 < model.calibrate(moved[is_shown]).score(moved[~is_shown])
+    )
 
 
 @pytest.mark.parametrize("made", [1, 2])

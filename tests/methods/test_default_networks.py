@@ -71,7 +71,7 @@ def test_stored_networks_still_count_after_calibrating_and_adapting_without_pyto
 
     probabilities, state = new.predict_proba(TRIALS), new.method_.state()
     new.method_.restore(state | {"networks": state["networks"] * [1, 0]})  # Their count and their weight.
-    assert np.abs(new.predict_proba(TRIALS) - probabilities).max() > 0.01
+    assert np.abs(np.log(new.predict_proba(TRIALS) / probabilities)).max() > 0.1
 
 
 def test_training_never_loads_pytorch():

@@ -148,7 +148,7 @@ class Dorf(Method):
         self._model = self._model.adapted(self._trials(features), self.background)
 
     def unadapt(self) -> None:
-        self._model = self._model.unadapted()
+        self._model = self._model.unadapted(self.background)
 
     @property
     def shares(self) -> dict[str, float]:

@@ -13,6 +13,9 @@ i without that row has a closed form (Rifkin and Lippert, "Notes on regularized 
 
     left_out_i = r_i - A_i / ((K + diag(penalties))^-1)_ii
 
+Once the user has shown every gesture, those gestures' prototypes drop out. They would hold the scores to the
+training's people and place, which the user's trials replace.
+
 Calibration solves this for labelled trials. Adaptation adds unlabelled ones, with ``pseudo_labels``.
 """
 
@@ -28,7 +31,7 @@ from dorf.methods.default import pseudo_labels
 from dorf.methods.default.cross_validation import PENALTY
 from dorf.methods.default.ensemble import RidgeEnsemble
 from dorf.methods.linear import fit_inverse_temperature, softmax
-from dorf.methods.ridge import Bytes, solve
+from dorf.methods.ridge import Bytes
 
 MAX_CALIBRATION = 2000
 MAX_UNLABELLED = 400
@@ -36,8 +39,10 @@ MAX_UNLABELLED = 400
 
 _ADDED_TARGET = 1.3
 """The target score of a class that calibration added. At 1 it would lose close calls to trained classes."""
-_UNLABELLED_PENALTY = 0.35
-"""Higher than ``PENALTY``, since pseudo-labels can be wrong."""
+_LABELLED_PENALTY, _UNLABELLED_PENALTY = 0.05, 0.35
+"""The prototypes have ``PENALTY``. ``benches/adapting.py`` set these two; pseudo-labels can be wrong."""
+_DROPPED_PENALTY = 1e4
+"""A row with this penalty has no effect."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,8 +137,8 @@ class Personal:
             trials = trials[np.sort(np.argsort(later, kind="stable")[:MAX_UNLABELLED])]
         return replace(self, unlabelled=trials)._corrected(background)
 
-    def unadapted(self) -> "Personal":
-        return replace(self, unlabelled=self.unlabelled[:0])._corrected()
+    def unadapted(self, background: int | None = None) -> "Personal":
+        return replace(self, unlabelled=self.unlabelled[:0])._corrected(background)
 
     @cached_property
     def _points(self) -> Floats:
@@ -157,14 +162,22 @@ class Personal:
         scores = np.zeros((len(self._points), len(offsets)))
         own = self.labelled + self.unlabelled
         scores[first:] = self.ensemble.scores(self._points[first:], own.network_scores)
+        is_gesture = np.arange(len(offsets)) != background
+        has_all = np.bincount(self.labels, minlength=len(offsets))[is_gesture].all()
+        penalties = np.concatenate(
+            [
+                np.where(has_all & is_gesture[self._known_classes[:first]], _DROPPED_PENALTY, PENALTY),
+                np.full(len(self.labelled), _LABELLED_PENALTY if has_all else PENALTY),
+                np.full(len(self.unlabelled), _UNLABELLED_PENALTY),
+            ]
+        )
+        targets = np.where(offsets > 0, 1, _ADDED_TARGET)
         regression = _Regression(
-            self._points @ self._points.T, scores, first, self.labels, np.where(offsets > 0, 1, _ADDED_TARGET)
+            self._points @ self._points.T, penalties, scores, first, self.labels, targets
         )
         dual_coefficients, fitted = regression.calibration()
         if len(self.unlabelled):
-            dual_coefficients = regression.adaptation(
-                dual_coefficients, np.arange(len(offsets)) != background
-            )
+            dual_coefficients = regression.adaptation(dual_coefficients, is_gesture)
         factor = self.ensemble.inverse_temperature if fitted is None else np.asarray(fitted)
         return replace(
             self, dual_coefficients=dual_coefficients.astype(np.float32), inverse_temperature=factor
@@ -177,6 +190,7 @@ class _Regression:
 
     gram: Floats
     """z_i . z_j."""
+    penalties: Floats
     scores: Floats
     """The ensemble's; zero for the prototypes."""
     prototypes: int
@@ -190,7 +204,7 @@ class _Regression:
         counts = np.bincount(self.labels, minlength=len(self.targets))
         # With a class missing, the offset would only favour the classes that were shown, so it is left out.
         is_user = np.arange(known) >= first if counts.all() else np.zeros(known, bool)
-        inverse = solve(self.gram[:known, :known] + np.outer(is_user, is_user), np.eye(known), PENALTY)
+        inverse = self._inverse(is_user)
         duals = np.zeros((len(self.gram) + 1, len(self.targets)))
         duals[:known] = inverse @ residuals[:known]
         duals[-1] = is_user @ duals[:known]
@@ -206,24 +220,28 @@ class _Regression:
         gestures share those out, since the unlabelled trials hold no background.
         """
         known, residuals = self.prototypes + len(self.labels), self._residuals()
-        rows = np.arange(len(self.gram))
-        is_user = rows >= self.prototypes
-        extra_penalty = np.diag(np.where(rows >= known, _UNLABELLED_PENALTY - PENALTY, 0))
-        inverse = solve(self.gram + extra_penalty + np.outer(is_user, is_user), np.eye(len(rows)), PENALTY)
+        is_user = np.arange(len(self.gram)) >= self.prototypes
+        inverse, heights = self._inverse(is_user), self.targets[is_gesture]
+        own = inverse[known:] / np.diag(inverse)[known:, None]
+        residuals[known:] = -self.scores[known:]
+        without_targets = (own @ residuals)[:, is_gesture]
 
-        def left_out_scores(labels: Floats) -> Floats:
-            """It also leaves the residuals of these ``labels`` in place, for the final solution."""
-            wanted = np.zeros_like(self.scores[known:])
-            wanted[:, is_gesture] = self.targets[is_gesture] * labels
-            residuals[known:] = wanted - self.scores[known:]
-            left_out = wanted - inverse[known:] @ residuals / np.diag(inverse)[known:, None]
-            return np.asarray(left_out[:, is_gesture])
+        def left_out(labels: Floats) -> Floats:
+            return np.asarray((labels - own[:, known:] @ labels) * heights - without_targets)
 
         scores = (self.scores[known:] + self.gram[known:] @ calibrated[:-1] + calibrated[-1])[:, is_gesture]
-        trust = pseudo_labels.trust(scores, pseudo_labels.soft_labels(scores, left_out_scores))
+        labels = pseudo_labels.soft_labels(scores, left_out)
+        trust = pseudo_labels.trust(scores, labels)
+        residuals[known:, is_gesture] += heights * pseudo_labels.targets_of(labels)
         duals = inverse @ residuals
         adapted = np.vstack([duals, is_user @ duals])
         return np.asarray(calibrated + trust * (adapted - calibrated))
+
+    def _inverse(self, is_user: NDArray[np.bool_]) -> Floats:
+        """(K + diag(penalties))^-1, for as many leading rows as ``is_user`` has."""
+        count = len(is_user)
+        system = self.gram[:count, :count] + np.outer(is_user, is_user) + np.diag(self.penalties[:count])
+        return np.linalg.inv(system)
 
     def _residuals(self) -> Floats:
         """R, with zeros for the prototypes and the unlabelled trials."""
