@@ -35,10 +35,10 @@ _SHARE_SPREAD = 0.6
 """The standard deviation of the logarithms of the random shares."""
 _RUN_TARGET = 0.8
 """In a run with unequal shares a label's target is this, so that a large class raises its own scores less."""
-_AGREEMENT_WEIGHT, _SEPARATION_WEIGHT, _OFFSET_WEIGHT, _EQUAL_SHARES_BONUS = 80, 125, 82, 5
+_AGREEMENT_WEIGHT, _SEPARATION_WEIGHT, _OFFSET_WEIGHT, _EQUAL_SHARES_BONUS = 23, 36, 24, 7
 _NEW_TRIAL_MARGIN = 0.5
 """About how far a new person's trial scores higher for its own class than for the others."""
-_AGREEMENT = (0.6, 0.9)
+_AGREEMENT = (0.6, 0.82)
 """The agreements that give no trust and full trust."""
 _CLEAR_SCORE = 0.32
 """Trust also falls as the labels' mean centred score goes below this."""
@@ -112,5 +112,7 @@ def _merits(scores: Floats, labellings: Floats, left_out_scores: Floats) -> Floa
     offsets = np.mean(scores - _NEW_TRIAL_MARGIN * labellings, axis=1)
     offset = np.sum((offsets - offsets.mean(axis=1, keepdims=True)) ** 2, axis=1)
     merits: Floats = _AGREEMENT_WEIGHT * agreement + _SEPARATION_WEIGHT * separation - _OFFSET_WEIGHT * offset
+    # Few trials say little about the shares, so equal ones then count for more.
+    merits *= np.sqrt(len(scores) / scores.shape[1])
     merits[0] += _EQUAL_SHARES_BONUS
     return merits
