@@ -14,7 +14,9 @@ import pytest
 
 import dorf
 from dorf import DorfError, live
+from dorf.live.boards import Boards
 from dorf.live.sources import udp
+from dorf.live.sources.base import Packets, Sender
 from support import captures as made
 from support import network
 from support.network import EspectreBoard, Repeating, collect, first_problem, send
@@ -116,6 +118,23 @@ def test_a_board_that_changes_its_address_without_a_pause_is_followed(port):
     send(port.port, written.frames[:80], step_s=0.01, address="127.0.0.2")
     send(port.port, written.frames[80:], step_s=0.01, address="127.0.0.3")
     written.check(*collect(port, 160))
+
+
+def places_after(*stretches):
+    """The addresses of two receivers, after each group of boards has sent for two seconds."""
+    boards, frames = Boards("the port", 2, may_grow=False), network.micro_espectre(10, 7).frames
+    for step in range(20 * len(stretches)):
+        datagrams = [(step / 10 + at / 100, frame) for at, frame in enumerate(frames)]
+        for host in stretches[step // 20]:
+            list(boards.sort(Packets(datagrams, step / 10, Sender(f"10.0.0.{host}"))))
+        list(boards.sort(Packets(b"", step / 10)))
+    return [int(board.address.rpartition(".")[2]) for board in boards.senders]
+
+
+def test_a_new_address_gets_a_place_only_once_that_is_clear_and_gives_it_back():
+    assert places_after([1, 2], [], [8, 9]) == [1, 2]
+    assert places_after([1, 2], [], [9], [9, 1], [9, 1]) == [1, 9]
+    assert places_after([1, 2], [2, 9], [1, 2, 9], [2, 9]) == [1, 2]
 
 
 def test_a_few_stray_frames_are_no_board(port):

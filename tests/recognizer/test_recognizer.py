@@ -298,3 +298,16 @@ def test_another_method_trains_and_says_that_it_cannot_be_calibrated(known, tmp_
     assert model.trial_s_ == pytest.approx(3.5, abs=0.1)
     with pytest.raises(DorfError, match="cannot be calibrated"):
         model.calibrate(known[:2])
+
+
+def test_undoing_an_adaptation_restores_a_saved_model_that_has_a_background(tmp_path):
+    data = dorf.simulate.dataset(3, 3, 3, frames=200, links=1)
+    captures = [trial.load()[0] for trial in data]
+    labels = np.where(data.labels == data.labels[0], "background", data.labels)
+    model = (
+        dorf.Recognizer(streams=False).fit(captures[:18], labels[:18]).calibrate(captures[18:], labels[18:])
+    )
+    calibrated = model.predict_proba(captures)
+    model.adapt(captures).save(tmp_path / "m.dorf")
+    undone = dorf.Recognizer.load(tmp_path / "m.dorf").unadapt()
+    np.testing.assert_allclose(undone.predict_proba(captures), calibrated, atol=1e-4)

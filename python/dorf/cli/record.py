@@ -100,6 +100,10 @@ def command(
         collection.prepare()
         names = " and ".join(inlet.source.name for inlet in hub.receivers.inlets)
         line.note(f"Listening to {names}")
+        if collection.receivers and [inlet.source.has_senders for inlet in hub.receivers.inlets] == [True]:
+            line.note(
+                f"It needs as many boards as the recordings in {collection.folder} have: {collection.receivers}."
+            )
         prompter = Prompter(
             recorder, collection, sitting, line, keyboard_beside(source), plan, seconds, countdown
         )

@@ -36,7 +36,11 @@ class Boards:
         """The boards that were last heard, while they are fewer than needed."""
         self.passed_over: set[Sender] = set()
         """Boards that found no place. They may stand in another room, so they never get one later."""
+        self.unplaced: set[Sender] = set()
+        """Boards that could be either of several that fell silent. They wait for that to become clear."""
         self.has_heard = False
+        self._replaced: dict[Sender, int] = {}
+        """The place that each board had before another took it."""
         self._heard: dict[int, float] = {}
         """When each receiver's latest packets arrived."""
         self._waiting: list[Packets] = []
@@ -94,6 +98,7 @@ class Boards:
 
     def _admit(self, first_heard: dict[Sender, float]) -> None:
         """A board that comes back with a new address takes its old place, if that is clear."""
+        self.unplaced = set()
         for board, first in first_heard.items():
             vacant = [
                 number
@@ -103,9 +108,16 @@ class Boards:
                 and self._heard[number] < first + _OVERLAP_S
             ]
             is_clear = len(vacant) == [other.node for other in first_heard].count(board.node) == 1
+            if board in self._replaced and not self._may_grow:  # So it was another board that took its place.
+                self.passed_over.add(self.senders[number := self._replaced.pop(board)])
+                self.senders[number] = board
             # The order of receivers matters to a model, and not to a monitor.
-            if is_clear or (vacant and self._may_grow):
+            elif is_clear or (vacant and self._may_grow):
+                if len(self._replaced) < _MOST_PASSED_OVER:
+                    self._replaced[self.senders[vacant[0]]] = vacant[0]
                 self.senders[vacant[0]] = board
+            elif vacant:
+                self.unplaced.add(board)
             elif self._may_grow and len(self.senders) < MOST_BOARDS:
                 self.senders.append(board)
             elif len(self.passed_over) < _MOST_PASSED_OVER:

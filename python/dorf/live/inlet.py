@@ -105,7 +105,7 @@ class Inlet:
 
     def _instead(self, feed: Feed) -> str:
         """What is heard while ``feed`` is silent."""
-        others = self.boards.passed_over | self.source.other_boards
+        others = self.boards.passed_over | self.boards.unplaced | self.source.other_boards
         if feed.stream.instead and not feed.is_quiet:
             return f": {feed.stream.instead}"
         return f" (other boards have sent to it: {listed(others)})" if others else ""

@@ -189,6 +189,7 @@ class Recognizer(ClassifierEstimator):
         """Forget all that ``adapt`` learned. Calibration stays."""
         method = deepcopy(self._fitted())
         if self.adapted_:
+            method.background = labels.background_of(self.classes_)
             method.unadapt()
         self.method_, self.adapted_ = method, 0
         return self

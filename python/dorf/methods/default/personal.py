@@ -13,8 +13,9 @@ i without that row has a closed form (Rifkin and Lippert, "Notes on regularized 
 
     left_out_i = r_i - A_i / ((K + diag(penalties))^-1)_ii
 
-Once the user has shown every gesture, those gestures' prototypes drop out. They would hold the scores to the
-training's people and place, which the user's trials replace.
+Once the user has shown every gesture, the prototypes drop out. They would hold the scores to the training's
+people and place, which the user's trials replace. A model with a background keeps them, since without them
+up to twice as much background passes for a gesture.
 
 Calibration solves this for labelled trials. Adaptation adds unlabelled ones, with ``pseudo_labels``.
 """
@@ -163,13 +164,10 @@ class Personal:
         own = self.labelled + self.unlabelled
         scores[first:] = self.ensemble.scores(self._points[first:], own.network_scores)
         is_gesture = np.arange(len(offsets)) != background
-        has_all = np.bincount(self.labels, minlength=len(offsets))[is_gesture].all()
-        penalties = np.concatenate(
-            [
-                np.where(has_all & is_gesture[self._known_classes[:first]], _DROPPED_PENALTY, PENALTY),
-                np.full(len(self.labelled), _LABELLED_PENALTY if has_all else PENALTY),
-                np.full(len(self.unlabelled), _UNLABELLED_PENALTY),
-            ]
+        has_all = background is None and np.bincount(self.labels, minlength=len(offsets)).all()
+        of_known = (_DROPPED_PENALTY, _LABELLED_PENALTY) if has_all else (PENALTY, PENALTY)
+        penalties = np.repeat(
+            [*of_known, _UNLABELLED_PENALTY], [first, len(self.labelled), len(self.unlabelled)]
         )
         targets = np.where(offsets > 0, 1, _ADDED_TARGET)
         regression = _Regression(
