@@ -102,7 +102,7 @@ def command(
         line.note(f"Listening to {names}")
         if collection.receivers and [inlet.source.has_senders for inlet in hub.receivers.inlets] == [True]:
             line.note(
-                f"It needs as many boards as the recordings in {collection.folder} have: {collection.receivers}."
+                f"It needs as many boards as {collection.folder} was recorded with: {collection.receivers}."
             )
         prompter = Prompter(
             recorder, collection, sitting, line, keyboard_beside(source), plan, seconds, countdown
