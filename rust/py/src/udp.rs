@@ -29,16 +29,17 @@ type Datagram = (f64, Vec<u8>);
 #[derive(Clone, Copy)]
 struct SteadyClock {
     start: Instant,
-    start_s: f64,
+    since_1970: Duration,
 }
 
 impl SteadyClock {
     fn new() -> Self {
-        Self { start: Instant::now(), start_s: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64() }
+        Self { start: Instant::now(), since_1970: UNIX_EPOCH.elapsed().unwrap_or_default() }
     }
 
+    /// In whole microseconds, as a pcap file holds them, so that a recording has the times that its marks were set by.
     fn now_s(self) -> f64 {
-        self.start_s + self.start.elapsed().as_secs_f64()
+        (self.since_1970 + self.start.elapsed()).as_micros() as f64 / 1e6
     }
 }
 
