@@ -82,10 +82,11 @@ def command(
     with ExitStack() as stack:
         line = stack.enter_context(StatusLine())
         backlog: Backlog = "skip" if is_prompted else "skip unless all"
+        boards = collection.receivers
         hub = stack.enter_context(
             Hub(
                 tuple(source),
-                boards=collection.receivers,
+                boards=boards,
                 baud=baud,
                 speed=replay_speed(speed, source, is_watched=line.shown),
                 backlog=backlog,
@@ -100,10 +101,8 @@ def command(
         collection.prepare()
         names = " and ".join(inlet.source.name for inlet in hub.receivers.inlets)
         line.note(f"Listening to {names}")
-        if collection.receivers and [inlet.source.has_senders for inlet in hub.receivers.inlets] == [True]:
-            line.note(
-                f"It needs as many boards as {collection.folder} was recorded with: {collection.receivers}."
-            )
+        if boards and [inlet.source.has_senders for inlet in hub.receivers.inlets] == [True]:
+            line.note(f"It needs as many boards as {collection.folder} was recorded with: {boards}.")
         prompter = Prompter(
             recorder, collection, sitting, line, keyboard_beside(source), plan, seconds, countdown
         )

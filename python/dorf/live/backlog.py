@@ -18,7 +18,8 @@ def without_backlog(inlet: Inlet, *, may_be_replay: bool) -> Iterator[tuple[Feed
 
     A pipe that ends or falls silent before that holds a recording, which is kept if it ``may_be_replay``.
     """
-    (feed,), arrivals, held, has_frames = inlet.feeds, iter(inlet), list[Arrival](), False
+    (feed,) = inlet.feeds
+    arrivals, held, has_frames = iter(inlet), list[Arrival](), False
     started = checked = checked_s = 0.0
     for _, arrival in arrivals:
         now = time.monotonic()

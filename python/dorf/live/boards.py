@@ -15,7 +15,7 @@ _GATHER_S = 1.0
 _OVERLAP_S = 0.1
 """A new sender is another board if the old one is still heard this long after it."""
 _STEADY_FRAMES = 6
-"""Fewer frames while it waits are strays, unless no board sends more."""
+"""A sender with fewer frames in that wait is ignored, unless it is the start and none has more."""
 _MOST_WAITING = 1024
 _MOST_PASSED_OVER = 256
 
@@ -46,7 +46,7 @@ class Boards:
         self._waiting: list[Packets] = []
         self._first_waiting = math.inf
         self._openings: dict[Sender, bytes] = {}
-        """What each connection sent before its first frames, such as a table's header."""
+        """What each TCP connection sent before its first frames, such as a table's header."""
 
     def sort(self, packets: Packets) -> Iterator[tuple[int, Packets]]:
         """The packets that are ready, each with the number of its receiver."""
@@ -69,7 +69,7 @@ class Boards:
     def _settle(self) -> list[Packets]:
         """Decide on the senders that wait, and give their packets."""
         waiting, self._waiting, self._first_waiting = self._waiting, [], math.inf
-        senders = sorted({each.sender for each in waiting if each.sender}, key=_place)
+        senders = sorted({each.sender for each in waiting if each.sender}, key=_sort_key)
         sent = {sender: [each for each in waiting if each.sender == sender] for sender in senders}
         frames = {sender: _frames(sent[sender]) for sender in senders}
         boards = [sender for sender in senders if frames[sender] >= _STEADY_FRAMES]
@@ -108,7 +108,7 @@ class Boards:
                 and self._heard[number] < first + _OVERLAP_S
             ]
             is_clear = len(vacant) == [other.node for other in first_heard].count(board.node) == 1
-            if board in self._replaced and not self._may_grow:  # So it was another board that took its place.
+            if board in self._replaced and not self._may_grow:  # The old address is back.
                 self.passed_over.add(self.senders[number := self._replaced.pop(board)])
                 self.senders[number] = board
             # The order of receivers matters to a model, and not to a monitor.
@@ -125,10 +125,10 @@ class Boards:
 
 
 def listed(boards: Iterable[Sender]) -> str:
-    return ", ".join(map(str, sorted(boards, key=_place)[:MOST_BOARDS]))
+    return ", ".join(map(str, sorted(boards, key=_sort_key)[:MOST_BOARDS]))
 
 
-def _place(board: Sender) -> tuple[int, bytes]:
+def _sort_key(board: Sender) -> tuple[int, bytes]:
     return board.node or 0, ip_address(board.address).packed
 
 

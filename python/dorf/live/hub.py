@@ -150,7 +150,10 @@ class Hub:
             told = time.monotonic()
 
     def _updates(self) -> Iterator[MeterUpdate | None]:
-        """A source that fails first ends what was under way."""
+        """The meter's updates, and ``None`` after each arrival.
+
+        If a source fails, the motion under way is ended before the error is raised.
+        """
         receivers, tracker, arrivals = self.receivers, self.tracker, iter(self.receivers)
         while True:
             try:
@@ -171,14 +174,12 @@ class Hub:
 
     def _status(self, update: MeterUpdate) -> Status:
         assert update.reading
-        reading, levels = (
-            update.reading,
-            [history.rssi_dbm(update.time) for history in self.tracker.histories],
-        )
+        reading = update.reading
+        levels = [history.rssi_dbm(update.time) for history in self.tracker.histories]
         rates_hz = [feed.rate_hz for feed in self.receivers.feeds] if self.receivers.absent else []
         return Status(
             time=update.time,
-            # A board that is unplugged is the problem, and the others still measure motion.
+            # The meter says 0 if any receiver is silent. While the others work, their rate is given.
             rate_hz=reading.rate_hz or min(filter(None, rates_hz), default=0.0),
             level_db=reading.level_db,
             moving=reading.moving,

@@ -18,7 +18,7 @@ _FURTHER_BOARDS = "packets of further boards"
 
 
 class Inlet:
-    """Iterates over what arrives, with its feed: several times a second, even if that is nothing.
+    """A source and its feeds. It yields each arrival with its feed, and empty arrivals during a silence.
 
     It has one feed until several ``boards`` are heard. ``count`` and ``may_grow`` are those of ``Boards``.
     """
@@ -34,7 +34,7 @@ class Inlet:
         count: int | None = None,
         may_grow: bool = False,
     ) -> None:
-        self.source, self._new_stream, self._speed, self._count = source, new_stream, speed, count
+        self.source, self._new_stream, self._speed = source, new_stream, speed
         self.boards = Boards(source.name, count, may_grow=may_grow)
         self.feeds = [self._new_feed() for _ in range(count or 1)]
         self._dropped, self._dropped_at = 0, -math.inf
@@ -70,7 +70,7 @@ class Inlet:
 
     def _arrivals(self) -> Iterator[tuple[Feed, Arrival]]:
         for packets in self.source:
-            # A program that shares another's TCP source cannot know beforehand whether that has senders.
+            # Data without a sender is one board's. A shared TCP source shows that only through its packets.
             parts = [(0, packets)] if packets.data and not packets.sender else list(self.boards.sort(packets))
             self.feeds += [self._new_feed() for _ in self.boards.senders[len(self.feeds) :]]
             for feed in (self.feeds[number] for number, part in parts if part.sender):
@@ -113,9 +113,8 @@ class Inlet:
     def _why_none_yet(self) -> str:
         source, first = self.source, self.feeds[0]
         if few := self.boards.too_few:
-            return (
-                f"{self._count} boards must send to {source.name}, and it hears only {listed(few)}; waiting"
-            )
+            needed = len(self.feeds)
+            return f"{needed} boards must send to {source.name}, and it hears only {listed(few)}; waiting"
         if instead := self._instead(first):
             return f"no frames from {source.name}{instead}; waiting"
         if first.received or source.foreign or self.boards.has_heard:

@@ -25,7 +25,7 @@ _PAUSE_S = 0.7
 _STRONG = 0.4
 """A motion's length counts the time above this share of its peak level, since ``moving`` lingers after it."""
 _FEWEST_GESTURES, _JUDGED_GESTURES = 2, 3
-"""One short motion may be the steps to the spot, so it takes a second, and the weakest counts."""
+"""A single short motion may be the steps to the spot, so two are needed. The weakest of the latest counts."""
 
 
 def too_slow(rate_hz: float) -> str | None:

@@ -113,7 +113,8 @@ class Receivers:
     def __iter__(self) -> Iterator[tuple[int, Arrival]]:
         while reader := self._furthest_behind():
             found = next(reader.arrivals, None)
-            reader.has_ended, (feed, arrival) = found is None, found or (reader.inlet.feeds[0], Arrival())
+            reader.has_ended = found is None
+            feed, arrival = found or (reader.inlet.feeds[0], Arrival())
             if arrival.capture:
                 arrival = arrival._replace(capture=self._on_clock(feed, arrival, reader.is_timely))
             elif not arrival.data and feed.stalled:

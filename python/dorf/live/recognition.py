@@ -12,11 +12,11 @@ from dorf._util.files import StrPath
 from dorf.errors import DorfError, NotApplicableError
 from dorf.fast.meter import MeterUpdate
 from dorf.live.adapting import Adaptation
+from dorf.live.detect.detector import LiveDetector
 from dorf.live.events import Event, Status
 from dorf.live.feed import STALE_S
 from dorf.live.hub import Hub, Output
 from dorf.live.keeping import keep as keep_event
-from dorf.live.recognising import LiveDetector
 from dorf.recognizer import Recognizer
 from dorf.recognizer.detection.peaks import Frames
 
@@ -58,7 +58,7 @@ class Recognition(Output):
     def join(self, hub: Hub) -> None:
         sources = [inlet.source for inlet in hub.receivers.inlets]
         self._live = [source for source in sources if source.is_live]
-        hub.tracker.suit(pause_s=self._detector.pause_s, kept_s=self._detector.kept_s)
+        hub.tracker.configure(pause_s=self._detector.pause_s, kept_s=self._detector.kept_s)
         if self._keep:
             self._keep.mkdir(parents=True, exist_ok=True)
         if self._adaptation:

@@ -49,7 +49,7 @@ class Tracker:
             return self._notice
         return MIXED if self._is_mixed else None
 
-    def suit(self, *, pause_s: float, kept_s: float) -> None:
+    def configure(self, *, pause_s: float, kept_s: float) -> None:
         """Take a model's pause, and keep frames for as long as it needs them."""
         if pause_s != self._pause_s:
             self._meter = None

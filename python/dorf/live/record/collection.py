@@ -52,7 +52,7 @@ class Collection:
 
     @property
     def receivers(self) -> int | None:
-        """How many this person's recordings have so far; ``None`` if there are none, or they differ."""
+        """The number of receivers in this person's trials; ``None`` if there are none, or it varies."""
         trials = (trial_files(folder).values() for folder in self.folder.glob("[!.]*/"))
         counts = {count for numbers in trials for count in Counter(numbers).values()}
         return counts.pop() if len(counts) == 1 else None

@@ -17,7 +17,10 @@ _BOARD = re.compile(r"[\d.]+|[\da-f]*:[\da-f:]+")
 
 
 class RadioSource(Threaded):
-    """If another program of this user has the source open, it takes that one's packets until it ends."""
+    """A port or a board that the user's programs can share.
+
+    The first program opens it. The others get its packets from that one, and one takes over when it ends.
+    """
 
     is_live = True
     patience_s = 1.0
@@ -51,6 +54,10 @@ class RadioSource(Threaded):
     @abstractmethod
     def _receive(self) -> Iterator[Packets]:
         """The packets, and empty ones while none come. It opens the source if need be, and frees it."""
+
+    def _bound_to(self, port: int) -> None:
+        """Take the port that the system gave, which is a free one if 0 was asked for."""
+        self.port, self.name = port, f"{self.name.rpartition(':')[0]}:{port}"
 
     def _packets(self, is_open: bool) -> Iterator[Packets]:
         try:

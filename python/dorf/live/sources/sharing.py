@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 _PROTOCOL = 1
-"""Programs whose messages differ do not meet."""
+"""Part of the socket's name, so that versions of dorf with different messages never connect."""
 _LENGTH_BYTES = 4
 _MOST_UNSENT_BYTES = 16 << 20
 
@@ -48,7 +48,7 @@ class Relay:
 
     def claim(self) -> bool:
         """Whether this program is to open the source. It stays so until it closes or ends."""
-        if self._path is None or self._lock is not None:
+        if self._path is None:
             return True
         import fcntl
 

@@ -12,13 +12,13 @@ from dorf.live.sources.radio import Address, RadioSource
 
 SILENT_S = 5.0
 """A board that loses power closes nothing, so a connection that is silent for this long is made anew."""
-RECONNECT_S = 0.5
+_RECONNECT_S = 0.5
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 _MOST_CONNECTIONS = 32
 
 
-def cause_of(error: OSError) -> str:
+def _cause_of(error: OSError) -> str:
     """Why a connection failed, in words."""
     if isinstance(error, socket.gaierror):
         return "that name is unknown on this network"
@@ -42,9 +42,9 @@ class Client(RadioSource):
             try:
                 yield from self._connection()
             except OSError as error:
-                self.absence = cause_of(error)
+                self.absence = _cause_of(error)
             yield Packets.now()
-            self._closed.wait(RECONNECT_S)
+            self._closed.wait(_RECONNECT_S)
 
     def _connection(self) -> Iterator[Packets]:
         with socket.create_connection((self._address.host, self._address.port), SILENT_S) as board:
@@ -56,7 +56,8 @@ class Client(RadioSource):
 class Tcp(Client):
     """Listens on an address of this computer, unless a program there does. It connects to any other.
 
-    Of the boards that connect, each address is one, with one connection that is read.
+    When it listens, each address that connects is one board. If a board has several connections, only one
+    is read, until that one closes or falls silent.
     """
 
     has_senders = True
@@ -84,8 +85,7 @@ class Tcp(Client):
             self.has_senders = False
             return
         self._server.setblocking(False)
-        self.port = self._server.getsockname()[1]
-        self.name = f"{self.name.rpartition(':')[0]}:{self.port}"
+        self._bound_to(self._server.getsockname()[1])
 
     def _receive(self) -> Iterator[Packets]:
         if self._server is None and self.has_senders:

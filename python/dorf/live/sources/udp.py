@@ -38,8 +38,8 @@ class Udp(RadioSource):
                 raise DorfError(f"cannot listen on {self.name}: {error.strerror}") from None
             self.absence = "no interface of this computer has that address"
             return
-        self.absence, self.port = None, self._receiver.port
-        self.name = f"{self.name.rpartition(':')[0]}:{self.port}"
+        self.absence = None
+        self._bound_to(self._receiver.port)
 
     def _receive(self) -> Iterator[Packets]:
         while self._receiver is None:

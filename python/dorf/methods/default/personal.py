@@ -32,7 +32,7 @@ from dorf.methods.default import pseudo_labels
 from dorf.methods.default.cross_validation import PENALTY
 from dorf.methods.default.ensemble import RidgeEnsemble
 from dorf.methods.linear import fit_inverse_temperature, softmax
-from dorf.methods.ridge import Bytes
+from dorf.methods.ridge import Bytes, solve
 
 MAX_CALIBRATION = 2000
 MAX_UNLABELLED = 400
@@ -225,6 +225,7 @@ class _Regression:
         without_targets = (own @ residuals)[:, is_gesture]
 
         def left_out(labels: Floats) -> Floats:
+            """The leave-one-out formula above, which is linear in the labels. The rest is computed once."""
             return np.asarray((labels - own[:, known:] @ labels) * heights - without_targets)
 
         scores = (self.scores[known:] + self.gram[known:] @ calibrated[:-1] + calibrated[-1])[:, is_gesture]
@@ -237,9 +238,9 @@ class _Regression:
 
     def _inverse(self, is_user: NDArray[np.bool_]) -> Floats:
         """(K + diag(penalties))^-1, for as many leading rows as ``is_user`` has."""
-        count = len(is_user)
-        system = self.gram[:count, :count] + np.outer(is_user, is_user) + np.diag(self.penalties[:count])
-        return np.linalg.inv(system)
+        count, least = len(is_user), self.penalties.min()
+        gram = self.gram[:count, :count] + np.outer(is_user, is_user)
+        return solve(gram + np.diag(self.penalties[:count] - least), np.eye(count), least)
 
     def _residuals(self) -> Floats:
         """R, with zeros for the prototypes and the unlabelled trials."""

@@ -35,7 +35,7 @@ _SHARE_SPREAD = 0.6
 """The standard deviation of the logarithms of the random shares."""
 _RUN_TARGET = 0.8
 """In a run with unequal shares a label's target is this, so that a large class raises its own scores less."""
-_AGREEMENT_WEIGHT, _SEPARATION_WEIGHT, _OFFSET_WEIGHT, _EQUAL_SHARES_BONUS = 23, 36, 24, 7
+_SCORE_WEIGHT, _SEPARATION_WEIGHT, _OFFSET_WEIGHT, _EQUAL_SHARES_BONUS = 23, 36, 24, 7
 _NEW_TRIAL_MARGIN = 0.5
 """About how far a new person's trial scores higher for its own class than for the others."""
 _AGREEMENT = (0.6, 0.82)
@@ -56,14 +56,17 @@ def soft_labels(scores: Floats, left_out: LeftOut) -> Floats:
     return np.tensordot(weights, labellings, 1)
 
 
-def softened(labels: Floats, height: float | Floats) -> Floats:
-    """Targets whose own class stands only ``height`` above the others."""
+def _smoothed(labels: Floats, height: float | Floats) -> Floats:
+    """Label smoothing: targets whose own class stands only ``height`` above the others."""
     return height * labels + (1 - height) / labels.shape[-1]
 
 
 def targets_of(labels: Floats) -> Floats:
-    """If a gesture has no trial, the others keep their usual margin, so that it can still win."""
-    return labels if labels.sum(axis=0).min() >= 1 else softened(labels, _NEW_TRIAL_MARGIN)
+    """The labels as targets of the regression.
+
+    If some gesture has no trial, they are smoothed. Full targets would raise all other gestures above it.
+    """
+    return labels if labels.sum(axis=0).min() >= 1 else _smoothed(labels, _NEW_TRIAL_MARGIN)
 
 
 def trust(scores: Floats, labels: Floats) -> float:
@@ -97,7 +100,7 @@ def _runs(scores: Floats, left_out: LeftOut) -> Floats:
             factors = (factors * shares / (totals + 1e-9)) ** exponents
         labellings: Floats = odds * factors
         labellings /= labellings.sum(axis=-1, keepdims=True)
-        scores = left_out(softened(labellings, np.where(is_equal, 1, _RUN_TARGET)))
+        scores = left_out(_smoothed(labellings, np.where(is_equal, 1, _RUN_TARGET)))
     return labellings
 
 
@@ -107,11 +110,11 @@ def _merits(scores: Floats, labellings: Floats, left_out_scores: Floats) -> Floa
     The first and the last term are the log likelihood of scores that are a label's margin, an offset and
     normal noise. In the second, each class counts alike, so that a large one cannot outvote the rest.
     """
-    agreement = np.sum(labellings * (scores - scores.mean(axis=0)), axis=(1, 2)) / len(scores)
+    score = np.sum(labellings * (scores - scores.mean(axis=0)), axis=(1, 2)) / len(scores)
     separation = np.mean(np.sum(labellings * left_out_scores, axis=1) / (labellings.sum(axis=1) + 1), axis=1)
     offsets = np.mean(scores - _NEW_TRIAL_MARGIN * labellings, axis=1)
     offset = np.sum((offsets - offsets.mean(axis=1, keepdims=True)) ** 2, axis=1)
-    merits: Floats = _AGREEMENT_WEIGHT * agreement + _SEPARATION_WEIGHT * separation - _OFFSET_WEIGHT * offset
+    merits: Floats = _SCORE_WEIGHT * score + _SEPARATION_WEIGHT * separation - _OFFSET_WEIGHT * offset
     # Few trials say little about the shares, so equal ones then count for more.
     merits *= np.sqrt(len(scores) / scores.shape[1])
     merits[0] += _EQUAL_SHARES_BONUS

@@ -142,7 +142,8 @@ class Decoder:
 def threshold_at(detector: Detector, sensitivity: float) -> float:
     """The fitted threshold holds at a sensitivity of 0.5. Another scales its odds.
 
-    At 0 they are nine times as high, and not infinite, so that the clearest gestures still pass.
+    Sensitivities from 0 to 0.5 count as 0.1 to 0.5. At a true 0 the threshold would be 1, which no gesture
+    reaches.
     """
     sensitivity = max(sensitivity, 0.1 + 0.8 * sensitivity)
     odds = detector.threshold * (1 - sensitivity)

@@ -13,7 +13,7 @@ const SILENCE_S: f64 = 1.0;
 /// A rival must have this many times the rate that the followed group has now.
 const LEAD: f64 = 4.0;
 /// It must also have a share of the best rate that the group ever had, so that beacons which go on while the sender
-/// stalls do not take over. A neighbour's need more than the sender's own.
+/// stalls do not take over. Another transmitter needs a larger share than another shape from the same one.
 const OTHER_TRANSMITTER: f64 = 0.5;
 const SAME_TRANSMITTER: f64 = 0.25;
 /// This many frames in a row of another mode, at half the rate or more, show that rate control has changed the mode.

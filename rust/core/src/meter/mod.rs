@@ -1,9 +1,9 @@
 //! The motion meter: whether anything moves in a stream, and where each movement starts and ends.
 //!
-//! About four times a second it gives an update. The latest frames pass a [`screening`], are cleaned and give the [`levels`] of some ticks of
-//! 20 ms. These are compared with the [`still_room`], and endpointing joins them into [`movements`]. Each update is due
-//! at a time of the stream and reads only the frames before it, so the result does not depend on how the frames were
-//! grouped on arrival.
+//! About four times a second it gives an update. The latest frames pass a [`screening`], are cleaned, and give the
+//! [`levels`] of some ticks of 20 ms. These are compared with the [`still_room`], and endpointing joins them into
+//! [`movements`]. Each update is due at a time of the stream and reads only the frames before it, so the result does
+//! not depend on how the frames were grouped on arrival.
 //!
 //! A reading says that someone is moving if its own level is high, a movement is under way, or motion is [`sustained`].
 

@@ -12,7 +12,8 @@ use crate::clock::Clock;
 use crate::series::TINY;
 use crate::support::statistics::quantile;
 
-// `benches/presence.py` set the first four. Lower values leave out frames of real motion too.
+// The first four were chosen on real still rooms, with and without the simulated switching of `benches/presence.py`,
+// and on real motion. Lower values leave out frames of that motion too.
 
 /// A frame has spikes if it is this many times as rough over its tones as the median frame.
 const SPIKE: f32 = 5.0;

@@ -54,21 +54,21 @@ class LiveDetector:
         self.kept_s = 2 * detector.window_s + _PROBE_S
         """How far back it may ask for frames."""
         self._are_unlike: deque[bool] = deque(maxlen=_LATEST)
-        self._probe_s, self._has_fitted = math.inf, False
-        self._misfits: deque[DorfError] = deque(maxlen=2)
+        self._probe_s, self._has_matched = math.inf, False
+        self._mismatches: deque[DorfError] = deque(maxlen=2)
         """The latest probes in a row that failed. One alone can be due to a gap."""
 
     @property
     def problem(self) -> str | None:
         """Why the model cannot take the frames, or what to do if most motion is unlike its gestures."""
-        if len(self._misfits) == self._misfits.maxlen:
-            return f"nothing can be recognised: {self._misfits[-1]}"
+        if len(self._mismatches) == self._mismatches.maxlen:
+            return f"nothing can be recognised: {self._mismatches[-1]}"
         return _UNFAMILIAR if sum(self._are_unlike) >= _MOSTLY * _LATEST else None
 
     def check(self) -> None:
         """Raise the reason, if the stream was always too slow for the model."""
-        if not self._has_fitted and self._misfits and isinstance(self._misfits[-1], TooSlowError):
-            raise self._misfits[-1]
+        if not self._has_matched and self._mismatches and isinstance(self._mismatches[-1], TooSlowError):
+            raise self._mismatches[-1]
 
     def decisions(self, update: MeterUpdate, frames: Frames) -> Iterator[Decision]:
         """Those that ``update`` completes."""
@@ -85,23 +85,26 @@ class LiveDetector:
         return threshold_at(self._model.detector_, checked_sensitivity(self._model.sensitivity))
 
     def _probe(self, update: MeterUpdate, frames: Frames) -> None:
-        """A stream of the wrong radio fails at its start. One that is slow, or changes, may recover."""
+        """Check every few seconds that the model can take the frames.
+
+        A stream of the wrong radio fails at its start. One that is slow, or changes later, may recover.
+        """
         self._probe_s = min(self._probe_s, update.time + _PROBE_S)
-        if update.time < self._probe_s and (self._has_fitted or not update.ended):
+        if update.time < self._probe_s and (self._has_matched or not update.ended):
             return
         self._probe_s = update.time + _PROBE_S
         if not (recording := frames(update.time - _PROBE_S, update.time)):
             return
         try:
-            if self._has_fitted:
+            if self._has_matched:
                 self._model.admit(recording)
             else:
                 self._model.recognize(recording, cut=True)
         except DorfError as error:
             is_wrong_radio = isinstance(error, NotApplicableError) and not isinstance(error, TooSlowError)
-            if is_wrong_radio and not self._has_fitted:
+            if is_wrong_radio and not self._has_matched:
                 raise
-            self._misfits.append(error.with_traceback(None))
+            self._mismatches.append(error.with_traceback(None))
         else:
-            self._has_fitted = True
-            self._misfits.clear()
+            self._has_matched = True
+            self._mismatches.clear()
